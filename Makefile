@@ -1,0 +1,42 @@
+# SPDX-License-Identifier: GPL-2.0-only
+#
+#   make                  the client, and the module if this kernel's headers are installed
+#   make deps             install the Debian packages that are missing
+#   make client           build/cctrace
+#   make module KDIR=DIR  build/kmod/RELEASE/cctrace.ko
+#   make demo             record a stock program in a guest and print its report
+#   make test             the host tests, and the guest suite on 6.1 and 6.12
+#   make test-full        the same on all four kernels
+#   make stress, make fuzz, make lint, make format
+#   make install, make uninstall, make deb
+#
+# Documentation/contributing.md has the options. V=1 shows the commands.
+
+MAKEFLAGS += --no-builtin-rules --no-print-directory
+.DEFAULT_GOAL := all
+.DELETE_ON_ERROR:
+.SECONDEXPANSION:
+
+VERSION := $(file <kmod/VERSION)
+# Debian's interpreter, which sees the packages that `make deps` installs.
+PYTHON ?= /usr/bin/python3
+
+Q := $(if $(V),,@)
+# $(call step,LABEL) opens a recipe: it announces the target and makes its folder.
+step = @printf '  %-7s %s\n' $1 $@; mkdir -p $(@D)
+
+# For goals that install packages first: a new make sees what was installed, and
+# uses every core unless the caller chose a number.
+PARALLEL = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
+
+include user/rules.mk
+include $(sort $(wildcard scripts/make/*.mk qemu-tests/rules.mk))
+
+.PHONY: all deps clean FORCE
+all: client
+
+deps:
+	$(Q)scripts/deps
+
+clean:
+	rm -rf build

@@ -1,0 +1,48 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# `make lint` checks everything; `make lint FILES='a.cpp b.py'` only those files.
+
+FILES ?= $(shell find .ci Documentation examples kmod qemu-tests scripts user -type f ! -name '*.pyc' 2>/dev/null)
+run_by = $(shell grep -slE '^\#!.*($1)' $(filter-out $(addprefix %,$(suffix $(FILES))),$(FILES)) /dev/null)
+
+LINT_CXX = $(filter %.cpp %.hpp,$(FILES))
+LINT_SHELL = $(filter %.sh %.bash,$(FILES)) $(call run_by,sh$$)
+LINT_PYTHON = $(filter %.py,$(FILES)) $(call run_by,python3)
+LINT_TYPED = $(filter-out user/tests/% qemu-tests/programs/% qemu-tests/test_% %/conftest.py,$(LINT_PYTHON))
+# Tests are left to the compiler's warnings: clang-tidy spends most of its time in Catch2.
+LINT_TIDY = $(filter-out user/tests/%,$(filter user/%.cpp,$(FILES)))
+
+.PHONY: lint lint-all lint-format lint-tidy lint-shell lint-python lint-module format
+lint:
+	$(Q)scripts/deps build guest lint
+	$(Q)$(MAKE) $(PARALLEL) --keep-going --output-sync lint-all
+
+lint-all: lint-format lint-shell lint-python lint-module lint-tidy
+
+lint-format:
+	$(Q)$(if $(LINT_CXX),clang-format --dry-run --Werror $(LINT_CXX))
+
+lint-shell:
+	$(Q)$(if $(strip $(LINT_SHELL)),shellcheck $(LINT_SHELL))
+
+lint-python:
+	$(Q)$(if $(strip $(LINT_PYTHON)),$(PYTHON) -m black --quiet --diff --check $(LINT_PYTHON))
+	$(Q)$(if $(strip $(LINT_PYTHON)),$(PYTHON) -m flake8 $(LINT_PYTHON))
+	$(Q)$(if $(LINT_TYPED),$(PYTHON) -m mypy --no-error-summary $(LINT_TYPED))
+
+lint-module:
+	$(Q)$(if $(filter kmod/%,$(FILES)),scripts/lint-module)
+
+ifneq ($(filter lint-all lint-tidy,$(MAKECMDGOALS)),)
+lint-tidy: $(LINT_TIDY:%.cpp=build/tidy/%.ok)
+endif
+
+# The object file stands for the source and every header that it includes.
+.PRECIOUS: build/obj/%.o
+build/tidy/%.ok: build/obj/%.o .clang-tidy
+	$(call step,TIDY)
+	$(Q)clang-tidy --quiet $*.cpp -- $(CXX_FLAGS) -fno-caret-diagnostics
+	@touch $@
+
+format:
+	$(Q)$(if $(LINT_CXX),clang-format -i $(LINT_CXX))
+	$(Q)$(if $(strip $(LINT_PYTHON)),$(PYTHON) -m black --quiet $(LINT_PYTHON))
