@@ -1,0 +1,114 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * The user stack walker. It is freestanding: the module and the host tests
+ * compile the same source, and give it memory and code through this interface.
+ */
+#ifndef CCTRACE_USER_WALK_H
+#define CCTRACE_USER_WALK_H
+
+#include <uapi/cctrace.h>
+
+#include "user_port.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* In the order of the x86-64 psABI's DWARF register numbers. */
+enum cct_reg {
+	CCT_AX, CCT_DX, CCT_CX, CCT_BX, CCT_SI, CCT_DI, CCT_BP, CCT_SP,
+	CCT_R8, CCT_R9, CCT_R10, CCT_R11, CCT_R12, CCT_R13, CCT_R14, CCT_R15,
+	CCT_IP,
+	CCT_NR_REGS
+};
+
+struct cct_user_regs {
+	__u64 reg[CCT_NR_REGS];
+	/* ip is just past the syscall instruction that entered the kernel. */
+	bool after_syscall;
+};
+
+/**
+ * struct cct_stack - a window on the memory of the walked task
+ * @start: the first address in the window
+ * @size: its length in bytes
+ * @data: where the walker finds the byte at @start; a load from it may fault
+ * @slide: moves the window over @addr and returns true, or returns false if
+ *	that memory cannot be read; NULL if the window is all there is
+ */
+struct cct_stack {
+	__u64 start;
+	__u64 size;
+	unsigned long data;
+	bool (*slide)(struct cct_stack *stack, __u64 addr);
+};
+
+enum cct_code_kind {
+	CCT_CODE_UNMAPPED,	/* not executable, as far as the map knows */
+	CCT_CODE_TABLE,		/* a file or the vDSO */
+	CCT_CODE_JIT,		/* no table: follow the frame pointer */
+	CCT_CODE_PROBE,		/* the page of uprobes' trampolines */
+};
+
+/**
+ * struct cct_place - what is known about one code address
+ * @kind: what is mapped there
+ * @frame: its file id and offset, as in a user frame
+ * @piece: for CCT_CODE_TABLE, the validated piece that covers it, or NULL
+ * @missing: the ending to give if @piece is NULL
+ */
+struct cct_place {
+	enum cct_code_kind kind;
+	__u64 frame;
+	const struct cctrace_piece *piece;
+	enum cctrace_ending missing;
+};
+
+/**
+ * struct cct_code - the executable ranges of the walked task
+ * @tag: non-zero, and the same only for maps whose ranges are the same
+ * @find: describes an address; it sleeps only if the caller of the walk may
+ */
+struct cct_code {
+	__u64 tag;
+	void (*find)(struct cct_code *code, __u64 addr, struct cct_place *place);
+};
+
+/* Remembers rules by map tag and address. All zeroes is an empty cache. */
+struct cct_rule_cache {
+	__u64 todo;
+};
+
+/**
+ * struct cct_user_walk - one walk
+ * @stack: the task's memory
+ * @code: its code
+ * @cache: for this walk's use alone while it runs, or NULL
+ * @frame_pointers: use no tables
+ * @frames: receives the chain, innermost first
+ * @max_frames: the room in @frames, at least 1
+ * @nr_frames: the length of the chain
+ * @unmapped: the walk stopped at an address that @code does not know
+ */
+struct cct_user_walk {
+	struct cct_stack *stack;
+	struct cct_code *code;
+	struct cct_rule_cache *cache;
+	bool frame_pointers;
+	__u64 *frames;
+	__u32 max_frames;
+	__u32 nr_frames;
+	bool unmapped;
+};
+
+enum cctrace_ending cct_walk_user(struct cct_user_walk *walk,
+				  const struct cct_user_regs *regs);
+
+/* Whether @size untrusted bytes are a piece that the walker can safely use. */
+bool cct_piece_valid(const struct cctrace_piece *piece, size_t size);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* CCTRACE_USER_WALK_H */

@@ -1,0 +1,137 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "cli/options.hpp"
+
+#include "base/error.hpp"
+
+#include <boost/program_options.hpp>
+
+#include <iostream>
+#include <type_traits>
+
+namespace cctrace {
+
+namespace po = boost::program_options;
+
+namespace {
+
+constexpr unsigned help_width = 80;
+
+/// Takes all that is left as operands once one is met, so that a command keeps its own options.
+std::vector<po::option> take_command(std::vector<std::string>& rest)
+{
+    std::vector<po::option> words;
+    if (rest.front().starts_with('-'))
+        return words;
+    for (const std::string& word : rest) {
+        po::option& operand = words.emplace_back();
+        operand.value = operand.original_tokens = {word};
+    }
+    rest.clear();
+    return words;
+}
+
+} // namespace
+
+struct Options::Parser {
+    Help help;
+    po::options_description options{"Options", help_width};
+    po::variables_map values;
+    std::vector<std::string>* operands = nullptr;
+    bool takes_command = false;
+};
+
+Options::Options(Help help) : parser_(std::make_unique<Parser>())
+{
+    parser_->help = help;
+}
+
+Options::~Options() = default;
+
+Options& Options::flag(const char* name, bool& target, const char* help)
+{
+    parser_->options.add_options()(name, po::bool_switch(&target), help);
+    return *this;
+}
+
+template <typename T>
+Options& Options::value(const char* name, const char* placeholder, T& target, const char* help)
+{
+    po::value_semantic* semantic = nullptr;
+    if constexpr (std::is_unsigned_v<T>) {
+        // Boost would read "-1" as a huge number.
+        semantic =
+            po::value<long long>()
+                ->value_name(placeholder)
+                ->notifier([&target, name](long long number) {
+                    if (!std::in_range<T>(number)) {
+                        const std::string_view names = name;
+                        throw po::error(fmt::format("{} is out of range for option '--{}'", number,
+                                                    names.substr(0, names.find(','))));
+                    }
+                    target = static_cast<T>(number);
+                });
+    } else {
+        semantic = po::value(&target)->value_name(placeholder);
+    }
+    parser_->options.add_options()(name, semantic, help);
+    return *this;
+}
+
+template Options& Options::value(const char*, const char*, std::string&, const char*);
+template Options& Options::value(const char*, const char*, std::vector<std::string>&, const char*);
+template Options& Options::value(const char*, const char*, unsigned&, const char*);
+template Options& Options::value(const char*, const char*, double&, const char*);
+
+Options& Options::operands(std::vector<std::string>& target)
+{
+    parser_->operands = &target;
+    return *this;
+}
+
+Options& Options::command(std::vector<std::string>& target)
+{
+    parser_->takes_command = true;
+    return operands(target);
+}
+
+bool Options::parse(const Arguments& arguments)
+{
+    Parser& parser = *parser_;
+    const Help& help = parser.help;
+    parser.options.add_options()("help,h", "show this help");
+    try {
+        po::command_line_parser line(arguments);
+        // An abbreviation that works today would break when an option is added.
+        line.options(parser.options)
+            .style(po::command_line_style::default_style & ~po::command_line_style::allow_guessing);
+        if (parser.takes_command)
+            line.extra_style_parser(take_command);
+        const po::parsed_options parsed = line.run();
+        po::store(parsed, parser.values);
+        if (given("help")) {
+            std::cout << "Usage: cctrace " << help.usage << "\n\n"
+                      << help.description << "\n\n"
+                      << parser.options << "\nExamples:\n"
+                      << help.examples << '\n';
+            return false;
+        }
+        auto operands = po::collect_unrecognized(parsed.options, po::include_positional);
+        if (parser.operands != nullptr)
+            *parser.operands = std::move(operands);
+        else if (!operands.empty())
+            throw po::error(fmt::format("unexpected argument '{}'", operands.front()));
+        po::notify(parser.values);
+    } catch (const po::error& error) {
+        throw Error("{}; see 'cctrace {} --help'", error.what(),
+                    help.usage.substr(0, help.usage.find(' ')));
+    }
+    return true;
+}
+
+bool Options::given(const char* name) const
+{
+    const po::variable_value& value = parser_->values[name];
+    return !value.empty() && !value.defaulted();
+}
+
+} // namespace cctrace

@@ -1,0 +1,128 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#pragma once
+
+#include "base/ending.hpp"
+
+#include <cstdint>
+#include <map>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace cctrace {
+
+// Ids count up from 0, in the order of definition.
+using EventId = std::uint32_t;
+using FileId = std::uint32_t;
+using LocationId = std::uint32_t;
+using ThreadId = std::uint32_t;
+/// A node of the tree of interned stacks: a location and the stack of its callers.
+using StackId = std::uint32_t;
+constexpr StackId empty_stack = 0;
+
+/// Times are nanoseconds of CLOCK_MONOTONIC.
+using Nanoseconds = std::uint64_t;
+
+/// What was recorded, and where.
+struct Header {
+    std::string command_line;
+    std::string hostname;
+    std::string kernel_release;
+    std::string tool_version;
+    std::uint64_t unix_time = 0;
+    std::uint32_t max_stack = 0;
+};
+
+enum class EventKind : std::uint8_t { timer, tracepoint, hardware, off_cpu };
+
+struct Event {
+    std::string name; ///< "cpu-clock", "kmem:mm_page_alloc", "off-cpu"
+    EventKind kind = EventKind::timer;
+    std::string format; ///< a tracepoint's format file
+};
+
+enum class FileKind : std::uint8_t { kernel, kernel_module, elf, vdso, jit };
+
+/// Something that holds code.
+struct File {
+    FileKind kind = FileKind::elf;
+    std::string path;     ///< as shown: "/usr/bin/xz", "[kernel.kallsyms]", "[ext4]", "[vdso]"
+    std::string build_id; ///< in hexadecimal, or empty
+    std::string layout;   ///< opaque: lets a debug file alone turn offsets into addresses
+};
+
+struct Location {
+    FileId file = 0;
+    std::uint64_t address = 0; ///< the offset in an ELF file or the vDSO, else the virtual address
+    bool exact = false;        ///< not a return address
+    bool guessed = false;      ///< found without a rule
+};
+
+/// A thread under one name: renaming it makes another.
+struct Thread {
+    std::uint32_t pid = 0;
+    std::uint32_t tid = 0;
+    std::string comm;
+};
+
+struct HalfChain {
+    StackId stack = empty_stack;
+    Ending ending = Ending::NONE;
+    /// With Ending::DEFERRED, the key of the result. Readers see only resolved halves.
+    std::uint64_t cookie = 0;
+};
+
+struct Chain {
+    HalfChain kernel;
+    HalfChain user;
+};
+
+enum class WaitState : std::uint8_t { sleeping, uninterruptible, runnable };
+
+/// Who ended a wait. An interrupt has a kernel chain only; `thread` is what it interrupted.
+struct Waker {
+    ThreadId thread = 0;
+    bool interrupt = false;
+    Chain chain;
+};
+
+struct Sample {
+    EventId event = 0;
+    ThreadId thread = 0;
+    std::uint32_t cpu = 0;
+    Nanoseconds time = 0;     ///< for a wait, when it began
+    std::uint64_t period = 0; ///< nanoseconds for the timer and for waits, else a count of events
+    Chain chain;
+    std::span<const std::byte> fields; ///< a tracepoint's raw record; borrowed
+
+    // Waits only.
+    WaitState state = WaitState::sleeping;
+    Nanoseconds runnable = 0; ///< the end of `period` that was spent waiting for a CPU
+    bool has_waker = false;
+    Waker waker;
+};
+
+/// Where one thread's time went, counted at every context switch of an off-CPU recording.
+/// running + runnable + sleeping + uninterruptible + paused = end - begin.
+struct ThreadTimes {
+    ThreadId thread = 0;
+    Nanoseconds begin = 0;
+    Nanoseconds end = 0;
+    Nanoseconds running = 0;
+    Nanoseconds runnable = 0;
+    Nanoseconds sleeping = 0;
+    Nanoseconds uninterruptible = 0;
+    Nanoseconds paused = 0; ///< by cctrace itself
+    /// Waits under --min-wait. They have no samples, but are part of the times above.
+    std::uint64_t short_waits = 0;
+    Nanoseconds short_wait_time = 0;
+};
+
+/// The state of the recording so far; the last one written holds.
+struct Progress {
+    Nanoseconds begin = 0;
+    Nanoseconds end = 0;
+    std::map<std::string, std::uint64_t> counters; ///< by their names in CCTRACE_COUNTERS
+};
+
+} // namespace cctrace
