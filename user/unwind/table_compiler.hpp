@@ -1,0 +1,43 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#pragma once
+
+#include "base/unique_fd.hpp"
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace cctrace {
+
+/// Turns the unwind data of one ELF file into the pieces that the module's walker reads.
+///
+/// A bad file is no error: its pieces are valid and say "no unwind data". The file is read, never
+/// mapped, and only as far as the piece asked for needs. One thread at a time may use an instance.
+class TableCompiler {
+public:
+    /// `find_debug_file` is called at most once, and only if the file's own data leaves code
+    /// uncovered. It gives the separate debug file, or no descriptor.
+    explicit TableCompiler(UniqueFd file, std::function<UniqueFd()> find_debug_file = {});
+    TableCompiler(TableCompiler&&) noexcept;
+    TableCompiler& operator=(TableCompiler&&) noexcept;
+    ~TableCompiler();
+
+    /// The piece for the file's bytes from `piece_index << CCTRACE_PIECE_SHIFT`.
+    [[nodiscard]] std::vector<std::byte> compile(std::uint32_t piece_index);
+
+    /// The indices of the pieces that hold executable segments, in rising order.
+    [[nodiscard]] std::vector<std::uint32_t> code_pieces() const;
+
+    /// The rule for the instruction at a file offset, in words. For a frame that is a return
+    /// address, ask about the offset before it.
+    [[nodiscard]] std::string describe(std::uint64_t offset);
+
+private:
+    class Sources;
+    std::unique_ptr<Sources> sources_;
+};
+
+} // namespace cctrace
