@@ -1,0 +1,57 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#pragma once
+
+#include "recording/model.hpp"
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace cctrace {
+
+/// How far a half can be trusted, best first. A chain is as good as its worse half.
+enum class Quality : std::uint8_t { complete, guessed, incomplete };
+
+constexpr Quality quality_of(Ending ending, bool has_guessed_frame)
+{
+    if (!is_whole(ending))
+        return Quality::incomplete;
+    return has_guessed_frame ? Quality::guessed : Quality::complete;
+}
+
+/// How good a recording is, or some samples of it. Wakers' chains are not counted.
+struct Summary {
+    /// Indexed by Ending, with room for those that later versions add.
+    using EndingCounts = std::array<std::uint64_t, 256>;
+
+    std::array<std::uint64_t, 3> by_quality{}; ///< indexed by Quality
+    EndingCounts kernel_endings{};
+    EndingCounts user_endings{};
+    Progress progress;
+    std::uint64_t file_size = 0;
+
+    void add(Ending kernel, Ending user, Quality quality)
+    {
+        ++kernel_endings[static_cast<std::size_t>(kernel)];
+        ++user_endings[static_cast<std::size_t>(user)];
+        ++by_quality[static_cast<std::size_t>(quality)];
+    }
+
+    [[nodiscard]] std::uint64_t samples() const { return complete() + guessed() + incomplete(); }
+    /// Samples with both halves whole, and no guessed frame.
+    [[nodiscard]] std::uint64_t complete() const { return by_quality[0]; }
+    /// Samples that reach their roots, but through a guessed frame.
+    [[nodiscard]] std::uint64_t guessed() const { return by_quality[1]; }
+    [[nodiscard]] std::uint64_t incomplete() const { return by_quality[2]; }
+    [[nodiscard]] std::uint64_t without_user_stack() const;
+    /// Events that fired and have no sample.
+    [[nodiscard]] std::uint64_t lost() const;
+    /// One of CCTRACE_COUNTERS, or 0 if it was not recorded.
+    [[nodiscard]] std::uint64_t counter(cctrace_counter which) const;
+
+    /// Lines of plain text, each with its newline.
+    [[nodiscard]] std::string text() const;
+};
+
+} // namespace cctrace
