@@ -1,0 +1,41 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#pragma once
+
+#include "events/event_spec.hpp"
+#include "events/probe.hpp"
+#include "events/tracefs.hpp"
+
+#include <list>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace cctrace {
+
+/// Turns the arguments of -e into events. It owns the probes that it makes for them, so it must
+/// outlive the session. For one thread.
+class EventCatalogue {
+public:
+    /// Uses this system's tracefs, and mounts it only if a trace event is asked for.
+    EventCatalogue() = default;
+    explicit EventCatalogue(Tracefs tracefs);
+
+    /// Each argument is a comma-separated list of names, globs and probes. The events come in
+    /// that order, each once. Throws for one that does not exist, saying what was probably meant.
+    std::vector<EventSpec> resolve(const std::vector<std::string>& arguments);
+
+    /// The sorted names of the trace events that can be sampled.
+    std::vector<std::string> tracepoints(const std::string& systems = "*");
+
+private:
+    const Tracefs& tracefs();
+    std::vector<EventSpec> resolve_one(const std::string& name);
+    std::vector<EventSpec> expand(const std::string& glob);
+    std::optional<EventSpec> tracepoint(const std::string& name, const std::string& path);
+    [[noreturn]] void reject(const std::string& name);
+
+    std::optional<Tracefs> tracefs_;
+    std::list<Probe> probes_;
+};
+
+} // namespace cctrace

@@ -1,0 +1,35 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#pragma once
+
+#include "events/tracefs.hpp"
+
+#include <string>
+#include <string_view>
+
+namespace cctrace {
+
+/// A kprobe or uprobe event, which exists as long as this object does. The kernel removes only
+/// unused probes, so close the session first.
+class Probe {
+public:
+    /// Whether `event` begins as "kprobe:FUNCTION" or "uprobe:FILE:FUNCTION" do.
+    static bool is_probe(std::string_view event);
+
+    /// Removes the probes of cctrace processes that no longer exist.
+    static void remove_orphans(const Tracefs& tracefs);
+
+    Probe(Tracefs tracefs, const std::string& event);
+    Probe(const Probe&) = delete;
+    Probe& operator=(const Probe&) = delete;
+    ~Probe();
+
+    /// "system/event", as under the events directory.
+    [[nodiscard]] const std::string& path() const { return path_; }
+
+private:
+    Tracefs tracefs_;
+    std::string_view control_file_;
+    std::string path_;
+};
+
+} // namespace cctrace
