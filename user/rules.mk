@@ -67,7 +67,8 @@ $(LIB): $(call objects,$(LIB_SOURCES)) build/obj/sources
 	$(call step,AR)
 	$(Q)rm -f $@; $(AR) rcsT $@ $(filter %.o,$^)
 
-build/cctrace: build/obj/user/cli/main.o $(LIB)
+# Commands register themselves and nothing refers to them, so the library alone would drop them.
+build/cctrace: $(call objects,$(wildcard user/cli/*.cpp)) $(LIB)
 	$(call step,LINK)
 	$(Q)$(LINK) $^ $(CLIENT_LIBS)
 

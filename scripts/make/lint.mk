@@ -7,7 +7,7 @@ run_by = $(shell grep -slE '^\#!.*($1)' $(filter-out $(addprefix %,$(suffix $(FI
 LINT_CXX = $(filter %.cpp %.hpp,$(FILES))
 LINT_SHELL = $(filter %.sh %.bash,$(FILES)) $(call run_by,sh$$)
 LINT_PYTHON = $(filter %.py,$(FILES)) $(call run_by,python3)
-LINT_TYPED = $(filter-out user/tests/% qemu-tests/programs/% qemu-tests/test_% %/conftest.py,$(LINT_PYTHON))
+LINT_TYPED = $(filter scripts/% qemu-tests/harness/%,$(filter-out qemu-tests/harness/faulty/%,$(LINT_PYTHON)))
 # Tests are left to the compiler's warnings: clang-tidy spends most of its time in Catch2.
 LINT_TIDY = $(filter-out user/tests/%,$(filter user/%.cpp,$(FILES)))
 

@@ -75,6 +75,7 @@ class Guest:
         return job.wait(timeout, check)
 
     def load_module(self, parameters: str = "") -> None:
+        """Loads cctrace.ko, built anew if its sources have changed."""
         module = self.kernel.build_modules("kmod") / "cctrace.ko"
         try:
             self.run(["insmod", module, *parameters.split()])
@@ -82,11 +83,11 @@ class Guest:
             log = self.kernel_log() if self.agent.alive else ""
             raise GuestError(f"{error}\n{log}") from None
 
-    def unload_module(self) -> None:
+    def unload_module(self, name: str = "cctrace") -> None:
         """A killed client's last references go a moment after it, so this tries a few times."""
         self.run(
-            "for try in {1..50}; do [ -d /sys/module/cctrace ] || exit 0;"
-            " rmmod cctrace 2>/dev/null || sleep 0.1; done; rmmod cctrace"
+            f"for try in {{1..50}}; do [ -d /sys/module/{name} ] || exit 0;"
+            f" rmmod {name} 2>/dev/null || sleep 0.1; done; rmmod {name}"
         )
 
     def kill_processes(self) -> None:
@@ -103,6 +104,13 @@ class Guest:
             start = max(0, complaint.start() - 2000)
             raise GuestError(f"the kernel complained:\n{log[start : start + 20000]}")
         return log
+
+    def check_out(self) -> None:
+        """Raises unless the module unloads and the kernel has no complaint."""
+        self.kill_processes()
+        self.check_kernel_log()
+        self.unload_module()
+        self.check_kernel_log()
 
     def stop(self) -> None:
         self._qemu.stop()

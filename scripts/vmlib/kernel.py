@@ -62,7 +62,7 @@ class Kernel:
     def _boot_modules(self) -> list[Path]:
         """Those that are not built in, each after the ones that it needs."""
         plan = subprocess.run(
-            ["/sbin/modprobe", "-d", self.folder, "-S", self.release, "-C", os.devnull]
+            ["/sbin/modprobe", "-d", str(self.folder), "-S", self.release, "-C", os.devnull]
             + ["--quiet", "--show-depends", "--all", *BOOT_MODULES],
             stdout=subprocess.PIPE,
             text=True,

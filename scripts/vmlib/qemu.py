@@ -124,8 +124,9 @@ class Qemu:
         self._process.kill()
         self._process.wait()
         self.agent.alive = False
-        for handle in (self._port, self._control, self._log):
-            handle.close()
+        self._port.close()
+        self._control.close()
+        self._log.close()
 
 
 class Image:

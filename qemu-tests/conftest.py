@@ -1,0 +1,146 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""pytest runs on the host, and its tests share one guest. See Documentation/contributing.md."""
+
+import contextlib
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+from harness import Recorder
+from vmlib import CHECKOUT, Guest, GuestError, Hardware, Kernel
+
+MARKERS = [
+    "quick: part of the short pass on the debug kernel",
+    "stress: run by `make stress` only",
+    "kernels(*names): makes sense on these kernels only",
+    "own_guest(module=True, writable_root=False, **hardware): gets a guest that is thrown away",
+]
+TEST_MODULE = "qemu-tests/module"
+FAILED = pytest.StashKey[bool]()
+
+
+def pytest_addoption(parser):
+    parser.addoption("--kernel", default="6.12", help="6.1, 6.12, rt, debug or a build tree")
+
+
+def pytest_configure(config):
+    for marker in MARKERS:
+        config.addinivalue_line("markers", marker)
+
+
+def pytest_collection_modifyitems(config, items):
+    def wanted(item):
+        only = item.get_closest_marker("kernels")
+        if only and config.getoption("kernel") not in only.args:
+            return False
+        return not item.get_closest_marker("stress") or "stress" in config.getoption("markexpr")
+
+    config.hook.pytest_deselected(items=[item for item in items if not wanted(item)])
+    items[:] = filter(wanted, items)
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(item):
+    if (yield).get_result().failed:
+        item.stash[FAILED] = True
+
+
+@pytest.fixture(scope="session")
+def kernel(request):
+    kernel = Kernel(request.config.getoption("kernel"))
+    # Built before any guest boots, since a guest caches what it has seen of the host.
+    for source in ("kmod", TEST_MODULE):
+        if (CHECKOUT / source / "Kbuild").exists():
+            kernel.build_modules(source)
+    return kernel
+
+
+@pytest.fixture(scope="session")
+def scratch_root(kernel):
+    folder = CHECKOUT / "build/scratch" / Path(kernel.name).name
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir(parents=True)
+    return folder
+
+
+@pytest.fixture
+def scratch(request, scratch_root):
+    """The test's own folder, with one path on both sides. It is kept until the next run."""
+    folder = scratch_root / re.sub(r"[^\w.-]+", "_", f"{request.path.stem}.{request.node.name}")
+    folder.mkdir()
+    return folder
+
+
+class SharedGuest:
+    """Boots when first needed, and again after a test that broke it."""
+
+    def __init__(self, kernel, scratch_root):
+        self._boot = lambda: Guest(kernel, scratch_root)
+        self._guest = None
+
+    def get(self):
+        if not (self._guest and self._guest.agent.alive):
+            self._guest = self._boot()
+        return self._guest
+
+    def close(self):
+        if self._guest and self._guest.agent.alive:
+            with self._guest:
+                self._guest.check_out()
+
+
+@pytest.fixture(scope="session")
+def shared_guest(kernel, scratch_root):
+    with contextlib.closing(SharedGuest(kernel, scratch_root)) as shared:
+        yield shared
+
+
+def boot_own(kernel, scratch, module=True, writable_root=False, **hardware):
+    return Guest(kernel, scratch, Hardware(**hardware), writable_root)
+
+
+def tidy_up(guest, reuse):
+    """Raises if the test did harm. Only a guest that is known to be sound is used again."""
+    try:
+        if guest.agent.alive:
+            guest.kill_processes()
+            print(guest.check_kernel_log(), end="")
+            if not reuse:
+                guest.check_out()
+    except GuestError:
+        reuse = False
+        raise
+    finally:
+        if not (reuse and guest.agent.alive):
+            guest.stop()
+
+
+@pytest.fixture
+def guest(request, kernel, scratch, shared_guest):
+    """A guest with the module loaded. Commands start in `scratch`, which is also $SCRATCH."""
+    own = request.node.get_closest_marker("own_guest")
+    guest = boot_own(kernel, scratch, **own.kwargs) if own else shared_guest.get()
+    request.addfinalizer(lambda: tidy_up(guest, not own and FAILED not in request.node.stash))
+    guest.cwd = scratch
+    guest.environment["SCRATCH"] = str(scratch)
+    if not own or own.kwargs.get("module", True):
+        if guest.run(["test", "-d", "/sys/module/cctrace"], check=False).status:
+            guest.load_module()
+    return guest
+
+
+@pytest.fixture
+def record(guest, scratch):
+    return Recorder(guest, scratch)
+
+
+@pytest.fixture
+def test_module(guest, kernel):
+    """Loads the module of qemu-tests/module/ for this test, and gives its file."""
+    (module,) = kernel.build_modules(TEST_MODULE).glob("*.ko")
+    guest.run(["insmod", module])
+    yield module
+    if guest.agent.alive:
+        guest.kill_processes()
+        guest.unload_module(module.stem.replace("-", "_"))

@@ -1,0 +1,96 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""Records in the guest and reads the result on the host, where that is fast."""
+
+import functools
+import itertools
+import json
+import shlex
+import signal
+import subprocess
+from pathlib import Path
+from typing import Any
+
+from vmlib import CHECKOUT, Guest, Job
+from vmlib.agent import TIMEOUT
+
+from .samples import Sample, parse_script
+
+CCTRACE = CHECKOUT / "build/cctrace"
+READY = "ecording"
+
+
+class Recording:
+    """One run of `cctrace record`, which is `job`, and the file that it writes."""
+
+    def __init__(self, job: Job, path: Path) -> None:
+        self.job = job
+        self.path = path
+
+    def wait(self, timeout: float = TIMEOUT, check: bool = True) -> "Recording":
+        self.job.wait(timeout, check)
+        print(f"$ {self.job.command}\n{self.stderr}")  # pytest shows it if the test fails.
+        return self
+
+    def stop(self, check: bool = True) -> "Recording":
+        """Presses Ctrl-C."""
+        self.job.signal(signal.SIGINT)
+        return self.wait(check=check)
+
+    @property
+    def status(self) -> int | None:
+        return self.job.status
+
+    @property
+    def stdout(self) -> str:
+        return self.job.stdout
+
+    @property
+    def stderr(self) -> str:
+        return self.job.stderr
+
+    def read(self, command: str, *arguments: str) -> str:
+        """The output of a reading command, such as `script` or `report`."""
+        argv = [str(CCTRACE), command, "-i", str(self.path), *arguments]
+        return subprocess.check_output(argv, text=True, errors="replace", timeout=TIMEOUT)
+
+    @functools.cached_property
+    def samples(self) -> list[Sample]:
+        return parse_script(self.read("script"))
+
+    @functools.cached_property
+    def summary(self) -> Any:
+        return json.loads(self.read("report", "--json"))["summary"]
+
+    def select(self, through: str | None = None, **wanted: object) -> list[Sample]:
+        """The samples with these attributes (`comm="xz"`), and a frame named `through`."""
+        return [
+            sample
+            for sample in self.samples
+            if all(getattr(sample, name) == value for name, value in wanted.items())
+            and (not through or any(f.symbol == through for f in sample.kernel + sample.user))
+        ]
+
+
+class Recorder:
+    """`arguments` is what follows `cctrace record` on a bash command line, without -o."""
+
+    def __init__(self, guest: Guest, scratch: Path) -> None:
+        self._guest = guest
+        self._paths = (scratch / f"{number}.data" for number in itertools.count(1))
+
+    def __call__(self, arguments: str, timeout: float = TIMEOUT, check: bool = True) -> Recording:
+        """Records to the end."""
+        recording = self._launch(arguments)
+        recording.job.write(b"")
+        return recording.wait(timeout, check)
+
+    def start(self, arguments: str) -> Recording:
+        """Returns as soon as the client says that it is recording."""
+        recording = self._launch(arguments)
+        recording.job.wait_for(READY)
+        return recording
+
+    def _launch(self, arguments: str) -> Recording:
+        path = next(self._paths)
+        line = f"exec cctrace record -o {shlex.quote(str(path))} {arguments}"
+        return Recording(self._guest.start(line), path)
