@@ -1,0 +1,302 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "recording/recording.hpp"
+
+#include "base/text.hpp"
+#include "recording/contents.hpp"
+#include "recording/sample_codec.hpp"
+#include "recording/time_order.hpp"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+
+#include <cstdlib>
+
+namespace cctrace {
+namespace {
+
+using FileStatus = struct stat;
+
+constexpr std::size_t sorting_memory = 32 << 20;
+
+UniqueFd open_input(const std::string& path)
+{
+    UniqueFd fd(path == "-" ? ::fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+                            : ::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+    if (fd)
+        return fd;
+    const int number = errno;
+    const char* cure = "";
+    if (number == ENOENT)
+        cure = "; make a recording with 'cctrace record', or give the path of one";
+    if (number == EACCES)
+        cure = "; only the user who made a recording may read it";
+    throw Error("cannot open {}: {}{}", escape(path), error_text(number), cure);
+}
+
+FileStatus status_of(const UniqueFd& fd, const std::string& label)
+{
+    FileStatus status{};
+    if (::fstat(fd.get(), &status) != 0)
+        throw Error("cannot read {}: {}", label, error_text());
+    return status;
+}
+
+/// Copies a stream to a nameless file, since samples are read more than once.
+UniqueFd spool(const UniqueFd& stream, const std::string& label)
+{
+    const char* const directory = std::getenv("TMPDIR");
+    std::string name = fmt::format("{}/cctrace-XXXXXX", directory != nullptr ? directory : "/tmp");
+    UniqueFd copy(::mkostemp(name.data(), O_CLOEXEC));
+    if (copy)
+        ::unlink(name.c_str());
+
+    std::vector<char> block(64 << 10);
+    for (std::size_t size = 0;;) {
+        const ssize_t count = ::read(stream.get(), block.data(), block.size());
+        if (count < 0)
+            throw Error("cannot read {}: {}", label, error_text());
+        if (count == 0 && copy)
+            return copy;
+        if (!copy || ::write(copy.get(), block.data(), count) != count)
+            throw Error("cannot copy {} to a temporary file; set TMPDIR to a directory with room",
+                        label);
+        // An endless stream of something else must not fill the disk.
+        if (size < block.size() && (size += count) >= block.size())
+            format::ChunkReader(copy.get(), size, label).check_signature();
+    }
+}
+
+} // namespace
+
+struct Recording::State {
+    [[nodiscard]] format::ChunkReader chunk_reader() const { return {fd.get(), size(), label}; }
+    [[nodiscard]] std::uint64_t size() const { return status.st_size; }
+
+    /// Runs `step`, and names the file if it turns out to be beyond reading.
+    void reading(const auto& step) const
+    {
+        try {
+            step();
+        } catch (const format::Malformed& error) {
+            throw Error("{} is not a valid recording: {}", label, error.what());
+        } catch (const std::bad_alloc&) {
+            throw Error("out of memory while reading {}; raise the memory limit", label);
+        }
+    }
+
+    void visit_chunk(format::ChunkReader& chunks, std::size_t index, const Visitor& visit) const
+    {
+        reading([&] {
+            format::SampleDecoder decoder(chunks.unpack(contents.sample_chunks[index]));
+            for (Sample sample; decoder.next(sample);) {
+                contents.resolve(sample);
+                visit(sample);
+            }
+        });
+    }
+
+    /// Opens the file again, locked and ready for one more chunk.
+    [[nodiscard]] UniqueFd open_for_append() const
+    {
+        if (spooled || path == "-")
+            throw Error("cannot add names to a stream; save the recording to a file first");
+        UniqueFd output(::open(path.c_str(), O_WRONLY | O_APPEND | O_NONBLOCK | O_CLOEXEC));
+        if (!output)
+            throw Error("cannot write {}: {}; work on a copy of it", label, error_text());
+        if (::flock(output.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+            throw Error("{} is still being written; try again afterwards", label);
+        const FileStatus now = status_of(output, label);
+        if (now.st_dev != status.st_dev || now.st_ino != status.st_ino ||
+            now.st_size != status.st_size)
+            throw Error("{} changed while it was being read; try again", label);
+        drop_partial_chunks(output);
+        return output;
+    }
+
+    void drop_partial_chunks(const UniqueFd& output) const
+    {
+        if (::ftruncate(output.get(), static_cast<off_t>(end_of_chunks)) != 0)
+            throw Error("cannot write {}: {}", label, error_text());
+    }
+
+    std::string path;
+    std::string label; ///< the path, for messages
+    UniqueFd fd;
+    bool spooled = false;
+    FileStatus status{};
+    format::Contents contents;
+    std::uint64_t end_of_chunks = 0;
+    std::uint32_t next_sequence = 0;
+};
+
+Recording::Recording(const std::string& path) : Recording(open_input(path), path) {}
+
+Recording::Recording(UniqueFd input, const std::string& path) : state_(std::make_unique<State>())
+{
+    State& state = *state_;
+    state.path = path;
+    state.label = path == "-" ? "the standard input" : escape(path);
+    state.spooled = !S_ISREG(status_of(input, state.label).st_mode);
+    state.fd = state.spooled ? spool(input, state.label) : std::move(input);
+    state.status = status_of(state.fd, state.label);
+
+    format::ChunkReader chunks = state.chunk_reader();
+    chunks.check_signature();
+    state.reading([&] { state.contents = format::load_contents(chunks, state.size()); });
+    state.end_of_chunks = chunks.position();
+    state.next_sequence = chunks.next_sequence();
+}
+
+Recording::Recording(Recording&&) noexcept = default;
+Recording& Recording::operator=(Recording&&) noexcept = default;
+Recording::~Recording() = default;
+
+const std::string& Recording::path() const
+{
+    return state_->path;
+}
+
+const Header& Recording::header() const
+{
+    return state_->contents.header;
+}
+
+const Progress& Recording::progress() const
+{
+    return state_->contents.progress;
+}
+
+std::span<const ThreadTimes> Recording::thread_times() const
+{
+    return state_->contents.thread_times;
+}
+
+std::span<const Event> Recording::events() const
+{
+    return state_->contents.events;
+}
+
+std::span<const File> Recording::files() const
+{
+    return state_->contents.files;
+}
+
+std::span<const Location> Recording::locations() const
+{
+    return state_->contents.locations;
+}
+
+std::span<const Thread> Recording::threads() const
+{
+    return state_->contents.threads;
+}
+
+std::span<const StackNode> Recording::stacks() const
+{
+    return state_->contents.stacks;
+}
+
+const Damage& Recording::damage() const
+{
+    return state_->contents.damage;
+}
+
+const CodeName& Recording::name(LocationId location) const
+{
+    return state_->contents.names[location];
+}
+
+std::string_view Recording::rule(LocationId location) const
+{
+    const auto& rules = state_->contents.rules;
+    const auto found = rules.find(location);
+    return found == rules.end() ? std::string_view() : found->second;
+}
+
+std::vector<LocationId> Recording::frames(StackId stack) const
+{
+    std::vector<LocationId> frames;
+    for (const auto nodes = stacks(); stack != empty_stack; stack = nodes[stack].callers)
+        frames.push_back(nodes[stack].location);
+    return frames;
+}
+
+Quality Recording::quality(const HalfChain& half) const
+{
+    const unsigned flags = state_->contents.stack_flags[half.stack];
+    return quality_of(half.ending, (flags & format::Contents::guessed) != 0);
+}
+
+Quality Recording::quality(const Chain& chain) const
+{
+    return std::max(quality(chain.kernel), quality(chain.user));
+}
+
+void Recording::for_each_sample(const Visitor& visit) const
+{
+    format::ChunkReader chunks = state_->chunk_reader();
+    for (std::size_t index = 0; index < state_->contents.sample_chunks.size(); ++index)
+        state_->visit_chunk(chunks, index, visit);
+}
+
+void Recording::for_each_sample_by_time(const Visitor& visit) const
+{
+    format::ChunkReader chunks = state_->chunk_reader();
+    const auto source = [&](std::size_t index, const Visitor& gather) {
+        state_->visit_chunk(chunks, index, gather);
+    };
+    visit_by_time(state_->contents.sample_chunks.size(), source, sorting_memory, visit);
+}
+
+Summary Recording::summary() const
+{
+    Summary summary = empty_summary();
+    for_each_sample([&](const Sample& sample) { count(sample, summary); });
+    return summary;
+}
+
+Summary Recording::empty_summary() const
+{
+    return {.progress = progress(), .file_size = state_->size()};
+}
+
+void Recording::count(const Sample& sample, Summary& summary) const
+{
+    summary.add(sample.chain.kernel.ending, sample.chain.user.ending, quality(sample.chain));
+}
+
+void Recording::warn_of_damage() const
+{
+    if (damage().corrupt_chunks != 0)
+        warn(fmt::format("skipped {} of {}; samples may be missing, and frames shown as lost",
+                         format_count(damage().corrupt_chunks, "corrupt chunk"), state_->label));
+    if (damage().cut)
+        warn(fmt::format("the end of {} is missing: it is truncated, or its recorder was killed, "
+                         "ran out of disk or is still running",
+                         state_->label));
+}
+
+void Recording::append_names(std::span<const NamedLocation> names) const
+{
+    if (names.empty())
+        return;
+    const UniqueFd output = state_->open_for_append();
+    try {
+        format::ChunkWriter chunks(output.get(), state_->next_sequence);
+        format::Encoder records;
+        for (const NamedLocation& named : names) {
+            records(named.location, named.name);
+            if (records.size() >= format::usual_chunk_size || &named == &names.back()) {
+                chunks.add(format::ChunkType::names, {records.bytes()});
+                chunks.write();
+                records.clear();
+            }
+        }
+    } catch (...) {
+        state_->drop_partial_chunks(output);
+        throw;
+    }
+}
+
+} // namespace cctrace
