@@ -41,9 +41,8 @@
 	X(RETURN_PROBE,		13,	"return probe")			\
 	X(POOL_EMPTY,		14,	"request pool empty")		\
 	X(NO_MEMORY,		15,	"out of memory")		\
-	X(REPEATED,		16,	"repeated failure")		\
-	X(RESULT_LOST,		17,	"result lost")			\
-	X(VIRTUAL_MACHINE,	18,	"virtual machine")
+	X(STALE_MAP,		16,	"code map stale")		\
+	X(RESULT_LOST,		17,	"result lost")
 
 /*
  * NONE says that there is no such half: a kernel thread has no user stack, and
@@ -118,5 +117,253 @@ enum cctrace_counter {
 #undef CCTRACE_COUNTER_CONSTANT
 	CCTRACE_NR_COUNTERS
 };
+
+/* Rings */
+
+/*
+ * Each CPU has a ring: one page that begins with this header, then the data.
+ * Map both, shared and writable, at offset cpu * (page size + ring bytes). A CPU
+ * that was absent when the session was configured gives ENXIO.
+ *
+ * Positions count bytes and only grow. Load @head with acquire order, read the
+ * records up to it, and store @tail with release order. poll() gives POLLIN
+ * when some ring is an eighth full.
+ */
+struct cctrace_ring {
+	__u64 head;
+	__u64 reserved[15];
+	__u64 tail;
+};
+
+enum cctrace_record_type {
+	CCTRACE_RECORD_PADDING,		/* fills the end of the ring */
+	CCTRACE_RECORD_SAMPLE,		/* struct cctrace_sample */
+	CCTRACE_RECORD_RESULT,		/* struct cctrace_result */
+	CCTRACE_RECORD_SYMBOL,		/* struct cctrace_symbol_record */
+	CCTRACE_RECORD_WAIT_CHAIN,	/* struct cctrace_sample */
+	CCTRACE_RECORD_WAKER,		/* struct cctrace_sample */
+	CCTRACE_RECORD_WAIT,		/* struct cctrace_wait */
+	CCTRACE_RECORD_TIMES,		/* struct cctrace_times */
+	CCTRACE_RECORD_SNAPSHOT,	/* struct cctrace_sample */
+};
+
+/* A record is a multiple of 8 bytes long and never wraps around. */
+struct cctrace_record {
+	__u32 size;
+	__u16 type;
+	__u16 flags;
+};
+
+#define CCTRACE_RECORD_F_INTERRUPT	0x1	/* a waker in an interrupt */
+#define CCTRACE_RECORD_F_SHORT		0x2	/* a wait under the minimum */
+
+/* Ids are those of the opener's pid namespace, and 0 outside it. */
+struct cctrace_thread {
+	__u32 pid;
+	__u32 tid;
+	char comm[16];
+};
+
+/*
+ * @nr_kernel kernel frames follow, then @nr_user user frames, both innermost
+ * first, then @raw_size bytes of a trace event's fields.
+ */
+struct cctrace_sample {
+	struct cctrace_record record;
+	__u64 time;		/* nanoseconds of CLOCK_MONOTONIC */
+	/*
+	 * SAMPLE: the period. WAIT_CHAIN and WAKER: the id of the wait.
+	 * SNAPSHOT: the thread's state, as the letter that ps shows.
+	 */
+	__u64 value;
+	__u64 cookie;		/* with CCTRACE_ENDING_DEFERRED */
+	struct cctrace_thread thread;
+	__u16 event;
+	__u8 kernel_ending;
+	__u8 user_ending;
+	__u32 nr_kernel;
+	__u32 nr_user;
+	__u32 raw_size;
+};
+
+/*
+ * The user half of all samples with this cookie; @nr_frames frames follow. It
+ * may be in any ring, and may be read before them. Cookies count up from 1.
+ */
+struct cctrace_result {
+	struct cctrace_record record;
+	__u64 cookie;
+	__u32 nr_frames;
+	__u8 ending;
+	__u8 reserved[3];
+};
+
+/* Names a NAMED frame. A string follows, as in struct cctrace_symbol. */
+struct cctrace_symbol_record {
+	struct cctrace_record record;
+	__u64 frame;		/* without CCTRACE_FRAME_GUESSED */
+	__u64 address;
+};
+
+enum cctrace_state {
+	CCTRACE_STATE_RUNNING,
+	CCTRACE_STATE_RUNNABLE,
+	CCTRACE_STATE_SLEEPING,
+	CCTRACE_STATE_UNINTERRUPTIBLE,
+	CCTRACE_STATE_PAUSED,		/* by cctrace itself */
+	CCTRACE_NR_STATES
+};
+
+/*
+ * One stretch off the CPU, clipped to the recording: in @state from @begin to
+ * @woken, then runnable until @end. Its WAIT_CHAIN record, and the WAKER record
+ * whose time is @waker_time, were written before it, perhaps to other rings.
+ */
+struct cctrace_wait {
+	struct cctrace_record record;
+	__u64 id;
+	__u64 begin;
+	__u64 woken;
+	__u64 end;
+	__u64 waker_time;
+	struct cctrace_thread thread;
+	__u32 state;
+	__u32 reserved;
+};
+
+/* Where a thread's time went, written when it exits or the session stops. */
+struct cctrace_times {
+	struct cctrace_record record;
+	struct cctrace_thread thread;
+	__u64 begin;
+	__u64 end;
+	__u64 spent[CCTRACE_NR_STATES];
+	__u64 short_waits;
+	__u64 short_wait_ns;
+};
+
+/* Requests on the device */
+
+enum cctrace_file_kind {
+	CCTRACE_FILE_REGULAR,
+	CCTRACE_FILE_VDSO,	/* no descriptor: it is the same in every process */
+	CCTRACE_FILE_JIT,	/* one process's generated code */
+};
+
+#define CCTRACE_VDSO_ID		1
+
+struct cctrace_file {
+	__u32 id;		/* in */
+	__u32 kind;
+	/*
+	 * A new descriptor: the file, or for JIT code an O_PATH one of the
+	 * process's root. Or a negative errno: ESTALE if the file has changed.
+	 */
+	__s32 fd;
+	__u32 pid;		/* JIT: the process's id as it sees it */
+	__u64 base;		/* JIT: the address of offset 0 */
+	char path[4096];
+};
+
+struct cctrace_piece_id {
+	__u32 file;
+	__u32 index;
+};
+
+struct cctrace_upload {
+	struct cctrace_piece_id id;
+	__u64 data;		/* a pointer to a struct cctrace_piece */
+	__u64 size;
+};
+
+struct cctrace_symbol {
+	__u64 address;		/* in */
+	char text[1016];	/* "name+0xOFFSET/0xSIZE [module]", or "0xADDRESS" */
+};
+
+#define CCTRACE_IOC_TYPE	0xCC
+/* Describes and opens the file of a user frame. */
+#define CCTRACE_IOC_FILE	_IOWR(CCTRACE_IOC_TYPE, 0x40, struct cctrace_file)
+/* Returns the id of the file whose descriptor is the argument. */
+#define CCTRACE_IOC_ADD_FILE	_IO(CCTRACE_IOC_TYPE, 0x41)
+/* Takes a piece that a walk needs, or fails with EAGAIN. poll() gives POLLPRI. */
+#define CCTRACE_IOC_WANTED	_IOR(CCTRACE_IOC_TYPE, 0x42, struct cctrace_piece_id)
+/* Loads a piece: EINVAL if it is malformed, EEXIST if loaded, ENOSPC at the cap. */
+#define CCTRACE_IOC_UPLOAD	_IOW(CCTRACE_IOC_TYPE, 0x43, struct cctrace_upload)
+/* Names a kernel address. */
+#define CCTRACE_IOC_SYMBOL	_IOWR(CCTRACE_IOC_TYPE, 0x44, struct cctrace_symbol)
+
+/* Generic netlink */
+
+/*
+ * All commands but INFO and the dump of STATUS name their session with
+ * CCTRACE_ATTR_FD. A session is configured once, takes events and targets,
+ * starts once and stops once. Errors carry an extended acknowledgment.
+ */
+enum cctrace_command {
+	CCTRACE_CMD_UNSPEC,
+	CCTRACE_CMD_INFO,	/* replies ABI_VERSION, VERSION, UNWINDER, FLAGS */
+	CCTRACE_CMD_CONFIGURE,	/* takes FLAGS to MIN_WAIT_NS, each optional */
+	CCTRACE_CMD_ADD_EVENT,	/* takes EVENT_*; replies EVENT_ID */
+	CCTRACE_CMD_ADD_TARGET,	/* takes one TARGET_* */
+	CCTRACE_CMD_START,
+	CCTRACE_CMD_STOP,	/* serve tables and drain rings until it returns */
+	CCTRACE_CMD_STATUS,	/* replies FLAGS, and SESSION_ID to COUNTERS */
+	CCTRACE_CMD_SNAPSHOT,	/* samples each traced thread once; as for STOP */
+};
+
+enum cctrace_attribute {
+	CCTRACE_ATTR_UNSPEC,
+	CCTRACE_ATTR_PAD,
+	CCTRACE_ATTR_FD,		/* u32 */
+
+	CCTRACE_ATTR_ABI_VERSION,	/* u32 */
+	CCTRACE_ATTR_VERSION,		/* string */
+	CCTRACE_ATTR_UNWINDER,		/* string */
+
+	CCTRACE_ATTR_FLAGS,		/* u32: CCTRACE_F_* */
+	CCTRACE_ATTR_MAX_STACK,		/* u32: frames in each half */
+	CCTRACE_ATTR_RING_BYTES,	/* u32: a power of two */
+	CCTRACE_ATTR_TABLE_BYTES,	/* u64: the cap on unwind tables */
+	CCTRACE_ATTR_MAX_PAUSE_MS,	/* u32: how long to wait for one answer */
+	CCTRACE_ATTR_REQUESTS,		/* u32: deferred walks at one time */
+	CCTRACE_ATTR_MIN_WAIT_NS,	/* u64 */
+
+	CCTRACE_ATTR_EVENT_TYPE,	/* u32: as in struct perf_event_attr */
+	CCTRACE_ATTR_EVENT_CONFIG,	/* u64: likewise */
+	CCTRACE_ATTR_EVENT_HZ,		/* u32: for clocks and the PMU */
+	CCTRACE_ATTR_EVENT_ID,		/* u32 */
+
+	CCTRACE_ATTR_TARGET_ALL,	/* flag */
+	CCTRACE_ATTR_TARGET_PID,	/* u32: a process and its future children */
+	CCTRACE_ATTR_TARGET_EXEC,	/* u32: the same, from its next exec on */
+	CCTRACE_ATTR_TARGET_CGROUP,	/* u32: a descriptor of a cgroup2 folder */
+
+	CCTRACE_ATTR_SESSION_ID,	/* u32 */
+	CCTRACE_ATTR_OWNER_PID,		/* u32 */
+	CCTRACE_ATTR_NR_EVENTS,		/* u32 */
+	CCTRACE_ATTR_START_NS,		/* u64: 0 until it starts */
+	CCTRACE_ATTR_STOP_NS,		/* u64: 0 until it stops */
+	CCTRACE_ATTR_COUNTERS,		/* u64[], by enum cctrace_counter */
+
+	CCTRACE_NR_ATTRS
+};
+
+#define CCTRACE_F_FRAME_POINTERS	0x01	/* walk user stacks without tables */
+#define CCTRACE_F_NO_WAIT		0x02	/* never pause a task for a table */
+#define CCTRACE_F_CHECK			0x04	/* compare with the kernel's unwinder */
+#define CCTRACE_F_OFF_CPU		0x08
+#define CCTRACE_F_WAKERS		0x10
+
+#define CCTRACE_DEFAULT_MAX_STACK	1024
+#define CCTRACE_LIMIT_MAX_STACK		32767
+#define CCTRACE_DEFAULT_RING_BYTES	(4U << 20)
+#define CCTRACE_LIMIT_RING_BYTES	(1U << 30)
+#define CCTRACE_DEFAULT_TABLE_BYTES	(256U << 20)
+#define CCTRACE_DEFAULT_MAX_PAUSE_MS	1000
+#define CCTRACE_LIMIT_MAX_PAUSE_MS	4000
+#define CCTRACE_DEFAULT_REQUESTS	4096
+#define CCTRACE_LIMIT_REQUESTS		32767
+#define CCTRACE_LIMIT_HZ		100000
 
 #endif /* _UAPI_CCTRACE_H */
