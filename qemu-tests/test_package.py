@@ -1,0 +1,68 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""The Debian packages, installed in a guest and used away from the checkout."""
+
+import os
+import re
+import subprocess
+
+import pytest
+from harness import ANY, CCTRACE, CHECKOUT, MAIN, SYSCALL, assert_chains
+
+VERSION = (CHECKOUT / "kmod/VERSION").read_text().strip()
+
+
+def on_host(*command, **environment):
+    subprocess.run(command, check=True, env=os.environ | environment)
+
+
+@pytest.fixture
+def packages(scratch):
+    make = ["make", "-C", CHECKOUT, "deb", f"DEB_DIR={scratch}"]
+    on_host(*make, CLIENT=str(CCTRACE), DEB_BUILD_OPTIONS="noautodbgsym")
+    return scratch / f"cctrace_{VERSION}_amd64.deb", scratch / f"cctrace-dkms_{VERSION}_all.deb"
+
+
+@pytest.fixture
+def dkms_build(packages, kernel, scratch):
+    """What DKMS builds from the package. Emulated, the compiler would take many minutes."""
+    on_host("dpkg-deb", "-x", packages[1], scratch / "unpacked")
+    (scratch / "dkms").mkdir()
+    on_host(
+        *("/usr/sbin/dkms", "build", f"cctrace/{VERSION}", "-k", f"{kernel.release}/x86_64"),
+        *("--dkmstree", scratch / "dkms", "--sourcetree", scratch / "unpacked/usr/src"),
+        *("--kernelsourcedir", kernel.kdir.resolve()),
+        MAKEFLAGS="",
+    )
+    return scratch / "dkms/cctrace" / VERSION / kernel.release
+
+
+@pytest.mark.kernels("6.1", "6.12")
+@pytest.mark.own_guest(module=False, writable_root=True)
+def test_the_packages_install_record_and_go(packages, dkms_build, guest, kernel, record):
+    guest.environment["PATH"] = "/usr/sbin:/usr/bin:/sbin:/bin"
+    del guest.environment["MODPROBE_OPTIONS"]
+    # The host's kernels are hidden, or installing would build for each of them.
+    guest.run(
+        f"""set -e
+        mkdir -p /lib/modules && mount -t tmpfs tmpfs /lib/modules
+        mkdir /lib/modules/{kernel.release}
+        dpkg --no-triggers --force-unsafe-io -i {packages[0]} {packages[1]}
+        cp -r {dkms_build} /var/lib/dkms/cctrace/{VERSION}/
+        dkms install cctrace/{VERSION} -k {kernel.release} --kernelsourcedir {kernel.kdir}
+        test ! -d /sys/module/cctrace""",
+        timeout=900,
+    )
+    assert guest.run("command -v cctrace").stdout == "/usr/bin/cctrace\n"
+
+    recording = record("-e syscalls:sys_enter_newuname -- uname")
+    # uname is stripped, so only libc's frames have names.
+    assert_chains(
+        recording.samples,
+        minimum=1,
+        kernel=[..., *SYSCALL],
+        user=[re.compile(".*uname"), ANY, *MAIN[1:3], ANY],
+    )
+
+    guest.unload_module()
+    guest.run("dpkg --no-triggers --force-unsafe-io --purge cctrace cctrace-dkms", timeout=900)
+    assert guest.run("find /lib/modules /var/lib/dkms -name 'cctrace*'").stdout == ""
