@@ -27,13 +27,14 @@ def dkms_build(packages, kernel, scratch):
     """What DKMS builds from the package. Emulated, the compiler would take many minutes."""
     on_host("dpkg-deb", "-x", packages[1], scratch / "unpacked")
     (scratch / "dkms").mkdir()
+    # Under the kernel's own name, DKMS might find its signing tool and make a key on the host.
     on_host(
-        *("/usr/sbin/dkms", "build", f"cctrace/{VERSION}", "-k", f"{kernel.release}/x86_64"),
+        *("/usr/sbin/dkms", "build", f"cctrace/{VERSION}", "-k", "guest/x86_64"),
         *("--dkmstree", scratch / "dkms", "--sourcetree", scratch / "unpacked/usr/src"),
         *("--kernelsourcedir", kernel.kdir.resolve()),
         MAKEFLAGS="",
     )
-    return scratch / "dkms/cctrace" / VERSION / kernel.release
+    return scratch / "dkms/cctrace" / VERSION / "guest"
 
 
 @pytest.mark.kernels("6.1", "6.12")
@@ -47,7 +48,7 @@ def test_the_packages_install_record_and_go(packages, dkms_build, guest, kernel,
         mkdir -p /lib/modules && mount -t tmpfs tmpfs /lib/modules
         mkdir /lib/modules/{kernel.release}
         dpkg --no-triggers --force-unsafe-io -i {packages[0]} {packages[1]}
-        cp -r {dkms_build} /var/lib/dkms/cctrace/{VERSION}/
+        cp -r {dkms_build} /var/lib/dkms/cctrace/{VERSION}/{kernel.release}
         dkms install cctrace/{VERSION} -k {kernel.release} --kernelsourcedir {kernel.kdir}
         test ! -d /sys/module/cctrace""",
         timeout=900,
