@@ -1,0 +1,49 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#pragma once
+
+#include "cli/options.hpp"
+#include "report/profile.hpp"
+
+#include <string>
+#include <vector>
+
+namespace cctrace {
+
+/// An open recording, and the part of it that the user asked for.
+struct Input {
+    Recording recording;
+    Filter filter;
+};
+
+/// The options that the commands which read a recording share. Add the groups that apply,
+/// parse, then open(). It must outlive the Options.
+class ReadingOptions {
+public:
+    /// -i
+    void add_input(Options& options);
+    /// -e, --pid, --tid, --comm, --time, --symbol
+    void add_filters(Options& options);
+    /// --no-inline
+    void add_inline(Options& options);
+    /// --weight, --no-inline, --no-kernel: for commands that make a Profile.
+    void add_profile(Options& options);
+
+    /// Opens the file of -i, and warns of any damage.
+    [[nodiscard]] Input open() const { return open(path_); }
+    [[nodiscard]] Input open(const std::string& path) const;
+
+    /// For choose_measure().
+    [[nodiscard]] const std::string& weight() const { return weight_; }
+    [[nodiscard]] Detail detail() const { return {.inlined = !no_inline_, .kernel = !no_kernel_}; }
+
+private:
+    std::string path_ = "cctrace.data";
+    Criteria criteria_;
+    std::vector<std::string> pids_;
+    std::vector<std::string> tids_;
+    std::string weight_;
+    bool no_inline_ = false;
+    bool no_kernel_ = false;
+};
+
+} // namespace cctrace

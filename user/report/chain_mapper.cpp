@@ -1,0 +1,96 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "report/chain_mapper.hpp"
+
+#include "base/text.hpp"
+#include "recording/display.hpp"
+
+#include <algorithm>
+
+namespace cctrace {
+
+ChainMapper::ChainMapper(const Recording& recording, CallTree& tree, const Detail& detail)
+    : recording_(recording), tree_(tree), detail_(detail), frames_(recording.locations().size()),
+      rooted_(recording.stacks().size())
+{
+}
+
+NodeId ChainMapper::map(const Chain& chain)
+{
+    NodeId node = hang(root_node, chain.user);
+    if (detail_.kernel)
+        node = hang(node, chain.kernel);
+    if (node != root_node)
+        return node;
+    return tree_.add_node(node,
+                          note(chain.kernel.stack == empty_stack ? "[no stack]" : "[kernel]"));
+}
+
+FrameId ChainMapper::note(std::string_view name)
+{
+    return tree_.add_frame({.function = tree_.add_text(name), .kind = FrameKind::note});
+}
+
+NodeId ChainMapper::hang(NodeId base, const HalfChain& half)
+{
+    if (!is_whole(half.ending)) {
+        FrameId& gap = gaps_[static_cast<std::size_t>(half.ending)];
+        if (gap == 0)
+            gap = tree_.add_frame({.function = tree_.add_text(incomplete_name(half.ending)),
+                                   .kind = FrameKind::incomplete});
+        base = tree_.add_node(base, gap);
+    }
+
+    NodeId node = base;
+    for (StackId id = half.stack; id != empty_stack; id = recording_.stacks()[id].callers) {
+        if (const NodeId found = known(base, id); found != root_node) {
+            node = found;
+            break;
+        }
+        pending_.push_back(id);
+    }
+    for (; !pending_.empty(); pending_.pop_back()) {
+        for (const FrameId frame : frames_at(recording_.stacks()[pending_.back()].location))
+            node = tree_.add_node(node, frame);
+        known(base, pending_.back()) = node;
+    }
+    return node;
+}
+
+NodeId& ChainMapper::known(NodeId base, StackId stack)
+{
+    if (base == root_node)
+        return rooted_[stack];
+    const std::uint32_t id = grafts_.intern({base, stack});
+    return id < grafted_.size() ? grafted_[id] : grafted_.emplace_back(root_node);
+}
+
+const std::vector<FrameId>& ChainMapper::frames_at(LocationId id)
+{
+    std::vector<FrameId>& frames = frames_[id];
+    if (!frames.empty())
+        return frames;
+
+    const Location& location = recording_.locations()[id];
+    const File& file = recording_.files()[location.file];
+    const TextId path = detail_.files ? tree_.add_text(escape(file.path)) : no_text;
+    for (const DisplayFrame& shown : display_frames(recording_, id)) {
+        if (shown.inlined && !detail_.inlined)
+            continue;
+        Frame frame{.function = tree_.add_text(shown.function), .file = path};
+        if (location.guessed)
+            frame.kind = FrameKind::guessed;
+        else if (shown.inlined)
+            frame.kind = FrameKind::inlined;
+        else if (is_kernel(file.kind))
+            frame.kind = FrameKind::kernel;
+        if (detail_.lines) {
+            frame.source_file = tree_.add_text(shown.source_file);
+            frame.line = shown.line;
+        }
+        frames.push_back(tree_.add_frame(frame));
+    }
+    std::ranges::reverse(frames);
+    return frames;
+}
+
+} // namespace cctrace

@@ -1,0 +1,52 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#pragma once
+
+#include "recording/recording.hpp"
+
+#include <string>
+#include <vector>
+
+namespace cctrace {
+
+/// What the user asked to see. A sample must match one item of each list that is not empty.
+struct Criteria {
+    std::vector<std::string> events; ///< globs
+    std::vector<std::uint32_t> pids;
+    std::vector<std::uint32_t> tids;
+    std::vector<std::string> comms;   ///< globs
+    std::vector<std::string> symbols; ///< for matches_function(), anywhere in the chain
+    /// "FROM,TO" in seconds since the recording began, or after '@' on the samples' own clock.
+    /// Either end may be left out.
+    std::string time;
+};
+
+/// Criteria, applied to one recording. It does not change once made.
+class Filter {
+public:
+    /// Throws Error for a malformed time range, and for a criterion that nothing recorded matches.
+    explicit Filter(const Recording& recording, const Criteria& criteria = {});
+
+    [[nodiscard]] bool accepts_event(EventId event) const { return events_[event]; }
+    [[nodiscard]] bool accepts_thread(ThreadId thread) const { return threads_[thread]; }
+    /// A wait passes if any part of it is in the time range.
+    [[nodiscard]] bool accepts(const Sample& sample) const;
+
+    /// How much of a span of time is in the range.
+    [[nodiscard]] Nanoseconds overlap(Nanoseconds begin, Nanoseconds length) const;
+
+    /// Whether it takes only some of a thread's time: by a time range or by a symbol.
+    [[nodiscard]] bool splits_threads() const;
+
+private:
+    std::vector<bool> events_;
+    std::vector<bool> waits_; ///< by event
+    std::vector<bool> threads_;
+    std::vector<bool> stacks_; ///< empty if no symbol is asked for
+    Nanoseconds from_ = 0;
+    Nanoseconds to_ = UINT64_MAX; ///< the first moment outside
+};
+
+/// "cpu-clock, off-cpu", escaped, for messages.
+std::string event_names(const Recording& recording);
+
+} // namespace cctrace

@@ -1,0 +1,23 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace cctrace {
+
+/// A C++ or Rust name without its return type, and with "…" for its template arguments and
+/// parameters. Any other text comes back as it is.
+std::string shorten(std::string_view function);
+
+/// Whether the text is the pattern, or matches it as a shell glob.
+bool matches_glob(const std::string& pattern, const std::string& text);
+
+/// The same for a function, whose scopes, template arguments and parameters may be left out:
+/// "push_back" and "vector::push_back" both match "std::vector<int>::push_back(int&&)".
+bool matches_function(const std::string& pattern, const std::string& function);
+
+/// What follows the last slash.
+std::string_view base_name(std::string_view path);
+
+} // namespace cctrace
