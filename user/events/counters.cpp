@@ -1,0 +1,84 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "events/counters.hpp"
+
+#include <linux/perf_event.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+
+namespace cctrace {
+namespace {
+
+constexpr std::uint32_t software = PERF_TYPE_SOFTWARE;
+constexpr std::uint32_t hardware = PERF_TYPE_HARDWARE;
+constexpr std::uint32_t cache = PERF_TYPE_HW_CACHE;
+
+constexpr std::uint64_t load_misses(std::uint64_t which)
+{
+    return which | PERF_COUNT_HW_CACHE_OP_READ << 8 | PERF_COUNT_HW_CACHE_RESULT_MISS << 16;
+}
+
+constexpr auto table = std::to_array<Counter>({
+    {"cpu-clock", "", software, PERF_COUNT_SW_CPU_CLOCK, "the timer: where CPU time goes"},
+    {"page-faults", "faults", software, PERF_COUNT_SW_PAGE_FAULTS, "all page faults"},
+    {"minor-faults", "", software, PERF_COUNT_SW_PAGE_FAULTS_MIN, "page faults without I/O"},
+    {"major-faults", "", software, PERF_COUNT_SW_PAGE_FAULTS_MAJ,
+     "page faults that waited for I/O"},
+    {"context-switches", "cs", software, PERF_COUNT_SW_CONTEXT_SWITCHES, "a thread leaves its CPU"},
+    {"cpu-migrations", "migrations", software, PERF_COUNT_SW_CPU_MIGRATIONS,
+     "a thread moves to another CPU"},
+    {"cycles", "cpu-cycles", hardware, PERF_COUNT_HW_CPU_CYCLES, "processor cycles"},
+    {"ref-cycles", "", hardware, PERF_COUNT_HW_REF_CPU_CYCLES, "cycles at the nominal frequency"},
+    {"bus-cycles", "", hardware, PERF_COUNT_HW_BUS_CYCLES, "bus cycles"},
+    {"instructions", "", hardware, PERF_COUNT_HW_INSTRUCTIONS, "retired instructions"},
+    {"branches", "branch-instructions", hardware, PERF_COUNT_HW_BRANCH_INSTRUCTIONS,
+     "retired branches"},
+    {"branch-misses", "", hardware, PERF_COUNT_HW_BRANCH_MISSES, "mispredicted branches"},
+    {"cache-references", "", hardware, PERF_COUNT_HW_CACHE_REFERENCES, "cache accesses"},
+    {"cache-misses", "", hardware, PERF_COUNT_HW_CACHE_MISSES, "cache misses"},
+    {"stalled-cycles-frontend", "idle-cycles-frontend", hardware,
+     PERF_COUNT_HW_STALLED_CYCLES_FRONTEND, "cycles that issue nothing"},
+    {"stalled-cycles-backend", "idle-cycles-backend", hardware,
+     PERF_COUNT_HW_STALLED_CYCLES_BACKEND, "cycles that retire nothing"},
+    {"L1-dcache-load-misses", "", cache, load_misses(PERF_COUNT_HW_CACHE_L1D),
+     "misses in the first data cache"},
+    {"L1-icache-load-misses", "", cache, load_misses(PERF_COUNT_HW_CACHE_L1I),
+     "misses in the first instruction cache"},
+    {"LLC-load-misses", "", cache, load_misses(PERF_COUNT_HW_CACHE_LL), "misses in the last cache"},
+    {"dTLB-load-misses", "", cache, load_misses(PERF_COUNT_HW_CACHE_DTLB), "data TLB misses"},
+    {"iTLB-load-misses", "", cache, load_misses(PERF_COUNT_HW_CACHE_ITLB),
+     "instruction TLB misses"},
+});
+
+} // namespace
+
+EventSpec Counter::spec() const
+{
+    const bool is_timer = type == software && config == PERF_COUNT_SW_CPU_CLOCK;
+    return {std::string(name),
+            is_timer ? EventSpec::Kind::timer : EventSpec::Kind::hardware,
+            type,
+            config,
+            {}};
+}
+
+bool Counter::needs_pmu() const
+{
+    return type != software;
+}
+
+std::span<const Counter> counters()
+{
+    return table;
+}
+
+bool has_pmu(const std::string& root)
+{
+    // Processors with two kinds of core have a PMU for each.
+    return std::ranges::any_of(std::array{"cpu", "cpu_core", "cpu_atom"}, [&](const char* name) {
+        return ::access((root + "/sys/bus/event_source/devices/" + name).c_str(), F_OK) == 0;
+    });
+}
+
+} // namespace cctrace

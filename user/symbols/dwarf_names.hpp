@@ -1,0 +1,21 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#pragma once
+
+#include <elfutils/libdw.h>
+
+#include <string>
+#include <unordered_map>
+
+namespace cctrace {
+
+/// Spells the functions that DWARF describes, and remembers them. For one thread at a time.
+class DwarfNames {
+public:
+    /// The mangled name if there is one, else the name with its namespaces and classes.
+    const std::string& name(Dwarf_Die function);
+
+private:
+    std::unordered_map<const void*, std::string> names_; ///< by the address of the declaration
+};
+
+} // namespace cctrace

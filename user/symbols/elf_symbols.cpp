@@ -1,0 +1,192 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "symbols/elf_symbols.hpp"
+
+#include "base/demangle.hpp"
+#include "symbols/debug_files.hpp"
+#include "symbols/function_names.hpp"
+#include "symbols/source_lines.hpp"
+
+#include <algorithm>
+#include <new>
+
+namespace cctrace {
+
+/// The files, and the tables that have been read from them so far.
+class ElfSymbols::Sources {
+public:
+    Sources(std::unique_ptr<ElfFile> binary, ElfIdentity identity, std::string path,
+            DebugSearch search)
+        : identity_(std::move(identity)), path_(std::move(path)), search_(std::move(search)),
+          binary_(std::move(binary))
+    {
+    }
+
+    [[nodiscard]] const ElfIdentity& identity() const { return identity_; }
+
+    CodeName name(std::uint64_t offset, bool exact, bool with_source)
+    {
+        const std::uint64_t back = exact ? 0 : 1;
+        const auto inside = identity_.address_of(offset - back);
+        if (inside && !unusable_) {
+            try {
+                CodeName name = look_up(*inside + back, exact, with_source);
+                name.start += offset - back - *inside;
+                // Checked afterwards, so that nothing read from a changing file gets out.
+                if (!changed())
+                    return name;
+            } catch (const std::bad_alloc&) {
+            }
+            unusable_ = true;
+        }
+        return {{}, offset, {}};
+    }
+
+    FunctionNames& functions()
+    {
+        if (!functions_) {
+            find_local_debug_file();
+            functions_.emplace(binary_.get(), debug_.get());
+        }
+        return *functions_;
+    }
+
+private:
+    [[nodiscard]] bool changed() const
+    {
+        // A debug file matters only while it is still being read.
+        const bool debug_changed = debug_in_use_ && debug_ && debug_->changed();
+        return debug_changed || (binary_ && binary_->changed());
+    }
+
+    CodeName look_up(std::uint64_t address, bool exact, bool with_source)
+    {
+        debug_in_use_ = !functions_ || (with_source && !looked_for_lines_);
+        SourceLines* source = with_source ? lines() : nullptr;
+        CodeName name = functions().name(address, exact);
+        if (source == nullptr || name.symbol.ends_with("@plt"))
+            return name;
+
+        // What is "returned" to at its very start is a trampoline, with no call before it.
+        const bool no_call = exact || (!name.symbol.empty() && name.start == address);
+        CodeName described = source->describe(no_call ? address : address - 1);
+        if (name.symbol.empty() && !described.symbol.empty())
+            return described;
+        name.source = std::move(described.source);
+        if (!name.source.empty())
+            name.source.back().function = name.symbol;
+        return name;
+    }
+
+    void find_local_debug_file()
+    {
+        if (!std::exchange(looked_for_debug_file_, true) && !(binary_ && binary_->has_dwarf()))
+            debug_ = open_debug_file(identity_, path_, search_);
+    }
+
+    [[nodiscard]] const ElfFile* file_with_dwarf() const
+    {
+        if (debug_ && debug_->has_dwarf())
+            return debug_.get();
+        return binary_ && binary_->has_dwarf() ? binary_.get() : nullptr;
+    }
+
+    SourceLines* lines()
+    {
+        if (!std::exchange(looked_for_lines_, true)) {
+            find_local_debug_file();
+            if (file_with_dwarf() == nullptr) {
+                if (auto downloaded = download_debug_file(identity_.build_id, search_)) {
+                    functions_.reset();
+                    debug_ = std::move(downloaded);
+                }
+            }
+            if (const ElfFile* file = file_with_dwarf())
+                lines_.emplace(*file, open_shared_dwarf(*file, search_));
+        }
+        return lines_ ? &*lines_ : nullptr;
+    }
+
+    ElfIdentity identity_;
+    std::string path_;
+    DebugSearch search_;
+    std::unique_ptr<ElfFile> binary_;
+    std::unique_ptr<ElfFile> debug_;
+    std::optional<FunctionNames> functions_;
+    std::optional<SourceLines> lines_;
+    bool looked_for_debug_file_ = false;
+    bool looked_for_lines_ = false;
+    bool debug_in_use_ = false;
+    bool unusable_ = false;
+};
+
+ElfSymbols::ElfSymbols(UniqueFd file, std::string path, DebugSearch search)
+{
+    auto binary = ElfFile::open(std::move(file));
+    ElfIdentity identity = binary ? ElfIdentity::of(*binary) : ElfIdentity{};
+    sources_ = std::make_unique<Sources>(std::move(binary), std::move(identity), std::move(path),
+                                         std::move(search));
+}
+
+ElfSymbols::ElfSymbols(std::string path, std::string build_id, std::string_view layout,
+                       DebugSearch search)
+{
+    ElfIdentity identity = ElfIdentity::parse(std::move(build_id), layout);
+    auto binary = open_binary(identity, path, search);
+    sources_ = std::make_unique<Sources>(std::move(binary), std::move(identity), std::move(path),
+                                         std::move(search));
+}
+
+ElfSymbols::ElfSymbols(ElfSymbols&&) noexcept = default;
+ElfSymbols& ElfSymbols::operator=(ElfSymbols&&) noexcept = default;
+ElfSymbols::~ElfSymbols() = default;
+
+const std::string& ElfSymbols::build_id() const
+{
+    return sources_->identity().build_id;
+}
+
+std::string ElfSymbols::layout() const
+{
+    return sources_->identity().layout();
+}
+
+CodeName ElfSymbols::name(std::uint64_t offset, bool exact)
+{
+    return sources_->name(offset, exact, false);
+}
+
+CodeName ElfSymbols::name_with_source(std::uint64_t offset, bool exact)
+{
+    return sources_->name(offset, exact, true);
+}
+
+std::vector<ElfSymbols::Function> ElfSymbols::functions_named(std::string_view name)
+{
+    std::vector<const Symbol*> matches;
+    const auto search = [&](const auto& is_match) {
+        for (const Symbol& symbol : sources_->functions().symbols()) {
+            if (is_match(symbol.name()))
+                matches.push_back(&symbol);
+        }
+    };
+    search([&](std::string_view symbol) { return symbol == name; });
+    if (matches.empty()) {
+        search([&](std::string_view symbol) {
+            const bool is_cold_part = symbol.find(".cold") != symbol.npos;
+            return !is_cold_part &&
+                   (demangle_name_only(symbol) == name || demangle(symbol) == name);
+        });
+    }
+    if (!std::ranges::all_of(matches, &Symbol::is_old_version))
+        std::erase_if(matches, [](const Symbol* symbol) { return symbol->is_old_version(); });
+
+    std::vector<Function> functions;
+    for (const Symbol* symbol : matches) {
+        const auto offset = sources_->identity().offset_of(symbol->start);
+        if (offset && (functions.empty() || functions.back().offset != *offset))
+            functions.push_back({std::string(symbol->name()), *offset, symbol->indirect});
+    }
+    return functions;
+}
+
+} // namespace cctrace

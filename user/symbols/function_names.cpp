@@ -1,0 +1,144 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "symbols/function_names.hpp"
+
+#include "symbols/bytes.hpp"
+#include "symbols/debug_files.hpp"
+
+#include <algorithm>
+
+namespace cctrace {
+namespace {
+
+CodeName name_of(const Symbol& symbol)
+{
+    return {std::string(symbol.name()), symbol.start, {}};
+}
+
+bool is_vdso(const ElfFile& binary)
+{
+    constexpr std::string_view soname = "linux-vdso.so.1";
+    constexpr std::uint64_t largest_vdso = 1 << 16;
+    return binary.stamp().size <= largest_vdso && binary.dynamic(DT_SONAME) != 0 &&
+           binary.read(binary.dynamic(DT_STRTAB) + binary.dynamic(DT_SONAME), soname.size()) ==
+               soname;
+}
+
+/// Where a function leads, if it is no more than a jump.
+std::optional<std::uint64_t> jump_target(const ElfFile& binary, const AddressRange& function)
+{
+    constexpr std::size_t longest = 16;
+    if (function.end - function.start > longest)
+        return std::nullopt;
+    const std::string code = binary.read(function.start, function.end - function.start);
+    if (value_at<std::uint8_t>(code, code.size() - 5) == 0xe9)
+        return relative_at(code, code.size() - 4, function.end);
+    if (value_at<std::uint8_t>(code, code.size() - 2) == 0xeb)
+        return function.end + static_cast<std::uint64_t>(static_cast<std::int8_t>(code.back()));
+    return std::nullopt;
+}
+
+} // namespace
+
+FunctionNames::FunctionNames(const ElfFile* binary, const ElfFile* debug)
+    : binary_(binary), table_(collect_symbols(debug))
+{
+    if (binary != nullptr)
+        plt_.emplace(*binary);
+}
+
+std::vector<Symbol> FunctionNames::collect_symbols(const ElfFile* debug)
+{
+    std::vector<Symbol> symbols;
+    const auto add_full_table = [&](const ElfFile* file) {
+        if (file != nullptr)
+            add_elf_symbols(*file, ElfSymbolList::full(*file), symbols);
+        has_local_symbols_ = !symbols.empty();
+        return has_local_symbols_;
+    };
+    if (add_full_table(debug) || binary_ == nullptr)
+        return symbols;
+
+    if (!add_full_table(binary_)) {
+        mini_debug_info_ = open_mini_debug_info(*binary_);
+        add_full_table(mini_debug_info_.get());
+        add_go_symbols(*binary_, symbols);
+    }
+    // A table that was stripped in part may lack these, and .gnu_debugdata does by design.
+    add_elf_symbols(*binary_, ElfSymbolList::dynamic(*binary_), symbols);
+    if (is_vdso(*binary_))
+        add_vdso_bodies(symbols);
+    return symbols;
+}
+
+/// Some of the vDSO's entry points only jump to their body, whose symbol was stripped.
+void FunctionNames::add_vdso_bodies(std::vector<Symbol>& symbols)
+{
+    const SymbolTable exported(symbols);
+    for (const Symbol& entry : exported.symbols()) {
+        const auto target = jump_target(*binary_, entry);
+        const auto body = target ? bounds_of(*target) : std::nullopt;
+        if (body && body->start == *target && exported.covering(*target) == nullptr)
+            static_cast<AddressRange&>(symbols.emplace_back(entry)) = *body;
+    }
+}
+
+std::optional<AddressRange> FunctionNames::bounds_of(std::uint64_t address)
+{
+    if (binary_ == nullptr)
+        return std::nullopt;
+    if (!bounds_)
+        bounds_.emplace(*binary_);
+    return bounds_->find(address);
+}
+
+std::optional<CodeName> FunctionNames::stub_name(std::uint64_t address)
+{
+    auto stub = plt_->stub_at(address);
+    if (!stub)
+        return std::nullopt;
+    const Symbol* resolver = stub->resolver != 0 ? table_.covering(stub->resolver) : nullptr;
+    if (resolver != nullptr && resolver->start == stub->resolver)
+        stub->target = resolver->name();
+    return CodeName{
+        stub->target.empty() ? "" : std::string(stub->target) + "@plt", stub->start, {}};
+}
+
+/// A label has no size, so it reaches only as far as there is no sign of another function.
+const Symbol* FunctionNames::label_for(std::uint64_t address,
+                                       const std::optional<AddressRange>& bounds)
+{
+    const Symbol* label = table_.label_before(address);
+    if (label == nullptr || label->start == address)
+        return label;
+    if (bounds)
+        return bounds->holds(label->start) ? label : nullptr;
+    return has_local_symbols_ && !bounds_of(label->start) ? label : nullptr;
+}
+
+CodeName FunctionNames::name(std::uint64_t address, bool exact)
+{
+    const std::uint64_t inside = exact ? address : address - 1;
+    if (const Symbol* symbol = table_.covering(inside); symbol && !(plt_ && plt_->holds(inside)))
+        return name_of(*symbol);
+    if (plt_ && (plt_->holds(inside) || (exact && binary_->sections().empty()))) {
+        if (auto name = stub_name(inside))
+            return *std::move(name);
+    }
+
+    const auto bounds = bounds_of(inside);
+    if (const Symbol* label = label_for(inside, bounds))
+        return name_of(*label);
+
+    // A signal handler, or a context's function, returns to the start of a trampoline that never
+    // called it. Before that lies only padding.
+    if (!exact &&
+        (bounds ? bounds->start == inside && bounds->holds(address) : has_local_symbols_)) {
+        const Symbol* next = table_.covering(address);
+        next = next != nullptr ? next : table_.label_before(address);
+        if (next != nullptr && next->start == address)
+            return name_of(*next);
+    }
+    return {{}, bounds ? bounds->start : address, {}};
+}
+
+} // namespace cctrace

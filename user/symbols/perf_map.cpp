@@ -1,0 +1,146 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "symbols/perf_map.hpp"
+
+#include "symbols/untrusted_file.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <optional>
+
+namespace cctrace {
+namespace {
+
+constexpr std::uint64_t most_bytes = std::uint64_t{1} << 28;
+constexpr std::uint64_t most_good_lines = 2'000'000;
+constexpr std::uint64_t most_bad_lines = 100'000;
+constexpr std::size_t longest_line = 4096;
+constexpr std::size_t block_size = 1 << 16;
+constexpr std::size_t remembered_bytes = 64;
+constexpr std::string_view blanks = " \t\r";
+
+std::string_view trim(std::string_view text)
+{
+    text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
+    return text.substr(0, text.find_last_not_of(blanks) + 1);
+}
+
+/// Takes a hexadecimal number, and the blanks after it, from the front of the text.
+std::optional<std::uint64_t> take_number(std::string_view& text)
+{
+    if (text.starts_with("0x") || text.starts_with("0X"))
+        text.remove_prefix(2);
+    std::uint64_t number = 0;
+    const char* end = text.data() + text.size();
+    const auto [rest, error] = std::from_chars(text.data(), end, number, 16);
+    if (error != std::errc() || rest == end || blanks.find(*rest) == blanks.npos)
+        return std::nullopt;
+    text = trim({rest, end});
+    return number;
+}
+
+} // namespace
+
+PerfMap::PerfMap(UniqueFd root, std::uint32_t pid) : root_(std::move(root)), pid_(pid) {}
+
+bool PerfMap::refresh()
+{
+    if (!file_) {
+        file_ =
+            open_regular_in(root_.get(), "tmp/perf-" + std::to_string(pid_) + ".map", O_NOFOLLOW);
+        if (!file_)
+            return false;
+        root_.reset();
+    }
+    restart_if_rewritten();
+
+    const std::uint64_t lines_before = good_lines_;
+    const std::uint64_t size = FileStamp::of(file_.get()).size;
+    while (position_ < size && !exhausted()) {
+        std::string block =
+            read_at(file_.get(), position_, std::min<std::uint64_t>(size - position_, block_size));
+        // Zeros at the end are room that the writer has yet to fill, or a hole.
+        block.resize(block.find_last_not_of('\0') + 1);
+        if (block.empty())
+            break;
+        position_ += block.size();
+        bytes_read_ += block.size();
+        last_bytes_ = block.substr(block.size() - std::min(block.size(), remembered_bytes));
+        consume(block);
+    }
+    return good_lines_ != lines_before;
+}
+
+bool PerfMap::exhausted() const
+{
+    return bytes_read_ >= most_bytes || good_lines_ >= most_good_lines ||
+           bad_lines_ >= most_bad_lines;
+}
+
+/// Some runtimes write the whole map again each time that they are asked for it.
+void PerfMap::restart_if_rewritten()
+{
+    if (read_at(file_.get(), position_ - last_bytes_.size(), last_bytes_.size()) == last_bytes_)
+        return;
+    position_ = 0;
+    last_bytes_.clear();
+    open_line_.clear();
+}
+
+void PerfMap::consume(std::string_view text)
+{
+    for (;;) {
+        const std::size_t end = text.find('\n');
+        open_line_.append(text.substr(0, std::min(end, longest_line - open_line_.size())));
+        if (end == text.npos)
+            return;
+        add_line(open_line_);
+        open_line_.clear();
+        text.remove_prefix(end + 1);
+    }
+}
+
+void PerfMap::add_line(std::string_view line)
+{
+    line = trim(line);
+    const auto start = take_number(line);
+    const auto size = start ? take_number(line) : std::nullopt;
+    if (!size || *start + *size < *start) {
+        ++bad_lines_;
+        return;
+    }
+    ++good_lines_;
+    if (*size == 0)
+        return;
+    insert(*start, {*start + *size, *start, static_cast<std::uint32_t>(names_.size()),
+                    static_cast<std::uint32_t>(line.size())});
+    names_ += line;
+}
+
+/// New code takes the place of old; what it does not overlap keeps its name.
+void PerfMap::insert(std::uint64_t start, const Code& code)
+{
+    const auto split_at = [&](std::uint64_t address) {
+        const auto next = code_.lower_bound(address);
+        if (next == code_.begin() || std::prev(next)->second.end <= address)
+            return next;
+        Code& head = std::prev(next)->second;
+        const auto tail = code_.emplace_hint(next, address, head);
+        head.end = address;
+        return tail;
+    };
+    const auto last = split_at(code.end);
+    const auto first = split_at(start);
+    code_.emplace_hint(code_.erase(first, last), start, code);
+}
+
+CodeName PerfMap::name(std::uint64_t address, bool exact) const
+{
+    const std::uint64_t inside = exact ? address : address - 1;
+    const auto next = code_.upper_bound(inside);
+    if (next == code_.begin() || std::prev(next)->second.end <= inside)
+        return {{}, address, {}};
+    const Code& code = std::prev(next)->second;
+    return {names_.substr(code.name_offset, code.name_size), code.function_start, {}};
+}
+
+} // namespace cctrace

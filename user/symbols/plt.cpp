@@ -1,0 +1,131 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "symbols/plt.hpp"
+
+#include "symbols/bytes.hpp"
+
+#include <algorithm>
+
+namespace cctrace {
+
+/// What a stub does: it jumps through a slot of the GOT, or hands the loader a relocation's index.
+struct Plt::Jump {
+    std::size_t size = 0;
+    std::uint64_t slot = 0;
+    std::optional<int> index;
+};
+
+Plt::Plt(const ElfFile& binary) : binary_(binary)
+{
+    for (const char* name : {".plt", ".plt.sec", ".plt.got", ".iplt"}) {
+        if (const ElfFile::Section* section = binary.section(name))
+            sections_.push_back(section);
+    }
+}
+
+bool Plt::holds(std::uint64_t address) const
+{
+    return std::ranges::any_of(sections_, [&](const ElfFile::Section* section) {
+        return address - section->sh_addr < section->sh_size;
+    });
+}
+
+std::optional<Plt::Jump> Plt::decode(std::string_view code, std::uint64_t address)
+{
+    constexpr std::string_view endbr64 = "\xf3\x0f\x1e\xfa";
+    constexpr std::string_view mov_to_r11d = "\x41\xbb";
+    constexpr std::string_view bnd = "\xf2";
+    constexpr std::string_view jump_through_slot = "\xff\x25";
+    constexpr std::string_view jump = "\xe9";
+    constexpr std::string_view push = "\x68";
+
+    std::size_t at = 0;
+    const auto take = [&](std::string_view opcode, std::size_t operand_size = 0) {
+        const bool found =
+            at + opcode.size() + operand_size <= code.size() && code.substr(at).starts_with(opcode);
+        at += found ? opcode.size() + operand_size : 0;
+        return found;
+    };
+
+    const bool marked = take(endbr64);
+    if (marked && take(push, 4)) {
+        const auto index = value_at<std::int32_t>(code, at - 4);
+        take(bnd);
+        return take(jump, 4) ? std::optional(Jump{at, 0, index}) : std::nullopt;
+    }
+    take(mov_to_r11d, 4);
+    take(bnd);
+    if (!take(jump_through_slot, 4))
+        return std::nullopt;
+    const std::uint64_t slot = relative_at(code, at - 4, address + at);
+    if (take(push, 4))
+        take(jump, 4);
+    return Jump{at, slot, std::nullopt};
+}
+
+void Plt::load_relocations()
+{
+    loaded_ = true;
+    symbols_ = ElfSymbolList::dynamic(binary_);
+    const auto table = [&](std::int64_t address, std::int64_t size, std::uint64_t skipped) {
+        skipped *= sizeof(Elf64_Rela);
+        return binary_.data_at(binary_.dynamic(address) + skipped, binary_.dynamic(size) - skipped,
+                               ELF_T_RELA);
+    };
+    lazy_relocations_ = table(DT_JMPREL, DT_PLTRELSZ, 0);
+    // The relative relocations come first, and can be most of a large program's.
+    Elf_Data* others = table(DT_RELA, DT_RELASZ, binary_.dynamic(DT_RELACOUNT));
+    if (lazy_relocations_ == nullptr && others == nullptr) {
+        lazy_relocations_ = binary_.data(binary_.section(".rela.plt"));
+        others = binary_.data(binary_.section(".rela.dyn"));
+    }
+
+    for (Elf_Data* relocations : {lazy_relocations_, others}) {
+        GElf_Rela entry;
+        for (int i = 0; gelf_getrela(relocations, i, &entry) != nullptr; ++i) {
+            const auto type = GELF_R_TYPE(entry.r_info);
+            if (type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT ||
+                type == R_X86_64_IRELATIVE)
+                slots_.push_back(entry);
+        }
+    }
+    std::ranges::sort(slots_, {}, &GElf_Rela::r_offset);
+}
+
+std::optional<GElf_Rela> Plt::relocation_of(const Jump& jump) const
+{
+    if (jump.index) {
+        GElf_Rela entry;
+        if (*jump.index < 0 || gelf_getrela(lazy_relocations_, *jump.index, &entry) == nullptr)
+            return std::nullopt;
+        return entry;
+    }
+    const auto found = std::ranges::lower_bound(slots_, jump.slot, {}, &GElf_Rela::r_offset);
+    if (found == slots_.end() || found->r_offset != jump.slot)
+        return std::nullopt;
+    return *found;
+}
+
+std::optional<Plt::Stub> Plt::stub_at(std::uint64_t address)
+{
+    constexpr std::uint64_t longest_stub = 16;
+    for (const std::uint64_t alignment : {longest_stub, longest_stub / 2}) {
+        const std::uint64_t start = address & ~(alignment - 1);
+        const auto jump = decode(binary_.read(start, longest_stub), start);
+        if (!jump || address - start >= jump->size)
+            continue;
+        if (!loaded_)
+            load_relocations();
+        const auto relocation = relocation_of(*jump);
+        if (!relocation)
+            continue;
+        if (GELF_R_TYPE(relocation->r_info) == R_X86_64_IRELATIVE)
+            return Stub{start, {}, static_cast<std::uint64_t>(relocation->r_addend)};
+        GElf_Sym symbol;
+        const auto index = static_cast<int>(GELF_R_SYM(relocation->r_info));
+        if (index > 0 && gelf_getsym(symbols_.symbols, index, &symbol) != nullptr)
+            return Stub{start, string_at(symbols_.names, symbol.st_name), 0};
+    }
+    return std::nullopt;
+}
+
+} // namespace cctrace

@@ -1,0 +1,174 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "symbols/source_lines.hpp"
+
+#include <dwarf.h>
+
+#include <algorithm>
+
+namespace cctrace {
+namespace {
+
+constexpr int deepest_nesting = 256;
+/// Entries can share one long list of ranges, so a small file could describe a vast number.
+constexpr std::size_t most_pieces = 1 << 22;
+
+template <typename Visit>
+void for_each_child(Dwarf_Die& parent, const Visit& visit)
+{
+    Dwarf_Die child;
+    for (int status = dwarf_child(&parent, &child); status == 0;
+         status = dwarf_siblingof(&child, &child))
+        visit(child);
+}
+
+std::optional<Dwarf_Word> number_of(Dwarf_Die& die, unsigned name)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word value = 0;
+    if (dwarf_formudata(dwarf_attr(&die, name, &attribute), &value) != 0)
+        return std::nullopt;
+    return value;
+}
+
+std::string full_path(Dwarf_Die& unit, const char* file)
+{
+    if (file == nullptr)
+        return {};
+    Dwarf_Attribute attribute;
+    const char* directory = dwarf_formstring(dwarf_attr(&unit, DW_AT_comp_dir, &attribute));
+    // Distributions make the directory relative, and libdw may then have put it in front already.
+    if (file[0] == '/' || directory == nullptr || directory[0] != '/')
+        return file;
+    return std::string(directory) + '/' + file;
+}
+
+SourceFrame line_at(Dwarf_Die& unit, std::uint64_t address)
+{
+    Dwarf_Line* line = dwarf_getsrc_die(&unit, address);
+    int number = 0;
+    if (line == nullptr || dwarf_lineno(line, &number) != 0)
+        return {};
+    return {{},
+            full_path(unit, dwarf_linesrc(line, nullptr, nullptr)),
+            static_cast<std::uint32_t>(number)};
+}
+
+SourceFrame call_site(Dwarf_Die& unit, Dwarf_Die inlined)
+{
+    SourceFrame frame;
+    frame.line = static_cast<std::uint32_t>(number_of(inlined, DW_AT_call_line).value_or(0));
+    Dwarf_Files* files = nullptr;
+    if (const auto index = number_of(inlined, DW_AT_call_file);
+        index && dwarf_getsrcfiles(&unit, &files, nullptr) == 0)
+        frame.file = full_path(unit, dwarf_filesrc(files, *index, nullptr, nullptr));
+    return frame;
+}
+
+} // namespace
+
+SourceLines::SourceLines(const ElfFile& file, std::unique_ptr<ElfFile> shared)
+    : dwarf_(file, std::move(shared))
+{
+    // Clang writes no .debug_aranges, so ask the units. Asking for their split halves as well
+    // would make libdw open whatever paths they name.
+    std::vector<Piece> pieces;
+    Dwarf_Die die;
+    for (Dwarf_CU* unit = nullptr;
+         dwarf_get_units(dwarf_.handle(), unit, &unit, nullptr, nullptr, &die, nullptr) == 0;) {
+        if (die.addr != nullptr)
+            add_pieces(die, pieces);
+    }
+    unit_index_ = RangeIndex(pieces);
+}
+
+void SourceLines::add_pieces(Dwarf_Die& die, std::vector<Piece>& pieces)
+{
+    Dwarf_Addr base = 0;
+    Dwarf_Addr start = 0;
+    Dwarf_Addr end = 0;
+    for (std::ptrdiff_t next = 0; pieces.size() < most_pieces &&
+                                  (next = dwarf_ranges(&die, next, &base, &start, &end)) > 0;) {
+        // Linkers leave the code that they discard at address 0 or 1.
+        if (start > 1 && start < end)
+            pieces.push_back({{start, end}, die});
+    }
+}
+
+void SourceLines::add_functions(Dwarf_Die& scope, bool thorough, int depth, std::vector<Piece>& out)
+{
+    for_each_child(scope, [&](Dwarf_Die& child) {
+        const int tag = dwarf_tag(&child);
+        if (tag == DW_TAG_subprogram)
+            add_pieces(child, out);
+        if (depth < deepest_nesting && (thorough || tag == DW_TAG_namespace))
+            add_functions(child, thorough, depth + 1, out);
+    });
+}
+
+void SourceLines::add_inlines(Dwarf_Die& scope, int depth, std::vector<Piece>& out)
+{
+    for_each_child(scope, [&](Dwarf_Die& child) {
+        const int tag = dwarf_tag(&child);
+        if (tag == DW_TAG_inlined_subroutine)
+            add_pieces(child, out);
+        if (depth < deepest_nesting &&
+            (tag == DW_TAG_inlined_subroutine || tag == DW_TAG_lexical_block ||
+             tag == DW_TAG_try_block || tag == DW_TAG_catch_block))
+            add_inlines(child, depth + 1, out);
+    });
+}
+
+const SourceLines::Piece* SourceLines::function_at(Dwarf_Die& unit, std::uint64_t address)
+{
+    // Most functions are at the top of their unit. Lambdas and the like can be anywhere.
+    const auto [entry, is_new] = units_.try_emplace(unit.addr);
+    Unit& known = entry->second;
+    const auto index = [&](bool thorough) {
+        std::vector<Piece> pieces;
+        add_functions(unit, thorough, 0, pieces);
+        known = {RangeIndex(pieces), thorough};
+    };
+    if (is_new)
+        index(false);
+    if (!known.thorough && known.functions.find(address) == nullptr)
+        index(true);
+    return known.functions.find(address);
+}
+
+const std::vector<SourceLines::Piece>& SourceLines::inlines_of(Dwarf_Die function)
+{
+    const auto [entry, is_new] = inlines_.try_emplace(function.addr);
+    if (is_new)
+        add_inlines(function, 0, entry->second);
+    return entry->second;
+}
+
+CodeName SourceLines::describe(std::uint64_t address)
+{
+    const Piece* unit_piece = unit_index_.find(address);
+    if (unit_piece == nullptr)
+        return {};
+    Dwarf_Die unit = unit_piece->die;
+
+    // From the outside in: each function is at the line where it calls the next.
+    CodeName name;
+    std::string function;
+    if (const Piece* outer = function_at(unit, address)) {
+        name.symbol = function = names_.name(outer->die);
+        name.start = outer->start;
+        for (const Piece& inlined : inlines_of(outer->die)) {
+            if (!inlined.holds(address) || name.source.size() == deepest_nesting)
+                continue;
+            name.source.push_back(call_site(unit, inlined.die));
+            name.source.back().function = std::exchange(function, names_.name(inlined.die));
+        }
+    }
+    SourceFrame innermost = line_at(unit, address);
+    innermost.function = std::move(function);
+    if (!name.source.empty() || !innermost.file.empty())
+        name.source.push_back(std::move(innermost));
+    std::ranges::reverse(name.source);
+    return name;
+}
+
+} // namespace cctrace

@@ -1,0 +1,33 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#pragma once
+
+#include "base/unique_fd.hpp"
+
+#include <fcntl.h>
+
+#include <cstdint>
+#include <string>
+
+namespace cctrace {
+
+/// Opens a regular file to read. Anything else gives an empty descriptor without being opened,
+/// since opening a FIFO can block and opening a device can have effects.
+UniqueFd open_regular(const std::string& path);
+
+/// Likewise for a process whose root directory is `root`: no link leads out of it.
+/// `flags` may be O_NOFOLLOW.
+UniqueFd open_regular_in(int root, const std::string& path, int flags = 0);
+
+/// Up to `size` bytes; fewer at the end of the file or on an error.
+std::string read_at(int fd, std::uint64_t offset, std::size_t size);
+
+/// What tells one version of a file from the next.
+struct FileStamp {
+    std::uint64_t size = 0;
+    std::uint64_t modified = 0; ///< in nanoseconds
+
+    static FileStamp of(int fd);
+    bool operator==(const FileStamp&) const = default;
+};
+
+} // namespace cctrace
