@@ -8,6 +8,9 @@
 KERNELS ?= 6.1 6.12
 SUITES ?= unit cli guest
 
+# No test may ask the developer's servers.
+unexport DEBUGINFOD_URLS
+
 NEEDS_unit = $(UNIT_TESTS)
 NEEDS_cli = client $(TEST_NEEDS_cli)
 NEEDS_guest = client programs $(MODULES_FOR)
