@@ -74,9 +74,29 @@ struct cct_code {
 	void (*find)(struct cct_code *code, __u64 addr, struct cct_place *place);
 };
 
+/**
+ * struct cct_cached_rule - a plain rule or a root, ready to use
+ * @key: the address that it covers, plus one: for a call, the return address
+ * @tag: the map that the address belongs to
+ * @frame: the frame for @key
+ * @cfa_offset: from rsp or rbp to the frame address
+ * @bp_offset: from there to the saved rbp, or zero if rbp is unchanged
+ * @base: CCT_SP, CCT_BP, or CCT_IP for a root
+ */
+struct cct_cached_rule {
+	__u64 key;
+	__u64 tag;
+	__u64 frame;
+	__s32 cfa_offset;
+	__s16 bp_offset;
+	__u8 base;
+};
+
+#define CCT_RULE_CACHE_BITS	11
+
 /* Remembers rules by map tag and address. All zeroes is an empty cache. */
 struct cct_rule_cache {
-	__u64 todo;
+	struct cct_cached_rule entry[1 << CCT_RULE_CACHE_BITS];
 };
 
 /**

@@ -1,0 +1,269 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The user stack walker.
+ *
+ * A walk tracks only ip, sp and bp, which lets it take runs of cached frames in
+ * one tight loop. The rare rule that needs another register starts the walk
+ * again, tracking all of them as far as that frame.
+ */
+#include "user_cursor.h"
+
+static const struct cctrace_rule frame_pointer_rule = {
+	.kind = CCTRACE_RULE_FRAME_POINTER,
+};
+
+static inline __attribute__((__always_inline__)) struct cct_cached_rule *
+cache_entry(struct cct_rule_cache *cache, __u64 tag, __u64 key)
+{
+	__u32 hash = (__u32)(key + tag) * 0x9e3779b1U;
+
+	return &cache->entry[hash >> (32 - CCT_RULE_CACHE_BITS)];
+}
+
+/*
+ * One past the address whose rule applies. A return address stands for the call
+ * before it, since what follows a noreturn call is another function.
+ */
+static __u64 key_of(const struct cct_cursor *cursor)
+{
+	return cursor->reg[CCT_IP] + !!(cursor->flags & CCTRACE_FRAME_EXACT);
+}
+
+/* Turns the frame for the cursor's key into the frame for its ip. */
+static __u64 flagged(const struct cct_cursor *cursor, __u64 frame)
+{
+	return (frame - !!(cursor->flags & CCTRACE_FRAME_EXACT)) | cursor->flags;
+}
+
+/*
+ * Takes frames for as long as they are cached and nothing is amiss, and leaves
+ * the cursor at the first that is not. Returns whether it reached the root.
+ */
+static bool run_cached(struct cct_user_walk *walk, struct cct_cursor *cursor)
+{
+	const struct cct_stack *stack = walk->stack;
+	const __u64 start = stack->start, last = stack->size - sizeof(__u64);
+	const unsigned long data = stack->data;
+	struct cct_rule_cache *cache = walk->cache;
+	const __u64 tag = walk->code->tag;
+	__u64 *first = walk->frames + walk->nr_frames, *out = first;
+	__u64 *end = walk->frames + walk->max_frames;
+	__u64 key = key_of(cursor);
+	/* Both are offsets in the window; top is that of the word below sp. */
+	__u64 top = cursor->reg[CCT_SP] - sizeof(__u64) - start;
+	__u64 saved_bp = cursor->reg[CCT_BP] - start;
+	bool bp_in_memory = cursor->in_memory & CCT_REG_BIT(CCT_BP);
+	bool root = false;
+
+	if (stack->size < sizeof(__u64) || cursor->lost & CCT_REG_BIT(CCT_BP))
+		return false;
+
+	cct_loads_begin();
+	while (out != end) {
+		const struct cct_cached_rule *rule = cache_entry(cache, tag, key);
+		__u64 next, word;
+
+		if (rule->key != key || rule->tag != tag)
+			break;
+		if (rule->base == CCT_SP) {
+			next = top + rule->cfa_offset;
+		} else if (rule->base == CCT_BP) {
+			word = saved_bp + start;
+			if (bp_in_memory) {
+				if (saved_bp > last)
+					break;
+				cct_load(word, data + cct_clamp(saved_bp, last), stop);
+			}
+			next = word + rule->cfa_offset - sizeof(__u64) - start;
+			if ((__s64)next <= (__s64)top)
+				break;
+		} else {
+			*out++ = rule->frame;
+			root = true;
+			break;
+		}
+		if (next > last)
+			break;
+		cct_load(word, data + cct_clamp(next, last), stop);
+
+		*out++ = rule->frame;
+		key = word;
+		top = next;
+		if (rule->bp_offset) {
+			saved_bp = next + sizeof(__u64) + rule->bp_offset;
+			bp_in_memory = true;
+		}
+	}
+stop:
+	cct_loads_end();
+	if (out == first)
+		return false;
+
+	*first = flagged(cursor, *first);
+	walk->nr_frames = out - walk->frames;
+	cursor->reg[CCT_IP] = key;
+	cursor->reg[CCT_SP] = top + sizeof(__u64) + start;
+	cursor->reg[CCT_BP] = saved_bp + start;
+	cursor->in_memory = bp_in_memory ? CCT_REG_BIT(CCT_BP) : 0;
+	cursor->lost = ~CCT_FRAME_REGS;
+	cursor->flags = 0;
+	return root;
+}
+
+/* Returns whether the cache has learned something. */
+static bool remember(struct cct_user_walk *walk, __u64 key, __u64 frame,
+		     const struct cctrace_rule *rule)
+{
+	__u64 tag = walk->code->tag;
+	struct cct_cached_rule *entry = cache_entry(walk->cache, tag, key);
+	bool root = rule->kind == CCTRACE_RULE_ROOT && !rule->flags;
+
+	if (rule->kind != CCTRACE_RULE_PLAIN && !root)
+		return false;
+	if (entry->key == key && entry->tag == tag)
+		return false;
+
+	entry->key = key;
+	entry->tag = tag;
+	entry->frame = frame;
+	entry->cfa_offset = rule->cfa_offset;
+	entry->bp_offset = rule->saved[CCTRACE_SLOT_BP].offset;
+	entry->base = root ? CCT_IP : rule->cfa_reg;
+	return true;
+}
+
+static enum cctrace_ending find_place(struct cct_user_walk *walk, __u64 key,
+				      struct cct_place *place)
+{
+	if (!cct_is_user_address(key))
+		return CCTRACE_ENDING_BAD_FRAME;
+
+	walk->code->find(walk->code, key - 1, place);
+	if (place->kind == CCT_CODE_TABLE || place->kind == CCT_CODE_JIT)
+		return CCT_GO_ON;
+
+	/* The trampoline of return probes is the first byte of its page. */
+	if (place->kind == CCT_CODE_UNMAPPED)
+		walk->code->find(walk->code, key, place);
+	if (place->kind == CCT_CODE_PROBE)
+		return CCTRACE_ENDING_RETURN_PROBE;
+
+	walk->unmapped = true;
+	return CCTRACE_ENDING_BAD_FRAME;
+}
+
+/* Records the cursor's frame and moves to its caller. */
+static enum cctrace_ending take_frame(struct cct_user_walk *walk,
+				      struct cct_cursor *cursor, __u64 frame,
+				      const struct cctrace_rule *rule,
+				      bool all_regs)
+{
+	bool returned_to = walk->nr_frames &&
+			   !(cursor->flags & CCTRACE_FRAME_EXACT);
+	bool planted = returned_to && rule->flags & CCTRACE_RULE_PLANTED;
+	enum cctrace_ending ending;
+
+	frame = flagged(cursor, frame);
+	/* No call leads to these, so the byte before them is not theirs. */
+	if (planted || (returned_to && rule->kind == CCTRACE_RULE_SIGNAL))
+		frame |= CCTRACE_FRAME_EXACT;
+	walk->frames[walk->nr_frames++] = frame;
+	if (planted)
+		return CCTRACE_ENDING_COMPLETE;
+
+	ending = cct_cursor_step(cursor, rule, all_regs);
+	/* Without tables, the psABI's null frame pointer is the only root. */
+	if (walk->frame_pointers && returned_to &&
+	    ending == CCTRACE_ENDING_NO_UNWIND_DATA)
+		return CCTRACE_ENDING_COMPLETE;
+	return ending;
+}
+
+/* All registers are tracked through the first @thorough frames. */
+static enum cctrace_ending walk_from(struct cct_user_walk *walk,
+				     struct cct_cursor *cursor, __u32 thorough)
+{
+	bool have_cache = walk->cache && !walk->frame_pointers;
+	enum cctrace_ending ending = CCT_GO_ON;
+
+	while (ending == CCT_GO_ON) {
+		const struct cctrace_rule *rule = &frame_pointer_rule;
+		bool all_regs = walk->nr_frames < thorough;
+		bool use_cache = have_cache && !all_regs;
+		struct cct_place place;
+		__u64 key;
+
+		if (use_cache && run_cached(walk, cursor))
+			return CCTRACE_ENDING_COMPLETE;
+		if (walk->nr_frames == walk->max_frames)
+			return CCTRACE_ENDING_DEPTH_LIMIT;
+
+		key = key_of(cursor);
+		ending = find_place(walk, key, &place);
+		if (ending != CCT_GO_ON)
+			break;
+
+		if (place.kind == CCT_CODE_TABLE && !walk->frame_pointers) {
+			if (!place.piece) {
+				walk->frames[walk->nr_frames++] =
+					flagged(cursor, place.frame + 1);
+				return place.missing;
+			}
+			rule = cct_piece_rule(place.piece, place.frame);
+			if (use_cache && remember(walk, key, place.frame + 1, rule))
+				continue;
+		}
+		ending = take_frame(walk, cursor, place.frame + 1, rule, all_regs);
+	}
+	return ending;
+}
+
+static void start_cursor(struct cct_cursor *cursor, struct cct_stack *stack,
+			 const struct cct_user_regs *regs, bool all_regs)
+{
+	if (all_regs) {
+		__builtin_memcpy(cursor->reg, regs->reg, sizeof(cursor->reg));
+		cursor->lost = 0;
+	} else {
+		cursor->reg[CCT_IP] = regs->reg[CCT_IP];
+		cursor->reg[CCT_SP] = regs->reg[CCT_SP];
+		cursor->reg[CCT_BP] = regs->reg[CCT_BP];
+		cursor->lost = ~CCT_FRAME_REGS;
+	}
+	cursor->stack = stack;
+	cursor->in_memory = 0;
+	/* Like a call, a system call can be the last instruction of its function. */
+	cursor->flags = regs->after_syscall ? 0 : CCTRACE_FRAME_EXACT;
+	cursor->descents = 0;
+	cursor->starved = false;
+}
+
+/**
+ * cct_walk_user() - find the chain of a user stack
+ * @walk: the task's memory and code, and room for the result
+ * @regs: the registers of the innermost frame
+ *
+ * Each new start tracks at least twice as many frames as the one before, so all
+ * of them together take fewer than 3 * @walk->max_frames steps.
+ *
+ * Context: Any that the callbacks of @walk allow. A piece must stay valid until
+ * the next call of find() or the end of the walk.
+ * Return: why the chain ends.
+ */
+enum cctrace_ending cct_walk_user(struct cct_user_walk *walk,
+				  const struct cct_user_regs *regs)
+{
+	enum cctrace_ending ending;
+	struct cct_cursor cursor;
+	__u32 thorough = 0;
+
+	for (;;) {
+		walk->nr_frames = 0;
+		walk->unmapped = false;
+		start_cursor(&cursor, walk->stack, regs, thorough);
+		ending = walk_from(walk, &cursor, thorough);
+		if (!cursor.starved || walk->nr_frames <= thorough)
+			return ending;
+		thorough = 2 * walk->nr_frames;
+	}
+}

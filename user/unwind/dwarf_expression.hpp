@@ -1,0 +1,44 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#pragma once
+
+#include "unwind/file_bytes.hpp"
+
+#include <optional>
+
+namespace cctrace::unwind {
+
+/// The value `base + index * scale + offset` or, if `loaded`, the word there plus `addend`.
+/// Arithmetic wraps, as the machine's does.
+struct Formula {
+    /// Bases other than the DWARF registers 0 to 15.
+    static constexpr std::uint8_t constant = 16;
+    static constexpr std::uint8_t frame_address = 17;
+
+    std::uint8_t base = constant;
+    std::uint8_t index = 0;
+    std::uint8_t scale = 0;
+    bool loaded = false;
+    std::uint64_t offset = 0;
+    std::uint64_t addend = 0;
+    /// If not null, a string literal that names what no formula can express.
+    const char* unsupported = nullptr;
+
+    static Formula of_register(std::uint64_t reg, std::uint64_t offset = 0);
+    static Formula failure(const char* why) { return {.unsupported = why}; }
+
+    [[nodiscard]] Formula dereferenced() const;
+};
+
+/// Reduces a DWARF expression. That of a saved register starts with the frame address on its stack.
+Formula reduce_expression(ByteView expression, bool for_register);
+
+/// The frame address in a PLT: rsp plus `offset`, and 8 more from byte `pushed_at` of each entry.
+struct PltFormula {
+    static constexpr std::uint64_t entry_size = 16;
+    std::uint8_t offset;
+    std::uint8_t pushed_at;
+};
+
+std::optional<PltFormula> match_plt_expression(ByteView expression);
+
+} // namespace cctrace::unwind

@@ -1,0 +1,98 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "unwind/dwarf_row.hpp"
+
+#include <sys/ucontext.h>
+
+#include <cstddef>
+#include <utility>
+
+namespace cctrace::unwind {
+
+namespace {
+
+using State = DwarfColumn::State;
+
+template <typename T>
+bool fits(std::uint64_t value)
+{
+    return std::in_range<T>(static_cast<std::int64_t>(value));
+}
+
+cctrace_saved to_saved(const DwarfColumn& column)
+{
+    const auto& value = column.value;
+    if (column.state == State::same)
+        return {CCTRACE_SAVED_SAME, 0, 0};
+    if (column.state == State::undefined || value.unsupported || value.scale || value.addend ||
+        value.base == Formula::constant || !fits<__s16>(value.offset))
+        return {CCTRACE_SAVED_LOST, 0, 0};
+
+    const auto offset = static_cast<__s16>(value.offset);
+    if (value.base == Formula::frame_address)
+        return {__u8(value.loaded ? CCTRACE_SAVED_AT_CFA : CCTRACE_SAVED_IS_CFA), 0, offset};
+    return {__u8(value.loaded ? CCTRACE_SAVED_AT_REG : CCTRACE_SAVED_IS_REG), value.base, offset};
+}
+
+bool is_in_ucontext(const Formula& value, int greg)
+{
+    return value.base == CCT_SP && value.loaded && !value.scale && !value.addend &&
+           value.offset == offsetof(ucontext_t, uc_mcontext.gregs) + sizeof(greg_t) * greg;
+}
+
+const char* why_unsupported(const DwarfRow& row)
+{
+    if (row.cfa.unsupported)
+        return row.cfa.unsupported;
+    if (row.cfa.base >= Formula::constant)
+        return "a frame address that is based on no register";
+    if (!fits<__s32>(row.cfa.offset) || !fits<__s32>(row.cfa.addend))
+        return "a frame of 2 GiB or more";
+    for (const auto reg : {CCT_IP, CCT_SP}) {
+        const auto& column = row.columns[reg];
+        if (column.state == State::computed && to_saved(column).how == CCTRACE_SAVED_LOST)
+            return column.value.unsupported ? column.value.unsupported
+                                            : "a return address or rsp that is saved out of reach";
+    }
+    return nullptr;
+}
+
+} // namespace
+
+Rule DwarfRow::to_rule(const char* origin) const
+{
+    if (columns[CCT_IP].state == State::undefined)
+        return Rule::of_kind(CCTRACE_RULE_ROOT, origin);
+    if (signal_frame && is_in_ucontext(cfa, REG_RSP) &&
+        is_in_ucontext(columns[CCT_IP].value, REG_RIP))
+        return Rule::of_kind(CCTRACE_RULE_SIGNAL, origin);
+    if (const char* why = why_unsupported(*this))
+        return Rule::of_kind(CCTRACE_RULE_UNSUPPORTED, why);
+
+    auto rule = Rule::of_kind(CCTRACE_RULE_GENERAL, origin);
+    rule.cfa_reg = cfa.base;
+    rule.cfa_index = cfa.index;
+    rule.cfa_scale = cfa.scale;
+    rule.cfa_offset = static_cast<__s32>(cfa.offset);
+    rule.cfa_addend = static_cast<__s32>(cfa.addend);
+    if (cfa.loaded)
+        rule.flags |= CCTRACE_RULE_LOAD_CFA;
+    if (signal_frame)
+        rule.flags |= CCTRACE_RULE_INTERRUPTS | CCTRACE_RULE_NEW_STACK;
+
+    for (const auto reg :
+         {CCT_AX, CCT_DX, CCT_CX, CCT_SI, CCT_DI, CCT_R8, CCT_R9, CCT_R10, CCT_R11})
+        if (columns[reg].state != State::same)
+            rule.lost |= 1U << reg;
+    for (unsigned slot = 0; slot < CCTRACE_NR_SLOTS; ++slot)
+        rule.saved[slot] = to_saved(columns[cct_slot_reg(slot)]);
+
+    // The frame address is the caller's rsp, unless a rule says otherwise, as longjmp's does.
+    auto& sp = rule.saved[CCTRACE_SLOT_SP];
+    if (columns[CCT_SP].state != State::computed)
+        sp = {CCTRACE_SAVED_IS_CFA, 0, 0};
+    else if (sp.how != CCTRACE_SAVED_IS_CFA)
+        rule.flags |= CCTRACE_RULE_NEW_STACK;
+    return rule;
+}
+
+} // namespace cctrace::unwind

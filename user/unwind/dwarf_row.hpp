@@ -1,0 +1,33 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#pragma once
+
+#include "unwind/dwarf_expression.hpp"
+#include "unwind/rule.hpp"
+
+#include <array>
+
+namespace cctrace::unwind {
+
+/// What DWARF says about one of the caller's registers.
+struct DwarfColumn {
+    enum class State : std::uint8_t { same, undefined, computed };
+    State state = State::same;
+    Formula value;
+};
+
+/// One row of DWARF's call frame table.
+struct DwarfRow {
+    Formula cfa = Formula::failure("no rule for the frame address");
+    bool cfa_is_expression = false;
+    /// The last offset given, which outlives an expression.
+    std::uint64_t cfa_offset = 0;
+    /// If set, `cfa` holds only for the start of each entry.
+    std::optional<PltFormula> plt;
+    std::array<DwarfColumn, CCT_NR_REGS> columns;
+    bool signal_frame = false;
+
+    /// The nearest rule of the table format; `origin` becomes its note.
+    [[nodiscard]] Rule to_rule(const char* origin) const;
+};
+
+} // namespace cctrace::unwind
