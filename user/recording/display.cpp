@@ -7,30 +7,49 @@
 #include <fmt/core.h>
 
 namespace cctrace {
+namespace {
 
-std::string function_name(const Recording& recording, LocationId location)
+std::string_view symbol_of(const CodeName& name)
+{
+    return name.symbol.empty() && !name.source.empty() ? name.source.back().function : name.symbol;
+}
+
+std::string readable(std::string_view symbol, Parameters parameters)
+{
+    if (symbol.empty())
+        return "[unknown]";
+    return escape(parameters == Parameters::shown ? demangle(symbol) : demangle_name_only(symbol));
+}
+
+} // namespace
+
+bool is_named(const Recording& recording, LocationId location)
+{
+    return !symbol_of(recording.name(location)).empty();
+}
+
+std::string function_name(const Recording& recording, LocationId location, Parameters parameters)
 {
     const CodeName& name = recording.name(location);
-    if (!name.symbol.empty())
-        return escape(demangle(name.symbol));
-    if (!name.source.empty() && !name.source.back().function.empty())
-        return escape(demangle(name.source.back().function));
+    if (is_named(recording, location))
+        return readable(symbol_of(name), parameters);
     const File& file = recording.files()[recording.locations()[location].file];
     return fmt::format("{}+{:#x}", short_name(file), name.start);
 }
 
-std::vector<DisplayFrame> display_frames(const Recording& recording, LocationId location)
+std::vector<DisplayFrame> display_frames(const Recording& recording, LocationId location,
+                                         Parameters parameters)
 {
+    const std::vector<SourceFrame>& source = recording.name(location).source;
     std::vector<DisplayFrame> frames;
-    for (const SourceFrame& source : recording.name(location).source) {
-        const std::string_view function = source.function;
-        frames.push_back({function.empty() ? "[unknown]" : escape(demangle(function)),
-                          escape(source.file), source.line, true});
+    for (const SourceFrame& frame : source) {
+        const bool inlined = &frame != &source.back();
+        frames.push_back({inlined ? readable(frame.function, parameters) : std::string(),
+                          escape(frame.file), frame.line, inlined});
     }
     if (frames.empty())
         frames.emplace_back();
-    frames.back().function = function_name(recording, location);
-    frames.back().inlined = false;
+    frames.back().function = function_name(recording, location, parameters);
     return frames;
 }
 

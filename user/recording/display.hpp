@@ -11,8 +11,14 @@
 
 namespace cctrace {
 
+enum class Parameters : bool { hidden, shown };
+
 /// The symbol, or without one the file and where the function begins: "libz.so.1+0x3a40".
-std::string function_name(const Recording& recording, LocationId location);
+std::string function_name(const Recording& recording, LocationId location,
+                          Parameters parameters = Parameters::shown);
+
+/// Whether function_name() gives a name of the function's own.
+bool is_named(const Recording& recording, LocationId location);
 
 struct DisplayFrame {
     std::string function;
@@ -22,7 +28,8 @@ struct DisplayFrame {
 };
 
 /// The functions inlined at a location, innermost first, and last the one of function_name().
-std::vector<DisplayFrame> display_frames(const Recording& recording, LocationId location);
+std::vector<DisplayFrame> display_frames(const Recording& recording, LocationId location,
+                                         Parameters parameters = Parameters::shown);
 
 /// The last part of a file's path: "libc.so.6", "[kernel.kallsyms]".
 std::string short_name(const File& file);

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #pragma once
 
-#include "recording/model.hpp"
+#include "recording/recording.hpp"
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -22,11 +23,29 @@ struct NumberField {
     [[nodiscard]] std::int64_t read(std::span<const std::byte> record) const;
 };
 
+/// The kernel functions at which a recording has frames, for fields that hold code addresses.
+class KernelAddresses {
+public:
+    struct Function {
+        std::string name;
+        std::uint64_t start = 0;
+    };
+
+    explicit KernelAddresses(const Recording& recording);
+
+    /// Knows only the addresses of frames and of their functions, and never picks a neighbour.
+    [[nodiscard]] const Function* find(std::uint64_t address) const;
+
+private:
+    std::map<std::uint64_t, Function> functions_;
+};
+
 /// Decodes Sample::fields for one event. An event without a format has no fields.
 /// Not for several threads at once, even with a decoder each: libtraceevent has global state.
 class FieldDecoder {
 public:
-    explicit FieldDecoder(const Event& event);
+    /// `addresses`, if given, must outlive it.
+    explicit FieldDecoder(const Event& event, const KernelAddresses* addresses = nullptr);
     FieldDecoder(FieldDecoder&&) noexcept;
     ~FieldDecoder();
 
