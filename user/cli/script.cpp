@@ -30,7 +30,9 @@ int script(const Arguments& arguments)
 
     settings.inlined = reading.detail().inlined;
     const Input input = reading.open();
-    write_script(input.recording, input.filter, settings, stdout);
+    OutputFile output("-");
+    write_script(input.recording, input.filter, settings, output);
+    output.finish();
     return 0;
 }
 

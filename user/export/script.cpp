@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "export/script.hpp"
 
-#include "base/error.hpp"
 #include "base/text.hpp"
 #include "recording/display.hpp"
 #include "recording/fields.hpp"
+
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <iterator>
@@ -29,8 +30,8 @@ std::string comm_of(const Thread& thread)
 
 class ScriptWriter {
 public:
-    ScriptWriter(const Recording& recording, const ScriptOptions& options, std::FILE* stream)
-        : recording_(recording), options_(options), stream_(stream), addresses_(recording),
+    ScriptWriter(const Recording& recording, const ScriptOptions& options, OutputFile& output)
+        : recording_(recording), options_(options), output_(output), addresses_(recording),
           decoders_(recording.events().size()), frames_(recording.locations().size())
     {
         for (const Event& event : recording.events()) {
@@ -123,8 +124,7 @@ private:
 
     void flush()
     {
-        if (std::fwrite(text_.data(), 1, text_.size(), stream_) != text_.size())
-            throw Error("cannot write the output: {}", error_text());
+        output_.write(text_);
         text_.clear();
     }
 
@@ -177,7 +177,7 @@ private:
 
     const Recording& recording_;
     const ScriptOptions& options_;
-    std::FILE* stream_;
+    OutputFile& output_;
     KernelAddresses addresses_;
     std::vector<std::string> event_names_;
     std::size_t event_width_ = 0;
@@ -190,9 +190,9 @@ private:
 } // namespace
 
 void write_script(const Recording& recording, const Filter& filter, const ScriptOptions& options,
-                  std::FILE* stream)
+                  OutputFile& output)
 {
-    ScriptWriter writer(recording, options, stream);
+    ScriptWriter writer(recording, options, output);
     recording.for_each_sample_by_time([&](const Sample& sample) {
         if (filter.accepts(sample))
             writer.write(sample);

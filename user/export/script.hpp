@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #pragma once
 
+#include "recording/output_file.hpp"
 #include "report/filter.hpp"
-
-#include <cstdio>
 
 namespace cctrace {
 
@@ -15,6 +14,6 @@ struct ScriptOptions {
 
 /// Prints samples in time order, in the text format of `perf script`.
 void write_script(const Recording& recording, const Filter& filter, const ScriptOptions& options,
-                  std::FILE* stream);
+                  OutputFile& output);
 
 } // namespace cctrace

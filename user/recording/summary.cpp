@@ -24,14 +24,16 @@ struct Cause {
 constexpr std::array loss_causes = {
     Cause{CCTRACE_COUNT_LOST_RING_FULL, "found the ring full (raise --buffer-size)"},
     Cause{CCTRACE_COUNT_LOST_NESTED, "fired inside another event"},
-    Cause{CCTRACE_COUNT_LOST_UNTRACKED, "came from untracked threads"},
+    Cause{CCTRACE_COUNT_LOST_UNTRACKED,
+          "were waits of threads that the thread table had no room for"},
 };
 
 /// Counters that get a line only when they have counted something.
 constexpr std::array rare_counters = {
-    Cause{CCTRACE_COUNT_DROPPED_RECORDS, "dropped records, not samples (raise --buffer-size)"},
+    Cause{CCTRACE_COUNT_DROPPED_RECORDS,
+          "results or names found the ring full (raise --buffer-size)"},
     Cause{CCTRACE_COUNT_THROTTLES, "throttles: the kernel held back sampling (lower -F)"},
-    Cause{CCTRACE_COUNT_CPU_GAPS, "gaps in which a CPU was not recorded"},
+    Cause{CCTRACE_COUNT_CPU_GAPS, "moments in which a CPU that came online went unsampled"},
     Cause{CCTRACE_COUNT_OWN_EVENTS, "events raised by cctrace's own work, left out"},
 };
 
