@@ -86,8 +86,8 @@ class Guest:
     def unload_module(self, name: str = "cctrace") -> None:
         """A killed client's last references go a moment after it, so this tries a few times."""
         self.run(
-            f"for try in {{1..50}}; do [ -d /sys/module/{name} ] || exit 0;"
-            f" rmmod {name} 2>/dev/null || sleep 0.1; done; rmmod {name}"
+            f"for try in {{1..10}}; do [ -d /sys/module/{name} ] || exit 0;"
+            f" rmmod {name} 2>/dev/null || sleep 0.5; done; rmmod {name}"
         )
 
     def kill_processes(self) -> None:

@@ -27,7 +27,7 @@ class Kernel:
 
     def __init__(self, name: str) -> None:
         self.name = name
-        self.folder = Path(output_of(CHECKOUT / "scripts/kernel", name))
+        self.folder = Path(output_of(CHECKOUT / "scripts/kernel", name)).resolve()
         self.release = (self.folder / "release").read_text().strip()
         self.kdir = self.folder / "build"
 
