@@ -1,0 +1,75 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "cli/reading.hpp"
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+
+#include <algorithm>
+#include <charconv>
+
+namespace cctrace {
+namespace {
+
+/// Each word is a list of numbers with commas between them.
+std::vector<std::uint32_t> parse_ids(const std::vector<std::string>& words, std::string_view option)
+{
+    std::vector<std::uint32_t> ids;
+    for (const std::string& word : words) {
+        for (std::size_t at = 0; at <= word.size();) {
+            const std::size_t end = std::min(word.find(',', at), word.size());
+            const auto [stop, error] =
+                std::from_chars(word.data() + at, word.data() + end, ids.emplace_back());
+            if (error != std::errc() || stop != word.data() + end)
+                throw Error("--{} takes numbers, as in 412,415, and not '{}'", option,
+                            escape(word));
+            at = end + 1;
+        }
+    }
+    return ids;
+}
+
+} // namespace
+
+void ReadingOptions::add_input(Options& options)
+{
+    options.value("input,i", "FILE", path_, "the recording to read (cctrace.data)");
+}
+
+void ReadingOptions::add_filters(Options& options)
+{
+    options.value("event,e", "EVENT", criteria_.events, "only this event; may be a glob")
+        .value("pid,p", "PID,...", pids_, "only these processes")
+        .value("tid,t", "TID,...", tids_, "only these threads")
+        .value("comm", "NAME", criteria_.comms, "only threads of this name; may be a glob")
+        .value("time", "FROM,TO", criteria_.time,
+               "only these seconds of the recording; either end may be left out")
+        .value("symbol", "FUNCTION", criteria_.symbols,
+               "only chains through this function; may be a glob");
+}
+
+void ReadingOptions::add_inline(Options& options)
+{
+    options.flag("no-inline", no_inline_, "leave out inlined functions");
+}
+
+void ReadingOptions::add_profile(Options& options)
+{
+    options.value("weight", "WHAT", weight_,
+                  "on-cpu, off-cpu, wall, samples, or a number field of the event");
+    add_inline(options);
+    options.flag("no-kernel", no_kernel_, "charge the kernel's time to the user frame that called");
+}
+
+Input ReadingOptions::open(const std::string& path) const
+{
+    Criteria criteria = criteria_;
+    criteria.pids = parse_ids(pids_, "pid");
+    criteria.tids = parse_ids(tids_, "tid");
+
+    Recording recording(path);
+    recording.warn_of_damage();
+    Filter filter(recording, criteria);
+    return {std::move(recording), std::move(filter)};
+}
+
+} // namespace cctrace
