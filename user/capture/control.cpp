@@ -1,0 +1,126 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "capture/control.hpp"
+
+#include <unistd.h>
+
+#include <bit>
+
+namespace cctrace {
+namespace {
+
+SessionStatus status_in(const Attributes& reply)
+{
+    SessionStatus status{
+        .id = reply.get<std::uint32_t>(CCTRACE_ATTR_SESSION_ID),
+        .owner_pid = reply.get<std::uint32_t>(CCTRACE_ATTR_OWNER_PID),
+        .events = reply.get<std::uint32_t>(CCTRACE_ATTR_NR_EVENTS),
+        .flags = reply.get<std::uint32_t>(CCTRACE_ATTR_FLAGS),
+        .start_ns = reply.get<std::uint64_t>(CCTRACE_ATTR_START_NS),
+        .stop_ns = reply.get<std::uint64_t>(CCTRACE_ATTR_STOP_NS),
+    };
+    for (std::size_t counter = 0; counter < status.counters.size(); ++counter)
+        status.counters[counter] = reply.get<std::uint64_t>(CCTRACE_ATTR_COUNTERS, counter);
+    return status;
+}
+
+} // namespace
+
+ModuleInfo query_module()
+{
+    const Attributes reply = Netlink().call(CCTRACE_CMD_INFO);
+    return {
+        .abi_version = reply.get<std::uint32_t>(CCTRACE_ATTR_ABI_VERSION),
+        .version = reply.text(CCTRACE_ATTR_VERSION),
+        .unwinder = reply.text(CCTRACE_ATTR_UNWINDER),
+        .flags = reply.get<std::uint32_t>(CCTRACE_ATTR_FLAGS),
+    };
+}
+
+std::vector<SessionStatus> list_sessions()
+{
+    std::vector<SessionStatus> sessions;
+    for (const Attributes& reply : Netlink().dump(CCTRACE_CMD_STATUS))
+        sessions.push_back(status_in(reply));
+    return sessions;
+}
+
+std::uint32_t SessionConfig::default_ring_bytes()
+{
+    constexpr std::uint32_t all_rings = 256 << 20;
+    const auto cpus = static_cast<std::uint32_t>(std::max(1L, ::sysconf(_SC_NPROCESSORS_ONLN)));
+    return std::min(CCTRACE_DEFAULT_RING_BYTES, std::bit_floor(all_rings / cpus));
+}
+
+Control::Control(int device, const SessionConfig& config) : device_(device)
+{
+    const auto abi = netlink_.call(CCTRACE_CMD_INFO).get<std::uint32_t>(CCTRACE_ATTR_ABI_VERSION);
+    // The interface only grows, so a newer module will do.
+    if (abi < CCTRACE_ABI_VERSION)
+        throw ModuleError(EPROTO, fmt::format("the loaded module has ABI {} and this client needs "
+                                              "{}; run 'sudo rmmod cctrace' and load the new one",
+                                              abi, CCTRACE_ABI_VERSION));
+    call(CCTRACE_CMD_CONFIGURE, Attributes()
+                                    .u32(CCTRACE_ATTR_FLAGS, config.flags)
+                                    .u32(CCTRACE_ATTR_MAX_STACK, config.max_stack)
+                                    .u32(CCTRACE_ATTR_RING_BYTES, config.ring_bytes)
+                                    .u64(CCTRACE_ATTR_TABLE_BYTES, config.table_bytes)
+                                    .u32(CCTRACE_ATTR_MAX_PAUSE_MS, config.max_pause_ms)
+                                    .u32(CCTRACE_ATTR_REQUESTS, config.requests)
+                                    .u64(CCTRACE_ATTR_MIN_WAIT_NS, config.min_wait_ns));
+}
+
+std::uint32_t Control::add_event(std::uint32_t type, std::uint64_t config, std::uint32_t hz)
+{
+    Attributes request;
+    request.u32(CCTRACE_ATTR_EVENT_TYPE, type).u64(CCTRACE_ATTR_EVENT_CONFIG, config);
+    if (hz != 0)
+        request.u32(CCTRACE_ATTR_EVENT_HZ, hz);
+    return call(CCTRACE_CMD_ADD_EVENT, request).get<std::uint32_t>(CCTRACE_ATTR_EVENT_ID);
+}
+
+void Control::target_all()
+{
+    call(CCTRACE_CMD_ADD_TARGET, Attributes().flag(CCTRACE_ATTR_TARGET_ALL));
+}
+
+void Control::target_process(std::uint32_t pid)
+{
+    call(CCTRACE_CMD_ADD_TARGET, Attributes().u32(CCTRACE_ATTR_TARGET_PID, pid));
+}
+
+void Control::target_exec(std::uint32_t pid)
+{
+    call(CCTRACE_CMD_ADD_TARGET, Attributes().u32(CCTRACE_ATTR_TARGET_EXEC, pid));
+}
+
+void Control::target_cgroup(int folder)
+{
+    call(CCTRACE_CMD_ADD_TARGET, Attributes().u32(CCTRACE_ATTR_TARGET_CGROUP, folder));
+}
+
+void Control::start()
+{
+    call(CCTRACE_CMD_START);
+}
+
+void Control::stop()
+{
+    call(CCTRACE_CMD_STOP);
+}
+
+void Control::snapshot()
+{
+    call(CCTRACE_CMD_SNAPSHOT);
+}
+
+SessionStatus Control::status()
+{
+    return status_in(call(CCTRACE_CMD_STATUS));
+}
+
+Attributes Control::call(cctrace_command command, Attributes request)
+{
+    return netlink_.call(command, request.u32(CCTRACE_ATTR_FD, device_));
+}
+
+} // namespace cctrace

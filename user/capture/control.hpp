@@ -1,0 +1,89 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#pragma once
+
+#include "capture/netlink.hpp"
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace cctrace {
+
+/// What the loaded module says of itself.
+struct ModuleInfo {
+    std::uint32_t abi_version = 0;
+    std::string version;
+    std::string unwinder;    ///< of kernel stacks
+    std::uint32_t flags = 0; ///< the CCTRACE_F_* that it supports
+};
+
+/// Throws ModuleError if the module is not loaded (ENOPROTOOPT) or the caller may not ask (EPERM).
+ModuleInfo query_module();
+
+/// By enum cctrace_counter.
+inline constexpr std::array<std::string_view, CCTRACE_NR_COUNTERS> counter_names = {
+#define CCTRACE_NAME(id, number, name) name,
+    CCTRACE_COUNTERS(CCTRACE_NAME)
+#undef CCTRACE_NAME
+};
+
+struct SessionStatus {
+    std::uint32_t id = 0;
+    std::uint32_t owner_pid = 0;
+    std::uint32_t events = 0;
+    std::uint32_t flags = 0;
+    std::uint64_t start_ns = 0; ///< 0 until it starts
+    std::uint64_t stop_ns = 0;  ///< 0 until it stops
+    std::array<std::uint64_t, CCTRACE_NR_COUNTERS> counters{};
+};
+
+/// Every open session of the system. Throws as query_module() does.
+std::vector<SessionStatus> list_sessions();
+
+/// CCTRACE_CMD_CONFIGURE's attributes.
+struct SessionConfig {
+    std::uint32_t flags = 0;
+    std::uint32_t max_stack = CCTRACE_DEFAULT_MAX_STACK;
+    std::uint32_t ring_bytes = default_ring_bytes();
+    std::uint64_t table_bytes = CCTRACE_DEFAULT_TABLE_BYTES;
+    std::uint32_t max_pause_ms = CCTRACE_DEFAULT_MAX_PAUSE_MS;
+    std::uint32_t requests = CCTRACE_DEFAULT_REQUESTS;
+    std::uint64_t min_wait_ns = 0;
+
+    /// The module's default, or less on a machine with many CPUs.
+    static std::uint32_t default_ring_bytes();
+};
+
+/// Steers one session, for one thread at a time. Everything throws ModuleError.
+class Control {
+public:
+    /// Configures the session of an open device, which must outlive this object.
+    Control(int device, const SessionConfig& config);
+
+    /// Returns the number that the event's samples carry. `hz` is 0 to sample every occurrence.
+    std::uint32_t add_event(std::uint32_t type, std::uint64_t config, std::uint32_t hz);
+
+    void target_all();
+    void target_process(std::uint32_t pid);
+    /// The process is traced from its next exec on.
+    void target_exec(std::uint32_t pid);
+    /// Takes a descriptor of the cgroup's folder.
+    void target_cgroup(int folder);
+
+    void start();
+    /// These two block, and need other threads to drain the rings and serve tables meanwhile.
+    void stop();
+    void snapshot();
+
+    SessionStatus status();
+
+private:
+    Attributes call(cctrace_command command, Attributes request = {});
+
+    Netlink netlink_;
+    int device_;
+};
+
+} // namespace cctrace
