@@ -68,8 +68,7 @@ public:
     void write()
     {
         add_description();
-        for (const Frame& frame : profile_.tree().frames())
-            add_location(frame);
+        add_mappings();
         for (const Profile::Entry& entry : profile_.entries()) {
             add_sample(entry);
             gzip_.write(message_.SerializeAsString());
@@ -131,6 +130,13 @@ private:
         return entry->second;
     }
 
+    /// pprof takes the first for the program, and the tree's first frames are the outermost.
+    void add_mappings()
+    {
+        for (const Frame& frame : profile_.tree().frames())
+            mapping_id(frame.file);
+    }
+
     std::uint64_t function_id(const Frame& frame)
     {
         const std::pair key(text(profile_.name_of(frame)),
@@ -145,22 +151,36 @@ private:
         return entry->second;
     }
 
-    void add_location(const Frame& frame)
+    /// A location holds inlined frames, innermost first, and then the frame that they are in.
+    std::uint64_t location_id(const std::vector<FrameId>& ids)
     {
-        pprof::Location& location = *message_.add_locations();
-        location.set_id(message_.locations_size());
-        location.set_mapping_id(mapping_id(frame.file));
-        pprof::Line& line = *location.add_lines();
-        line.set_function_id(function_id(frame));
-        line.set_number(frame.line);
+        const auto [entry, added] = locations_.try_emplace(ids, locations_.size() + 1);
+        if (added) {
+            const std::span<const Frame> frames = profile_.tree().frames();
+            pprof::Location& location = *message_.add_locations();
+            location.set_id(entry->second);
+            location.set_mapping_id(mapping_id(frames[ids.back()].file));
+            for (const FrameId id : ids) {
+                pprof::Line& line = *location.add_lines();
+                line.set_function_id(function_id(frames[id]));
+                line.set_number(frames[id].line);
+            }
+        }
+        return entry->second;
     }
 
     void add_sample(const Profile::Entry& entry)
     {
         pprof::Sample& sample = *message_.add_samples();
         const std::span<const Node> nodes = profile_.tree().nodes();
-        for (NodeId node = entry.node; node != root_node; node = nodes[node].parent)
-            sample.add_location_ids(nodes[node].frame + 1);
+        std::vector<FrameId> frames;
+        for (NodeId node = entry.node; node != root_node; node = nodes[node].parent) {
+            frames.push_back(nodes[node].frame);
+            if (profile_.tree().frame_of(node).kind != FrameKind::inlined) {
+                sample.add_location_ids(location_id(frames));
+                frames.clear();
+            }
+        }
         sample.add_values(std::int64_t(entry.amount.samples));
         if (has_weights())
             sample.add_values(std::int64_t(entry.amount.weight));
@@ -184,6 +204,7 @@ private:
     std::unordered_map<std::string, std::int64_t> texts_;
     std::unordered_map<std::string, std::string> build_ids_; ///< by path
     std::map<TextId, std::uint64_t> mappings_;
+    std::map<std::vector<FrameId>, std::uint64_t> locations_;
     std::map<std::pair<std::int64_t, std::int64_t>, std::uint64_t> functions_;
 };
 

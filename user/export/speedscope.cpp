@@ -15,7 +15,7 @@ namespace cctrace {
 namespace {
 
 /// Escaped text has no control characters, which leaves two to quote.
-std::string quoted(std::string_view escaped)
+std::string json_string(std::string_view escaped)
 {
     std::string json = "\"";
     for (const char character : escaped) {
@@ -53,9 +53,9 @@ void write_frames(const Export& profile, OutputFile& output)
     const char* separator = "";
     for (const Frame& frame : profile.tree().frames()) {
         output.write(fmt::format("{}\n{{\"name\":{}", std::exchange(separator, ","),
-                                 quoted(profile.name_of(frame))));
+                                 json_string(profile.name_of(frame))));
         if (frame.file != no_text)
-            output.write(",\"file\":" + quoted(profile.tree().text(frame.file)));
+            output.write(",\"file\":" + json_string(profile.tree().text(frame.file)));
         output.write("}");
     }
 }
@@ -65,7 +65,7 @@ void write_thread(const Export& profile, const ThreadProfile& stacks, OutputFile
     const Thread& thread = profile.recording().threads()[stacks.thread];
     output.write(fmt::format(
         R"({{"type":"sampled","name":{},"unit":"{}","startValue":0,"endValue":{},"samples":[)",
-        quoted(fmt::format("{} {}/{}", escape(thread.comm), thread.pid, thread.tid)),
+        json_string(fmt::format("{} {}/{}", escape(thread.comm), thread.pid, thread.tid)),
         profile.unit() == "count" ? "none" : profile.unit(), stacks.total));
 
     std::vector<std::uint64_t> weights;
@@ -83,7 +83,7 @@ void write_speedscope(const Export& profile, OutputFile& output)
 {
     output.write(fmt::format(R"({{"$schema":"https://www.speedscope.app/file-format-schema.json",)"
                              R"("exporter":"cctrace {}","name":{},"shared":{{"frames":[)",
-                             CCTRACE_VERSION, quoted(profile.measure().name)));
+                             CCTRACE_VERSION, json_string(profile.measure().name)));
     write_frames(profile, output);
     output.write("]},\n\"profiles\":[");
     const char* separator = "\n";
