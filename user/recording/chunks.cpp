@@ -182,9 +182,12 @@ std::optional<Chunk> ChunkReader::next()
             throw Malformed("a chunk is larger than the limit of {} MiB", max_chunk_size >> 20);
         if (header.stored_size > file_size_ - chunk.body_offset)
             break;
+        // Reading on would give its samples this recording's stacks.
+        if (header.sequence < sequence_)
+            throw Malformed("another recording follows its first {} bytes",
+                            position_ - (header.sequence == 0 ? signature_size : 0));
         position_ = chunk.body_offset + header.stored_size;
-        // An old number means a repeat, or a second recording whose ids would mix with these.
-        if (header.sequence < sequence_ || !intact_body(chunk)) {
+        if (!intact_body(chunk)) {
             skipped = true;
             continue;
         }

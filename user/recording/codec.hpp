@@ -88,10 +88,12 @@ private:
             put(text.size());
             append(std::as_bytes(std::span(text)));
         } else if constexpr (requires { value.begin(); }) {
-            std::size_t count = std::min(value.size(), max_list_size);
+            const std::size_t count = std::min(value.size(), max_list_size);
             put(count);
-            for (auto item = value.begin(); count-- != 0; ++item)
-                put(*item);
+            // The last item always stays: of source frames, it is the function itself.
+            auto item = value.begin();
+            for (std::size_t index = 1; index <= count; ++index, ++item)
+                put(index == count ? *value.rbegin() : *item);
         } else if constexpr (requires { value.second; }) {
             (*this)(value.first, value.second);
         } else {
