@@ -56,7 +56,7 @@ bool is_glob(std::string_view name)
     return name.find_first_of("*?[") != name.npos;
 }
 
-bool matches_glob(const std::string& glob, const std::string& name)
+bool matches_event(const std::string& glob, const std::string& name)
 {
     const std::size_t start = glob.find(':') == glob.npos ? name.find(':') + 1 : 0;
     return ::fnmatch(glob.c_str(), name.c_str() + start, 0) == 0;
@@ -132,7 +132,7 @@ std::vector<EventSpec> EventCatalogue::expand(const std::string& glob)
     const std::size_t colon = glob.find(':');
     std::vector<EventSpec> events;
     for (const std::string& name : tracepoints(colon == glob.npos ? "*" : glob.substr(0, colon))) {
-        if (auto event = matches_glob(glob, name) ? tracepoint(name, path_of(name)) : std::nullopt)
+        if (auto event = matches_event(glob, name) ? tracepoint(name, path_of(name)) : std::nullopt)
             events.emplace_back(*std::move(event)).from_glob = true;
     }
     if (events.empty())

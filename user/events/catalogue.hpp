@@ -15,7 +15,7 @@ namespace cctrace {
 bool is_glob(std::string_view name);
 
 /// A glob without a colon is matched against the name without its system.
-bool matches_glob(const std::string& glob, const std::string& name);
+bool matches_event(const std::string& glob, const std::string& name);
 
 /// Turns the arguments of -e into events. It owns the probes that it makes for them, so it must
 /// outlive the session. For one thread.
