@@ -7,7 +7,8 @@ namespace cctrace {
 
 std::string_view name_of(FrameKind kind)
 {
-    constexpr std::array names{"user", "kernel", "inlined", "guessed", "incomplete", "note"};
+    constexpr std::array names{"user",       "kernel", "inlined", "guessed",
+                               "incomplete", "note",   "wait"};
     return names.at(static_cast<std::size_t>(kind));
 }
 
@@ -24,6 +25,41 @@ TextId CallTree::add_text(std::string_view text)
     const auto id = static_cast<TextId>(texts_.size());
     text_ids_.emplace(texts_.emplace_back(text), id);
     return id;
+}
+
+NodeId CallTree::add_folded_node(NodeId parent, FrameId frame)
+{
+    constexpr std::size_t longest_loop = 16;
+
+    NodeId earlier = parent;
+    for (std::size_t length = 1; length <= longest_loop && earlier != root_node; ++length) {
+        const Node& node = nodes()[earlier];
+        if (node.frame == frame && (length == 1 || ends_alike(parent, node.parent, length))) {
+            if (earlier >= recursive_.size())
+                recursive_.resize(nodes().size());
+            recursive_[earlier] = true;
+            return earlier;
+        }
+        earlier = node.parent;
+    }
+    return add_node(parent, frame);
+}
+
+bool CallTree::ends_alike(NodeId one, NodeId other, std::size_t length) const
+{
+    // The root's frame is in no stack, so the shorter stack fails there.
+    for (; length != 0 && nodes()[one].frame == nodes()[other].frame; --length) {
+        one = nodes()[one].parent;
+        other = nodes()[other].parent;
+    }
+    return length == 0;
+}
+
+std::vector<std::uint64_t> CallTree::totals(std::vector<std::uint64_t> weights) const
+{
+    for (std::size_t node = weights.size() - 1; node != root_node; --node)
+        weights[nodes()[node].parent] += weights[node];
+    return weights;
 }
 
 std::vector<FrameId> CallTree::stack(NodeId node) const

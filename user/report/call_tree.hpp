@@ -25,7 +25,8 @@ enum class FrameKind : std::uint32_t {
     inlined,
     guessed,
     incomplete, ///< stands for missing callers
-    note,       ///< not code: "[sleeping]"
+    note,       ///< not code: "[no stack]"
+    wait,       ///< the state in which its caller waits: "[sleeping]"
 };
 
 std::string_view name_of(FrameKind kind);
@@ -62,6 +63,16 @@ public:
     FrameId add_frame(const Frame& frame) { return frames_.intern(frame); }
     NodeId add_node(NodeId parent, FrameId frame) { return nodes_.intern({parent, frame}); }
 
+    /// The same, but a frame that goes round a loop of calls again gives the node of the last
+    /// round: "f f" becomes "f", and "f g f g f" becomes "f g f". So a folded stack keeps its
+    /// leaf, all of its functions, and each call between two of them.
+    NodeId add_folded_node(NodeId parent, FrameId frame);
+    /// Whether add_folded_node() has come back to a node.
+    [[nodiscard]] bool is_recursive(NodeId node) const
+    {
+        return node < recursive_.size() && recursive_[node];
+    }
+
     [[nodiscard]] const std::string& text(TextId id) const { return texts_[id]; }
     [[nodiscard]] std::span<const Frame> frames() const { return frames_.keys(); }
     [[nodiscard]] std::span<const Node> nodes() const { return nodes_.keys(); }
@@ -70,11 +81,17 @@ public:
     /// The frames of the stack that ends at a node, outermost first.
     [[nodiscard]] std::vector<FrameId> stack(NodeId node) const;
 
+    /// Turns the weights of the stacks that end at each node into those that pass through it.
+    [[nodiscard]] std::vector<std::uint64_t> totals(std::vector<std::uint64_t> weights) const;
+
 private:
+    [[nodiscard]] bool ends_alike(NodeId one, NodeId other, std::size_t length) const;
+
     std::deque<std::string> texts_; ///< never moves what text_ids_ points into
     std::unordered_map<std::string_view, TextId> text_ids_;
     Interner<Frame> frames_;
     Interner<Node> nodes_;
+    std::vector<bool> recursive_; ///< by node; may be shorter
 };
 
 } // namespace cctrace

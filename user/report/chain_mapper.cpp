@@ -25,9 +25,9 @@ NodeId ChainMapper::map(const Chain& chain)
                           note(chain.kernel.stack == empty_stack ? "[no stack]" : "[kernel]"));
 }
 
-FrameId ChainMapper::note(std::string_view name)
+FrameId ChainMapper::note(std::string_view name, FrameKind kind)
 {
-    return tree_.add_frame({.function = tree_.add_text(name), .kind = FrameKind::note});
+    return tree_.add_frame({.function = tree_.add_text(name), .kind = kind});
 }
 
 NodeId ChainMapper::hang(NodeId base, const HalfChain& half)
@@ -35,8 +35,7 @@ NodeId ChainMapper::hang(NodeId base, const HalfChain& half)
     if (!is_whole(half.ending)) {
         FrameId& gap = gaps_[static_cast<std::size_t>(half.ending)];
         if (gap == 0)
-            gap = tree_.add_frame({.function = tree_.add_text(incomplete_name(half.ending)),
-                                   .kind = FrameKind::incomplete});
+            gap = note(incomplete_name(half.ending), FrameKind::incomplete);
         base = tree_.add_node(base, gap);
     }
 
@@ -50,7 +49,7 @@ NodeId ChainMapper::hang(NodeId base, const HalfChain& half)
     }
     for (; !pending_.empty(); pending_.pop_back()) {
         for (const FrameId frame : frames_at(recording_.stacks()[pending_.back()].location))
-            node = tree_.add_node(node, frame);
+            node = detail_.folded ? tree_.add_folded_node(node, frame) : tree_.add_node(node, frame);
         known(base, pending_.back()) = node;
     }
     return node;
@@ -79,7 +78,7 @@ const std::vector<FrameId>& ChainMapper::frames_at(LocationId id)
         Frame frame{.function = tree_.add_text(shown.function), .file = path};
         if (location.guessed)
             frame.kind = FrameKind::guessed;
-        else if (shown.inlined)
+        else if (shown.inlined && detail_.files)
             frame.kind = FrameKind::inlined;
         else if (is_kernel(file.kind))
             frame.kind = FrameKind::kernel;

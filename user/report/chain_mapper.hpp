@@ -12,10 +12,11 @@ namespace cctrace {
 struct Detail {
     bool inlined = true; ///< inlined functions are frames
     bool kernel = true;  ///< else kernel time goes to the user frame that entered the kernel
-    bool files = true;   ///< else functions of one name are the same, in whichever binary
+    bool files = true;   ///< else a name is one function, in whichever binary, inlined or not
     bool lines = false;  ///< each source line is a frame of its own
     bool states = false; ///< a wait ends in a frame for its state: "[sleeping]"
     bool wakers = false; ///< fill Profile::wakeups
+    bool folded = false; ///< see CallTree::add_folded_node()
 };
 
 /// Finds the nodes of a CallTree for a recording's chains, and adds those that are missing.
@@ -28,7 +29,7 @@ public:
     NodeId map(const Chain& chain);
 
     /// A frame that is not code.
-    FrameId note(std::string_view name);
+    FrameId note(std::string_view name, FrameKind kind = FrameKind::note);
 
 private:
     struct Graft {

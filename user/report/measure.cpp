@@ -84,6 +84,11 @@ std::string Measure::format(std::uint64_t weight) const
     return is_time() ? format_duration(weight) : format_count(weight);
 }
 
+std::string Measure::describe(std::uint64_t weight) const
+{
+    return name + ": " + format(weight);
+}
+
 bool has_wall_clock(const Recording& recording, const Filter& filter)
 {
     return !on_cpu(recording, filter).events.empty() && !off_cpu(recording, filter).events.empty();

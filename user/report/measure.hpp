@@ -21,6 +21,8 @@ struct Measure {
     [[nodiscard]] bool is_time() const;
     /// "1.50 s", "1,024"
     [[nodiscard]] std::string format(std::uint64_t weight) const;
+    /// "on-CPU time: 1.50 s"
+    [[nodiscard]] std::string describe(std::uint64_t weight) const;
 };
 
 inline constexpr std::string_view wall_clock_name = "wall-clock time";

@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "report/names.hpp"
 
+#include "base/text.hpp"
+
+#include <fmt/core.h>
 #include <fnmatch.h>
 
 #include <cctype>
@@ -109,6 +112,11 @@ bool matches_function(const std::string& pattern, const std::string& function)
     if (bare.ends_with(" const"))
         bare.erase(bare.rfind(' '));
     return matches_glob(pattern, bare) || matches_glob("*::" + pattern, bare);
+}
+
+std::string thread_name(const Thread& thread)
+{
+    return fmt::format("{} {}/{}", escape(thread.comm), thread.pid, thread.tid);
 }
 
 std::string_view base_name(std::string_view path)

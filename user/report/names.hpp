@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #pragma once
 
+#include "recording/model.hpp"
+
 #include <string>
 #include <string_view>
 
@@ -16,6 +18,9 @@ bool matches_glob(const std::string& pattern, const std::string& text);
 /// The same for a function, whose scopes, template arguments and parameters may be left out:
 /// "push_back" and "vector::push_back" both match "std::vector<int>::push_back(int&&)".
 bool matches_function(const std::string& pattern, const std::string& function);
+
+/// "nginx 412/415", escaped.
+std::string thread_name(const Thread& thread);
 
 /// What follows the last slash.
 std::string_view base_name(std::string_view path);

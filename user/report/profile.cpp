@@ -109,7 +109,7 @@ private:
         if (detail_.states) {
             FrameId& frame = state_frames_[static_cast<std::size_t>(activity)];
             if (frame == 0)
-                frame = mapper_.note("[" + std::string(name_of(state)) + "]");
+                frame = mapper_.note("[" + std::string(name_of(state)) + "]", FrameKind::wait);
             node = tree_.add_node(node, frame);
         }
         entries_.add({node, sample.event, sample.thread, activity, amount});

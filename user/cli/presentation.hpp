@@ -1,0 +1,31 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#pragma once
+
+#include "cli/options.hpp"
+#include "report/text_output.hpp"
+
+namespace cctrace {
+
+/// The options of the commands that print tables. It must outlive the Options.
+class PresentationOptions {
+public:
+    void add(Options& options);
+
+    // These throw Error for a value that makes no sense.
+    [[nodiscard]] TextStyle style(const Options& options) const;
+    [[nodiscard]] bool by_total() const;
+
+    [[nodiscard]] bool json() const { return json_; }
+    /// JSON is for programs, which get every row unless they ask for fewer.
+    [[nodiscard]] std::size_t limit(const Options& options) const;
+
+private:
+    std::string sort_ = "self";
+    std::string color_ = "auto";
+    unsigned limit_ = 20;
+    unsigned width_ = 0;
+    bool full_names_ = false;
+    bool json_ = false;
+};
+
+} // namespace cctrace
