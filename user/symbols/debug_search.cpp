@@ -2,6 +2,7 @@
 #include "symbols/debug_search.hpp"
 
 #include "base/error.hpp"
+#include "base/text.hpp"
 #include "symbols/debug_files.hpp"
 
 #include <filesystem>
@@ -20,28 +21,39 @@ int richness(const ElfFile& file)
     return file.has_dwarf() ? 2 : file.section_of_type(SHT_SYMTAB) != nullptr ? 1 : 0;
 }
 
+/// Returns whether the file is ELF.
+bool note_file(const std::string& path, std::map<std::string, std::string>& files)
+{
+    const auto file = ElfFile::open(open_regular(path));
+    if (const std::string id = file ? file->build_id() : ""; !id.empty()) {
+        const auto rival = ElfFile::open(open_regular(files[id]));
+        if (!rival || richness(*file) > richness(*rival))
+            files[id] = path;
+    }
+    return file != nullptr;
+}
+
 } // namespace
 
-void DebugSearch::add_directory(const std::string& directory)
+void DebugSearch::add(const std::string& path)
 {
     namespace fs = std::filesystem;
+    if (::access(path.c_str(), R_OK) != 0)
+        throw Error("cannot read '{}': {}", escape(path), error_text());
     std::error_code error;
-    fs::recursive_directory_iterator entry(directory, fs::directory_options::skip_permission_denied,
-                                           error);
-    if (error)
-        throw Error("cannot read the directory '{}': {}", directory, error.message());
-    directories.insert(directories.begin(), directory);
-
-    for (; !error && entry != end(entry); entry.increment(error)) {
-        const auto file = ElfFile::open(open_regular(entry->path()));
-        const std::string id = file ? file->build_id() : "";
-        if (id.empty())
-            continue;
-        std::string& path = files[id];
-        const auto rival = ElfFile::open(open_regular(path));
-        if (!rival || richness(*file) > richness(*rival))
-            path = entry->path();
+    if (!fs::is_directory(path, error)) {
+        if (!note_file(path, files))
+            throw Error("'{}' is not an ELF file or a directory; a recording goes after -i",
+                        escape(path));
+        // Without a build id, it is found by the name in .gnu_debuglink.
+        directories.insert(directories.begin(), fs::absolute(path).parent_path());
+        return;
     }
+    directories.insert(directories.begin(), path);
+    fs::recursive_directory_iterator entry(path, fs::directory_options::skip_permission_denied,
+                                           error);
+    for (; !error && entry != end(entry); entry.increment(error))
+        note_file(entry->path(), files);
 }
 
 UniqueFd find_debug_file(int fd, const std::string& path, const DebugSearch& search)

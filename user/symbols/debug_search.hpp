@@ -21,8 +21,8 @@ struct DebugSearch {
     /// Whether to ask the servers in DEBUGINFOD_URLS, if there are any, for source lines.
     bool debuginfod = true;
 
-    /// Adds a directory of the user's, and every ELF file below it to `files`.
-    void add_directory(const std::string& directory);
+    /// Adds an ELF file of the user's, or a directory and every ELF file below it.
+    void add(const std::string& path);
 };
 
 /// The local debug file that matches the ELF file `fd`, which its process knew as `path`.

@@ -3,6 +3,8 @@
 
 #include "symbols/untrusted_file.hpp"
 
+#include <sys/stat.h>
+
 #include <algorithm>
 #include <charconv>
 #include <optional>
@@ -11,7 +13,7 @@ namespace cctrace {
 namespace {
 
 constexpr std::uint64_t most_bytes = std::uint64_t{1} << 28;
-constexpr std::uint64_t most_good_lines = 2'000'000;
+constexpr std::uint64_t most_lines = 4'000'000;
 constexpr std::uint64_t most_bad_lines = 100'000;
 constexpr std::size_t longest_line = 4096;
 constexpr std::size_t block_size = 1 << 16;
@@ -38,22 +40,38 @@ std::optional<std::uint64_t> take_number(std::string_view& text)
     return number;
 }
 
+bool is_same_file(const UniqueFd& one, const UniqueFd& other)
+{
+    struct stat a {};
+    struct stat b {};
+    return ::fstat(one.get(), &a) == 0 && ::fstat(other.get(), &b) == 0 && a.st_dev == b.st_dev &&
+           a.st_ino == b.st_ino;
+}
+
 } // namespace
 
 PerfMap::PerfMap(UniqueFd root, std::uint32_t pid) : root_(std::move(root)), pid_(pid) {}
 
 bool PerfMap::refresh()
 {
-    if (!file_) {
-        file_ =
-            open_regular_in(root_.get(), "tmp/perf-" + std::to_string(pid_) + ".map", O_NOFOLLOW);
-        if (!file_)
-            return false;
-        root_.reset();
+    const std::size_t names_before = names_.size();
+    read_new_lines();
+    UniqueFd current =
+        open_regular_in(root_.get(), "tmp/perf-" + std::to_string(pid_) + ".map", O_NOFOLLOW);
+    if (current && !is_same_file(current, file_)) {
+        file_ = std::move(current);
+        rewind();
+        read_new_lines();
     }
-    restart_if_rewritten();
+    return names_.size() != names_before;
+}
 
-    const std::uint64_t lines_before = good_lines_;
+void PerfMap::read_new_lines()
+{
+    // Some runtimes write the whole map again each time that they are asked for it.
+    if (read_at(file_.get(), position_ - last_bytes_.size(), last_bytes_.size()) != last_bytes_)
+        rewind();
+
     const std::uint64_t size = FileStamp::of(file_.get()).size;
     while (position_ < size && !exhausted()) {
         std::string block =
@@ -67,20 +85,15 @@ bool PerfMap::refresh()
         last_bytes_ = block.substr(block.size() - std::min(block.size(), remembered_bytes));
         consume(block);
     }
-    return good_lines_ != lines_before;
 }
 
 bool PerfMap::exhausted() const
 {
-    return bytes_read_ >= most_bytes || good_lines_ >= most_good_lines ||
-           bad_lines_ >= most_bad_lines;
+    return bytes_read_ >= most_bytes || lines_ >= most_lines || bad_lines_ >= most_bad_lines;
 }
 
-/// Some runtimes write the whole map again each time that they are asked for it.
-void PerfMap::restart_if_rewritten()
+void PerfMap::rewind()
 {
-    if (read_at(file_.get(), position_ - last_bytes_.size(), last_bytes_.size()) == last_bytes_)
-        return;
     position_ = 0;
     last_bytes_.clear();
     open_line_.clear();
@@ -101,14 +114,16 @@ void PerfMap::consume(std::string_view text)
 
 void PerfMap::add_line(std::string_view line)
 {
+    ++lines_;
     line = trim(line);
+    if (line.empty())
+        return;
     const auto start = take_number(line);
     const auto size = start ? take_number(line) : std::nullopt;
     if (!size || *start + *size < *start) {
         ++bad_lines_;
         return;
     }
-    ++good_lines_;
     if (*size == 0)
         return;
     insert(*start, {*start + *size, *start, static_cast<std::uint32_t>(names_.size()),

@@ -20,8 +20,8 @@ public:
     /// Takes the process's root directory (O_PATH will do) and its pid in its own namespace.
     PerfMap(UniqueFd root, std::uint32_t pid);
 
-    /// Opens the file if it has appeared, and reads the lines that were added. Once open, it may
-    /// be deleted. Returns whether there are new names.
+    /// Reads the lines that were added, also if the file has since been deleted, rewritten or
+    /// replaced. Returns whether there are new names.
     bool refresh();
 
     /// Whether refresh() has found the file.
@@ -39,7 +39,8 @@ private:
     };
 
     [[nodiscard]] bool exhausted() const;
-    void restart_if_rewritten();
+    void read_new_lines();
+    void rewind();
     void consume(std::string_view text);
     void add_line(std::string_view line);
     void insert(std::uint64_t start, const Code& code);
@@ -49,7 +50,7 @@ private:
     UniqueFd file_;
     std::uint64_t position_ = 0;
     std::uint64_t bytes_read_ = 0;
-    std::uint64_t good_lines_ = 0;
+    std::uint64_t lines_ = 0;
     std::uint64_t bad_lines_ = 0;
     std::string last_bytes_; ///< the ones just before `position_`
     std::string open_line_;

@@ -37,8 +37,8 @@ auto rank(const Symbol& symbol)
     const std::string_view name = symbol.name();
     // The vDSO's plain aliases would look like the C library's functions calling themselves.
     const std::size_t underscores = name.starts_with("__vdso_") ? 0 : name.find_first_not_of('_');
-    return std::tuple(symbol.binding == STB_LOCAL, symbol.is_old_version(), underscores,
-                      symbol.binding == STB_WEAK, name.size(), name);
+    return std::tuple(!symbol.indirect, symbol.binding == STB_LOCAL, symbol.is_old_version(),
+                      underscores, symbol.binding == STB_WEAK, name.size(), name);
 }
 
 const Symbol* better(const Symbol* best, const Symbol& other)
