@@ -2,15 +2,12 @@
 #include "recording/fields.hpp"
 
 #include "base/text.hpp"
+#include "recording/crash_guard.hpp"
 #include "recording/display.hpp"
 #include "recording/format.hpp"
 
-#include <sys/prctl.h>
-#include <sys/wait.h>
-
 #include <algorithm>
 #include <bit>
-#include <csignal>
 #include <cstring>
 
 extern "C" {
@@ -54,24 +51,21 @@ bool is_number(const tep_format_field* field)
            std::has_single_bit(unsigned(field->size));
 }
 
-/// Runs `trial` in a child process, and tells whether that came to its end.
-bool survives(const auto& trial)
+/// Whether a conversion has a width or a precision that could pad one field to gigabytes.
+bool pads_without_bound(std::string_view format)
 {
-    constexpr unsigned seconds_allowed = 10;
-
-    const pid_t child = ::fork();
-    if (child == 0) {
-        ::prctl(PR_SET_DUMPABLE, 0);
-        ::close(STDERR_FILENO);
-        ::alarm(seconds_allowed);
-        trial();
-        ::_exit(0);
+    for (std::size_t at = 0; (at = format.find('%', at)) != std::string_view::npos;) {
+        const std::size_t end = std::min(format.find_first_not_of("#+-.*0123456789hlLzZ", ++at),
+                                         format.size() - 1);
+        const std::string_view size = format.substr(at, end - at);
+        // These two give the length of a string or of a buffer.
+        if ((size == ".*" && format[end] == 's') || (size == "*" && format[end] == 'p'))
+            continue;
+        const auto is_digit = [](char one) { return one >= '0' && one <= '9'; };
+        if (size.find('*') != std::string_view::npos || std::ranges::count_if(size, is_digit) > 4)
+            return true;
     }
-    // Without a verdict, the format gets the benefit of the doubt.
-    int status = 0;
-    while (child > 0 && ::waitpid(child, &status, 0) < 0 && errno == EINTR) {
-    }
-    return status == 0;
+    return false;
 }
 
 } // namespace
@@ -126,16 +120,10 @@ struct FieldDecoder::Parser {
             event = nullptr;
     }
 
-    /// libtraceevent crashes on some formats, such as one that divides by a field. This parses one
-    /// only if a child process could print a record of zeros with it.
+    /// libtraceevent's parser crashes on some formats, so a child process goes first.
     bool parse_if_harmless(std::string_view format)
     {
-        const bool harmless = survives([&]() noexcept {
-            parse(format);
-            if (event != nullptr)
-                print(std::vector<std::byte>(format::max_fields_size));
-        });
-        if (harmless)
+        if (!pads_without_bound(format) && survives_in_child([&] { Parser().parse(format); }))
             parse(format);
         return event != nullptr;
     }
@@ -143,7 +131,7 @@ struct FieldDecoder::Parser {
     std::string print(std::span<const std::byte> fields)
     {
         // Shared, or a recording of every tracepoint would hold thousands.
-        static std::vector<std::byte> padded(padded_size);
+        static const std::span<std::byte> padded = fenced_buffer(padded_size);
         std::ranges::copy(fields, padded.begin());
         const auto id = static_cast<std::uint16_t>(event->id);
         std::memcpy(padded.data(), &id, sizeof(id));
@@ -151,11 +139,17 @@ struct FieldDecoder::Parser {
         tep_record record{};
         record.data = padded.data();
         record.size = static_cast<int>(fields.size());
-        trace_seq_reset(&output);
-        if ((event->flags & TEP_EVENT_FL_FAILED) != 0)
-            tep_print_fields(&output, record.data, record.size, event);
-        else
+        const auto as_the_kernel = [&] {
+            trace_seq_reset(&output);
             tep_print_event(tep.get(), &output, &record, "%s", TEP_PRINT_INFO);
+        };
+        const auto as_a_list = [&] {
+            trace_seq_reset(&output);
+            tep_print_fields(&output, record.data, record.size, event);
+        };
+        // A format may divide by a field, or take a length from one.
+        if ((event->flags & TEP_EVENT_FL_FAILED) != 0 || !survives_faults(as_the_kernel))
+            survives_faults(as_a_list);
         std::fill_n(padded.begin(), fields.size(), std::byte{});
 
         std::string_view text(output.buffer, output.len);
