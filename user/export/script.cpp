@@ -28,6 +28,14 @@ std::string comm_of(const Thread& thread)
     return escape(comm);
 }
 
+/// Parsers take the last " (" of a frame for the start of its file.
+std::string path_of(const File& file)
+{
+    if (file.path.empty())
+        return "[unknown]";
+    return escape(file.path, file.path.find(" (") == std::string::npos ? "" : "()");
+}
+
 class ScriptWriter {
 public:
     ScriptWriter(const Recording& recording, const ScriptOptions& options, OutputFile& output)
@@ -148,8 +156,7 @@ private:
     [[nodiscard]] std::string describe(LocationId id) const
     {
         const Location& location = recording_.locations()[id];
-        const std::string& path = recording_.files()[location.file].path;
-        const std::string file = path.empty() ? "[unknown]" : escape(path);
+        const std::string file = path_of(recording_.files()[location.file]);
 
         std::string lines;
         for (const DisplayFrame& frame : display_frames(recording_, id, Parameters::hidden)) {

@@ -1,0 +1,11 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# Firefox Profiler's importer and speedscope's schema, for user/tests/cli/readers.py.
+
+READERS := build/readers/node_modules/.package-lock.json
+TEST_NEEDS_cli += $(READERS)
+
+$(READERS): $(wildcard user/tests/export/readers/*.json)
+	$(call step,NPM)
+	$(Q)cp $^ build/readers/
+	$(Q)cd build/readers && npm ci --ignore-scripts --no-audit --no-fund --loglevel=error >/dev/null
+	$(Q)touch $@
