@@ -2,6 +2,7 @@
 #include "events/catalogue.hpp"
 
 #include "base/error.hpp"
+#include "base/read_file.hpp"
 #include "base/text.hpp"
 #include "events/counters.hpp"
 #include "events/suggestion.hpp"
@@ -58,8 +59,10 @@ bool is_glob(std::string_view name)
 
 bool matches_event(const std::string& glob, const std::string& name)
 {
-    const std::size_t start = glob.find(':') == glob.npos ? name.find(':') + 1 : 0;
-    return ::fnmatch(glob.c_str(), name.c_str() + start, 0) == 0;
+    const auto matches_from = [&](std::size_t start) {
+        return ::fnmatch(glob.c_str(), name.c_str() + start, 0) == 0;
+    };
+    return matches_from(0) || matches_from(name.find(':') + 1);
 }
 
 EventCatalogue::EventCatalogue(Tracefs tracefs) : tracefs_(std::move(tracefs)) {}
@@ -78,6 +81,24 @@ std::vector<std::string> EventCatalogue::tracepoints(const std::string& systems)
     std::erase_if(names, [](const std::string& name) {
         return !can_be_sampled(name) || name.starts_with(Probe::system_prefix);
     });
+    return names;
+}
+
+std::vector<std::string> EventCatalogue::fields(const std::string& name)
+{
+    // Each has a line such as "\tfield:char comm[16];\toffset:8; ...".
+    std::vector<std::string> names;
+    const std::string format = tracepoint(name, path_of(name)).value_or(EventSpec{}).format;
+    for (std::string_view line : lines_of(format)) {
+        if (!line.starts_with("\tfield:"))
+            continue;
+        line = line.substr(0, line.find(';'));
+        if (line.ends_with(']'))
+            line = line.substr(0, line.find('['));
+        line.remove_prefix(line.find_last_of(" *") + 1);
+        if (!line.starts_with("common_"))
+            names.emplace_back(line);
+    }
     return names;
 }
 
@@ -110,7 +131,7 @@ std::vector<EventSpec> EventCatalogue::resolve(const std::vector<std::string>& a
 std::vector<EventSpec> EventCatalogue::resolve_one(const std::string& name)
 {
     for (const Counter& counter : counters()) {
-        if (name == counter.name || name == counter.alias)
+        if (counter.is_called(name))
             return {counter.spec()};
     }
     std::optional<EventSpec> event;
@@ -160,6 +181,11 @@ void EventCatalogue::reject(const std::string& name)
 {
     if (name == "off-cpu")
         throw Error("waits are not recorded with -e; use --off-cpu");
+    for (const Counter& counter : counters()) {
+        if (counter.is_called(name.substr(0, name.find_first_of(":/"))))
+            throw Error("'{}' has modifiers, which cctrace does not take; write '{}'", escape(name),
+                        counter.name);
+    }
     std::vector<std::string> known;
     try {
         known = tracepoints();

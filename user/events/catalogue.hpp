@@ -14,7 +14,7 @@ namespace cctrace {
 
 bool is_glob(std::string_view name);
 
-/// A glob without a colon is matched against the name without its system.
+/// A glob may match the whole name, or what follows its system.
 bool matches_event(const std::string& glob, const std::string& name);
 
 /// Turns the arguments of -e into events. It owns the probes that it makes for them, so it must
@@ -31,6 +31,9 @@ public:
 
     /// The sorted names of the trace events that can be sampled.
     std::vector<std::string> tracepoints(const std::string& systems = "*");
+
+    /// The names of a trace event's own fields.
+    std::vector<std::string> fields(const std::string& name);
 
 private:
     const Tracefs& tracefs();

@@ -18,6 +18,7 @@ struct Counter {
     std::uint64_t config;
     std::string_view description;
 
+    [[nodiscard]] bool is_called(std::string_view word) const;
     [[nodiscard]] EventSpec spec() const;
     [[nodiscard]] bool needs_pmu() const;
 };

@@ -8,6 +8,8 @@
 #include "symbols/elf_symbols.hpp"
 #include "symbols/untrusted_file.hpp"
 
+#include <sys/stat.h>
+
 #include <algorithm>
 #include <cctype>
 #include <charconv>
@@ -25,10 +27,29 @@ constexpr std::string_view uprobe_prefix = "uprobe:";
 constexpr std::string_view kprobe_file = "kprobe_events";
 constexpr std::string_view uprobe_file = "uprobe_events";
 
+/// Pids repeat between namespaces, and the kernel would merge two probes of one name.
+std::string namespace_prefix()
+{
+    struct stat status {};
+    ::stat("/proc/self/ns/pid", &status);
+    return fmt::format("{}{}_", Probe::system_prefix, status.st_ino);
+}
+
 std::string new_path()
 {
     static unsigned count = 0;
-    return fmt::format("{}{}/probe_{}", Probe::system_prefix, ::getpid(), count++);
+    return fmt::format("{}{}/probe_{}", namespace_prefix(), ::getpid(), count++);
+}
+
+/// Makers in other namespaces cannot be seen, but the kernel keeps a probe that is in use.
+bool may_be_orphan(std::string_view path)
+{
+    const std::string prefix = namespace_prefix();
+    if (!path.starts_with(prefix))
+        return path.starts_with(Probe::system_prefix);
+    pid_t pid = 0;
+    std::from_chars(path.data() + prefix.size(), path.data() + path.size(), pid);
+    return pid == ::getpid() || (pid > 0 && ::kill(pid, 0) != 0 && errno == ESRCH);
 }
 
 /// Anything more would be read by the kernel as further arguments or commands.
@@ -78,6 +99,16 @@ std::uint64_t offset_of_function(const std::string& path, const std::string& nam
     return functions.front().offset;
 }
 
+std::uint64_t parse_offset(const std::string& text)
+{
+    std::uint64_t offset = 0;
+    const char* end = text.data() + text.size();
+    const auto [rest, error] = std::from_chars(text.data() + 2, end, offset, 16);
+    if (error != std::errc() || rest != end)
+        throw Error("'{}' is not an offset; write one such as 0x1a40", escape(text));
+    return offset;
+}
+
 /// Where a uprobe goes, in the kernel's words.
 struct UprobePlace {
     UniqueFd file;
@@ -92,11 +123,8 @@ UprobePlace uprobe_place(const std::string& event)
     std::string path = locate(event.substr(uprobe_prefix.size(), colon - uprobe_prefix.size()));
     const std::string function = event.substr(colon + 1);
 
-    std::uint64_t offset = 0;
-    const char* end = function.data() + function.size();
-    if (!function.starts_with("0x") || function.size() == 2 ||
-        std::from_chars(function.data() + 2, end, offset, 16).ptr != end)
-        offset = offset_of_function(path, function);
+    const std::uint64_t offset =
+        function.starts_with("0x") ? parse_offset(function) : offset_of_function(path, function);
 
     // The kernel has no quoting, but it follows a descriptor's link.
     UniqueFd file = open_regular(path);
@@ -174,14 +202,7 @@ void Probe::remove_orphans(const Tracefs& tracefs)
         for (const std::string_view line : lines_of(probes)) {
             const std::string_view head = line.substr(0, line.find(' '));
             const std::string_view path = head.substr(head.find(':') + 1);
-            if (!path.starts_with(system_prefix))
-                continue;
-            pid_t pid = 0;
-            const char* end = path.data() + path.size();
-            const char* rest = std::from_chars(path.data() + system_prefix.size(), end, pid).ptr;
-            // The kernel refuses if the probe is in use, say from another pid namespace.
-            if (pid > 0 && rest != end && *rest == '/' &&
-                (pid == ::getpid() || (::kill(pid, 0) != 0 && errno == ESRCH)))
+            if (may_be_orphan(path))
                 (void)tracefs.append(file, fmt::format("-:{}", path));
         }
     }

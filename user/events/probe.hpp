@@ -12,7 +12,7 @@ namespace cctrace {
 /// unused probes, so close the session first.
 class Probe {
 public:
-    /// Begins the name of the probes' system. The maker's pid follows, to tell orphans by.
+    /// Begins the name of the probes' system. The maker's pid namespace and pid follow.
     static constexpr std::string_view system_prefix = "cctrace_probes_";
 
     /// Whether `event` begins as "kprobe:FUNCTION" or "uprobe:FILE:FUNCTION" do.
