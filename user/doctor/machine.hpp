@@ -1,0 +1,27 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#pragma once
+
+#include "capture/control.hpp"
+
+#include <optional>
+#include <string>
+
+namespace cctrace {
+
+/// What the checks look at: a kernel, its module's answer, and the files under a root directory.
+struct Machine {
+    std::string root;
+    std::string release;
+    std::optional<ModuleInfo> module;
+    int module_error = 0; ///< why there is no answer, as in ModuleError
+
+    static Machine current();
+
+    [[nodiscard]] bool has(const std::string& path) const;
+    /// Empty if it cannot be read.
+    [[nodiscard]] std::string read(const std::string& path) const;
+    /// The text of the kernel's configuration, from wherever distributions put it. May be empty.
+    [[nodiscard]] std::string kernel_config() const;
+};
+
+} // namespace cctrace
