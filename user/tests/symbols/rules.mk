@@ -37,4 +37,4 @@ $(NAMED)/go: $(NAMED_SOURCES)/gopher.go
 	$(call step,GO)
 	$(Q)GOCACHE=$(abspath build/go-cache) go build -o $@ $<
 
-TEST_NEEDS_symbols += $(addprefix $(NAMED)/,$(NAMED_SHAPES) classes rust rust-v0 go)
+TEST_NEEDS_symbols += build/cctrace $(addprefix $(NAMED)/,$(NAMED_SHAPES) classes rust rust-v0 go)
