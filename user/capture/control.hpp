@@ -72,8 +72,8 @@ public:
     /// Takes a descriptor of the cgroup's folder.
     void target_cgroup(int folder);
 
+    // These three block, and need other threads to drain the rings and serve tables meanwhile.
     void start();
-    /// These two block, and need other threads to drain the rings and serve tables meanwhile.
     void stop();
     void snapshot();
 

@@ -1,0 +1,298 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "capture/recorder.hpp"
+
+#include "base/text.hpp"
+#include "capture/capture.hpp"
+#include "capture/child.hpp"
+#include "capture/destination.hpp"
+#include "capture/source_pass.hpp"
+#include "capture/stop_signals.hpp"
+#include "capture/targets.hpp"
+#include "events/catalogue.hpp"
+
+#include <fmt/format.h>
+#include <poll.h>
+#include <sys/utsname.h>
+#include <sys/wait.h>
+
+#include <ctime>
+
+namespace cctrace {
+namespace {
+
+/// CLOCK_MONOTONIC, as in the module.
+using Clock = std::chrono::steady_clock;
+
+/// About this much of the end is missing after a crash.
+constexpr std::chrono::seconds flush_interval(1);
+/// 4 MiB of code. A run touches little of a larger program, so its pieces come on demand.
+constexpr std::size_t most_preloaded_pieces = 64;
+
+/// Unlike fmt::print(), this does not throw if stderr is closed.
+void say(const std::string& text)
+{
+    std::fputs(text.c_str(), stderr);
+}
+
+Header header_for(const RecordPlan& plan)
+{
+    utsname system{};
+    ::uname(&system);
+    return {
+        .command_line = plan.command_line,
+        .hostname = system.nodename,
+        .kernel_release = system.release,
+        .tool_version = CCTRACE_VERSION,
+        .unix_time = static_cast<std::uint64_t>(std::time(nullptr)),
+        .max_stack = plan.config.max_stack,
+    };
+}
+
+EventKind kind_of(const EventSpec& event)
+{
+    if (event.kind == EventSpec::Kind::timer)
+        return EventKind::timer;
+    return event.kind == EventSpec::Kind::tracepoint ? EventKind::tracepoint : EventKind::hardware;
+}
+
+Progress progress_of(const SessionStatus& status)
+{
+    const Nanoseconds now = std::chrono::nanoseconds(Clock::now().time_since_epoch()).count();
+    Progress progress{status.start_ns, status.stop_ns != 0 ? status.stop_ns : now, {}};
+    for (std::size_t counter = 0; counter < counter_names.size(); ++counter)
+        progress.counters.emplace(counter_names[counter], status.counters[counter]);
+    return progress;
+}
+
+/// One recording, from the opening of the device to the summary.
+class Recorder {
+public:
+    /// Does all that can fail before the start. `child` is null without a command.
+    Recorder(const RecordPlan& plan, Child* child)
+        : plan_(plan), child_(child), control_(device_.fd(), plan.config),
+          destination_(plan.output, SudoUser::find()),
+          writer_(destination_.take_fd(), header_for(plan)), tables_(device_)
+    {
+        add_events();
+        add_targets();
+        preload_tables();
+    }
+
+    /// Returns false if the recording is cut short, which it has said.
+    bool run()
+    {
+        Capture capture(device_, plan_.config.ring_bytes, tables_, writer_, events_);
+        start();
+        wait_for_end();
+        control_.stop();
+        end_command();
+        capture.finish();
+        flush();
+        if (plan_.source_lines && !writer_.failure())
+            add_lines(capture.code());
+        return close();
+    }
+
+    /// The signal by which the command was asked to end, or 0.
+    [[nodiscard]] int ending_signal() const { return ending_signal_; }
+
+private:
+    void add_events()
+    {
+        Writer& writer = writer_.unlocked();
+        std::vector<std::string> refused;
+        for (const EventSpec& event : catalogue_.resolve(plan_.events)) {
+            const bool sampled = event.kind != EventSpec::Kind::tracepoint;
+            try {
+                const auto id = control_.add_event(event.type, event.config, sampled ? plan_.hz : 0);
+                events_.samples.resize(std::max<std::size_t>(events_.samples.size(), id + 1));
+                events_.samples[id] = writer.add_event({event.name, kind_of(event), event.format});
+                event_names_.push_back(event.name);
+            } catch (const ModuleError& error) {
+                refused.push_back(fmt::format("{}: {}", escape(event.name), error.what()));
+                if (!event.from_glob)
+                    throw Error("cannot record {}", refused.back());
+            }
+        }
+        if (event_names_.empty())
+            throw Error("cannot record {}", refused.at(0));
+        if (!refused.empty())
+            warn(fmt::format("leaving out {}, such as {}", format_count(refused.size(), "event"),
+                             refused.front()));
+        if ((plan_.config.flags & CCTRACE_F_OFF_CPU) != 0)
+            events_.waits = writer.add_event({event_names_.emplace_back("off-cpu"), EventKind::off_cpu, {}});
+    }
+
+    void add_targets()
+    {
+        for (const std::uint32_t pid : plan_.pids)
+            process_exits_.push_back(target_process(control_, pid));
+        for (const std::string& cgroup : plan_.cgroups)
+            target_cgroup(control_, cgroup);
+        if (plan_.all)
+            control_.target_all();
+        if (command_is_target())
+            control_.target_exec(child_->pid());
+        if (child_ != nullptr)
+            command_exit_ = watch_process(child_->pid());
+    }
+
+    [[nodiscard]] bool command_is_target() const
+    {
+        return child_ != nullptr && !plan_.all && plan_.pids.empty() && plan_.cgroups.empty();
+    }
+
+    void preload_tables()
+    {
+        if ((plan_.config.flags & CCTRACE_F_FRAME_POINTERS) != 0)
+            return;
+        tables_.preload_system();
+        // Where nobody waits for a piece, a late one costs chains.
+        const bool no_wait = (plan_.config.flags & CCTRACE_F_NO_WAIT) != 0;
+        if (command_is_target())
+            tables_.preload(child_->program(), no_wait ? SIZE_MAX : most_preloaded_pieces);
+    }
+
+    void start()
+    {
+        if (signals_.take())
+            throw Error("interrupted before the recording began");
+        control_.start();
+        const std::chrono::nanoseconds started(control_.status().start_ns);
+        if (plan_.duration)
+            deadline_ = Clock::time_point(started + *plan_.duration);
+
+        const std::string announcement = fmt::format(
+            "Recording {} to {}{}\n",
+            event_names_.size() <= 3 ? escape(fmt::format("{}", fmt::join(event_names_, ", ")))
+                                     : format_count(event_names_.size(), "event"),
+            destination_.label(), child_ != nullptr || plan_.duration ? "" : "; Ctrl-C stops it");
+        if (child_ == nullptr) {
+            destination_.commit();
+            return say(announcement);
+        }
+        // Before the command's own output; but only its exec makes the recording worth keeping.
+        say(announcement);
+        child_->release();
+        destination_.commit();
+    }
+
+    void wait_for_end()
+    {
+        constexpr std::size_t first_process = 3;
+        std::vector<pollfd> sources;
+        for (const int fd : {signals_.fd(), writer_.failure_fd(), command_exit_.get()})
+            sources.push_back({fd, POLLIN, 0});
+        for (const UniqueFd& exit : process_exits_)
+            sources.push_back({exit.get(), POLLIN, 0});
+        const auto is_ready = [](const pollfd& source) { return source.revents != 0; };
+
+        for (auto now = Clock::now(); now < deadline_; now = Clock::now()) {
+            const auto wait = std::min<Clock::duration>(flush_interval, deadline_ - now);
+            const auto timeout = std::chrono::ceil<std::chrono::milliseconds>(wait).count();
+            ::poll(sources.data(), sources.size(), static_cast<int>(timeout));
+            if (std::any_of(sources.begin(), sources.begin() + first_process, is_ready))
+                return;
+            if (std::erase_if(sources, is_ready) != 0 && sources.size() == first_process)
+                return;
+            if (Clock::now() < deadline_)
+                flush();
+        }
+    }
+
+    void flush()
+    {
+        const Progress progress = progress_of(control_.status());
+        writer_.use([&](Writer& writer) {
+            writer.set_progress(progress);
+            writer.flush();
+        });
+    }
+
+    void end_command()
+    {
+        const auto signal = signals_.take();
+        // That the disk is full is no reason to end the user's program.
+        if (child_ == nullptr || (!signal && writer_.failure()))
+            return;
+        if (pollfd exited{command_exit_.get(), POLLIN, 0}; !signal && ::poll(&exited, 1, 0) > 0)
+            return;
+        const bool has_it = signal && signal->from_terminal;
+        ending_signal_ = has_it ? signal->number : SIGTERM;
+        if (!has_it)
+            child_->signal(ending_signal_);
+    }
+
+    void add_lines(const SeenCode& code)
+    {
+        signals_.take();
+        try {
+            add_source_lines(device_, code, writer_, signals_.fd());
+        } catch (const Error& error) {
+            warn(fmt::format("{}; 'cctrace symbolize' adds the source lines", error.what()));
+        }
+    }
+
+    bool close()
+    {
+        if (!writer_.use([](Writer& writer) { writer.finish(); })) {
+            say(fmt::format("cctrace: {}\ncctrace: {} has what came before that ({})\n",
+                            *writer_.failure(), destination_.label(),
+                            format_size(writer_.unlocked().size())));
+            return false;
+        }
+        say(fmt::format("Wrote {}\n{}", destination_.label(), writer_.unlocked().summary().text()));
+        return true;
+    }
+
+    const RecordPlan& plan_;
+    Child* child_;
+    StopSignals signals_;
+    EventCatalogue catalogue_; ///< its probes can go only after the device
+    Device device_;
+    Control control_;
+    Destination destination_;
+    SharedWriter writer_;
+    TableServer tables_;
+
+    EventMap events_;
+    std::vector<std::string> event_names_;
+    UniqueFd command_exit_;
+    std::vector<UniqueFd> process_exits_;
+    Clock::time_point deadline_ = Clock::time_point::max();
+    int ending_signal_ = 0;
+};
+
+/// The status as a shell gives it; but a command that ends as it was asked to has not failed.
+int exit_status(int wait_status, int ending_signal)
+{
+    if (!WIFSIGNALED(wait_status))
+        return WEXITSTATUS(wait_status);
+    return WTERMSIG(wait_status) == ending_signal ? 0 : 128 + WTERMSIG(wait_status);
+}
+
+} // namespace
+
+int record(const RecordPlan& plan)
+{
+    std::optional<Child> child;
+    if (!plan.command.empty())
+        child.emplace(plan.command, plan.as_root ? std::nullopt : SudoUser::find(),
+                      plan.output == "-");
+
+    // The command inherits none of this.
+    raise_descriptor_limit();
+    std::signal(SIGPIPE, SIG_IGN);
+    std::signal(SIGXFSZ, SIG_IGN);
+
+    std::optional<Recorder> recorder(std::in_place, plan, child ? &*child : nullptr);
+    const bool whole = recorder->run();
+    const int ending_signal = recorder->ending_signal();
+    // The session goes first, and signals work again: the command may take its time.
+    recorder.reset();
+
+    const int status = child ? exit_status(child->wait(), ending_signal) : 0;
+    return status == 0 && !whole ? 1 : status;
+}
+
+} // namespace cctrace
