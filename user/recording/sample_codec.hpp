@@ -46,7 +46,7 @@ struct SampleContext {
 class SampleEncoder {
 public:
     /// Returns whether the chunk is full.
-    bool add(const Sample& sample, bool is_wait)
+    [[gnu::always_inline]] bool add(const Sample& sample, bool is_wait)
     {
         const std::uint64_t step = sample.time - std::exchange(last_.time, sample.time);
         times_((step << 1) ^ (0 - (step >> 63)));

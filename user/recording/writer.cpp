@@ -79,9 +79,12 @@ struct Writer::State {
 
     void note_stop(const HalfChain& user)
     {
-        if (is_whole(user.ending) || user.stack == empty_stack)
-            return;
-        const LocationId location = stacks.outermost(user.stack);
+        if (!is_whole(user.ending) && user.stack != empty_stack) [[unlikely]]
+            add_stopping_point(stacks.outermost(user.stack));
+    }
+
+    [[gnu::noinline]] void add_stopping_point(LocationId location)
+    {
         if (!std::exchange(locations[location].stopping_point, true))
             stopping_points.push_back(location);
     }
