@@ -1,9 +1,26 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #pragma once
 
+#include "unwind/instruction.hpp"
 #include "unwind/rule_map.hpp"
 
 namespace cctrace::unwind {
+
+/// Machine code to look for, written in hex: "48 8b ?? 24". It starts with a known byte.
+class Pattern {
+public:
+    Pattern(const char* text); // NOLINT: implicit, so that patterns read as literals
+
+    [[nodiscard]] std::size_t size() const { return bytes_.size(); }
+    [[nodiscard]] bool starts(ByteView code) const;
+    /// The bytes before the first wildcard.
+    [[nodiscard]] ByteView prefix() const { return ByteView(bytes_).first(prefix_size_); }
+
+private:
+    Bytes bytes_;
+    Bytes masks_;
+    std::size_t prefix_size_ = 0;
+};
 
 /// A stretch of one executable segment: its bytes, and the rules found for them so far.
 struct CodeWindow {
@@ -11,12 +28,21 @@ struct CodeWindow {
     RuleMap rules;
 
     /// The code from `address` to the end of the window; empty outside it.
-    [[nodiscard]] ByteView from(std::uint64_t address) const
+    [[nodiscard]] ByteView from(std::uint64_t address) const;
+    [[nodiscard]] std::optional<Instruction> instruction_at(std::uint64_t address) const
     {
-        const auto window = rules.window();
-        return window.contains(address) ? ByteView(bytes).subspan(address - window.start)
-                                        : ByteView{};
+        return decode(from(address), address);
     }
+
+    [[nodiscard]] bool has(std::uint64_t address, const Pattern& pattern) const
+    {
+        return pattern.starts(from(address));
+    }
+    [[nodiscard]] std::vector<std::uint64_t> find_all(const Pattern& pattern) const;
+
+    [[nodiscard]] std::uint64_t skip_filler(std::uint64_t address) const;
+    /// The ranges without a rule, less the filler that they start with.
+    [[nodiscard]] std::vector<Range> uncovered() const;
 };
 
 } // namespace cctrace::unwind

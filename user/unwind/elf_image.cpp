@@ -74,6 +74,12 @@ void ElfImage::read_sections()
     sections_ = std::move(sections);
 }
 
+bool ElfImage::is_program() const
+{
+    return header_.e_type == ET_EXEC || segment(PT_INTERP) ||
+           (dynamic(DT_FLAGS_1).value_or(0) & DF_1_PIE);
+}
+
 const Elf64_Phdr* ElfImage::segment(std::uint32_t type) const
 {
     const auto found = std::ranges::find(segments_, type, &Elf64_Phdr::p_type);

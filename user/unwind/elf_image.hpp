@@ -17,6 +17,8 @@ public:
 
     FileBytes& file() { return file_; }
     [[nodiscard]] std::uint64_t entry() const { return header_.e_entry; }
+    /// Whether it is made to be run. The loader counts as a library.
+    [[nodiscard]] bool is_program() const;
 
     /// The loadable segments, cut to what the file holds.
     [[nodiscard]] const std::vector<Elf64_Phdr>& loads() const { return loads_; }

@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "unwind/table_compiler.hpp"
 
-#include "unwind/code_window.hpp"
 #include "unwind/frame_table.hpp"
+#include "unwind/go_table.hpp"
+#include "unwind/known_code.hpp"
+#include "unwind/start_up.hpp"
 
 #include <algorithm>
 #include <set>
@@ -14,7 +16,9 @@ using namespace unwind;
 namespace {
 
 /// Code is recognised by what stands around it, so a window is wider than its piece.
-constexpr std::uint64_t window_margin = 1024;
+constexpr std::uint64_t window_margin = 8192;
+/// V8's built-in functions take over a megabyte, and have one FDE at most.
+constexpr std::uint64_t min_v8_builtins = 256 << 10;
 /// 4 GiB of code; a sparse file can claim any amount.
 constexpr std::size_t max_code_pieces = 1 << 16;
 
@@ -30,7 +34,7 @@ class TableCompiler::Sources {
 public:
     Sources(UniqueFd file, std::function<UniqueFd()> find_debug_file)
         : image_(std::move(file)), find_debug_file_(std::move(find_debug_file)),
-          eh_frame_(FrameTable::from_eh_frame(image_))
+          eh_frame_(FrameTable::from_eh_frame(image_)), go_(image_), start_up_(image_)
     {
     }
 
@@ -69,13 +73,53 @@ private:
 
     void find_rules(CodeWindow& code)
     {
+        CodeReader reader(code);
         eh_frame_.fill(code.rules);
-        FrameTable::from_debug_frame(image_).fill(code.rules);
+        go_.fill(code);
+        fill_from_debug_frame(code);
+        correct_known_code(code, reader);
+        start_up_.fill(code, reader);
+        read_plt_stubs(code, reader);
+        survives([&] { fill_v8_builtins(code); });
+        fill_from_debug_file(code);
+        for (const auto gap : code.uncovered())
+            reader.guess_functions(gap);
+    }
+
+    void fill_from_debug_frame(CodeWindow& code)
+    {
+        if (!debug_frame_ && !code.uncovered().empty())
+            debug_frame_ = FrameTable::from_debug_frame(image_);
+        if (debug_frame_)
+            debug_frame_->fill(code.rules);
+    }
+
+    void fill_from_debug_file(CodeWindow& code)
+    {
+        if (find_debug_file_ && !code.uncovered().empty()) {
+            ElfImage debug_file(std::exchange(find_debug_file_, {})());
+            debug_file_frame_ = FrameTable::from_debug_frame(debug_file);
+        }
+        debug_file_frame_.fill(code.rules);
+    }
+
+    /// They are made by V8's own compiler, which keeps frame pointers as it does in JIT code.
+    void fill_v8_builtins(CodeWindow& code)
+    {
+        for (const auto gap : code.uncovered())
+            if (eh_frame_.starts_around(gap.start).size() >= min_v8_builtins &&
+                image_.exports("_ZN2v82V810GetVersionEv"))
+                code.rules.fill(gap, Rule::of_kind(CCTRACE_RULE_FRAME_POINTER, "V8's built-ins"));
     }
 
     ElfImage image_;
     std::function<UniqueFd()> find_debug_file_;
     FrameTable eh_frame_;
+    GoTable go_;
+    StartUp start_up_;
+    /// These two are read only once some code needs them.
+    std::optional<FrameTable> debug_frame_;
+    FrameTable debug_file_frame_;
 };
 
 TableCompiler::TableCompiler(UniqueFd file, std::function<UniqueFd()> find_debug_file)

@@ -1,0 +1,75 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "unwind/code_window.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <functional>
+
+namespace cctrace::unwind {
+
+Pattern::Pattern(const char* text)
+{
+    const std::string_view digits(text);
+    for (std::size_t at = 0; at + 2 <= digits.size(); at += 3) {
+        std::uint8_t byte = 0;
+        const bool known = std::from_chars(text + at, text + at + 2, byte, 16).ec == std::errc{};
+        if (known && prefix_size_ == bytes_.size())
+            ++prefix_size_;
+        bytes_.push_back(byte);
+        masks_.push_back(known ? 0xff : 0);
+    }
+}
+
+bool Pattern::starts(ByteView code) const
+{
+    if (code.size() < size())
+        return false;
+    for (std::size_t i = 0; i < size(); ++i)
+        if ((code[i] & masks_[i]) != bytes_[i])
+            return false;
+    return true;
+}
+
+ByteView CodeWindow::from(std::uint64_t address) const
+{
+    const auto window = rules.window();
+    return window.contains(address) ? ByteView(bytes).subspan(address - window.start) : ByteView{};
+}
+
+std::vector<std::uint64_t> CodeWindow::find_all(const Pattern& pattern) const
+{
+    std::vector<std::uint64_t> found;
+    const auto prefix = pattern.prefix();
+    for (auto address = rules.window().start; !from(address).empty(); ++address) {
+        const auto rest = from(address);
+        const auto* next = ::memmem(rest.data(), rest.size(), prefix.data(), prefix.size());
+        if (!next)
+            break;
+        address += static_cast<const std::uint8_t*>(next) - rest.data();
+        if (has(address, pattern))
+            found.push_back(address);
+    }
+    return found;
+}
+
+std::uint64_t CodeWindow::skip_filler(std::uint64_t address) const
+{
+    while (rules.is_gap(address)) {
+        const auto length = filler_length(from(address));
+        if (length == 0)
+            break;
+        address += length;
+    }
+    return address;
+}
+
+std::vector<Range> CodeWindow::uncovered() const
+{
+    auto gaps = rules.gaps();
+    for (auto& gap : gaps)
+        gap.start = skip_filler(gap.start);
+    std::erase_if(gaps, std::mem_fn(&Range::empty));
+    return gaps;
+}
+
+} // namespace cctrace::unwind
