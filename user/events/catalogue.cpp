@@ -4,7 +4,6 @@
 #include "base/error.hpp"
 #include "base/read_file.hpp"
 #include "base/text.hpp"
-#include "events/counters.hpp"
 #include "events/suggestion.hpp"
 
 #include <fnmatch.h>
@@ -65,7 +64,7 @@ bool matches_event(const std::string& glob, const std::string& name)
     return matches_from(0) || matches_from(name.find(':') + 1);
 }
 
-EventCatalogue::EventCatalogue(Tracefs tracefs) : tracefs_(std::move(tracefs)) {}
+EventCatalogue::EventCatalogue(Tracefs tracefs, bool pmu) : tracefs_(std::move(tracefs)), has_pmu_(pmu) {}
 
 const Tracefs& EventCatalogue::tracefs()
 {
@@ -131,8 +130,11 @@ std::vector<EventSpec> EventCatalogue::resolve(const std::vector<std::string>& a
 std::vector<EventSpec> EventCatalogue::resolve_one(const std::string& name)
 {
     for (const Counter& counter : counters()) {
-        if (counter.is_called(name))
-            return {counter.spec()};
+        if (!counter.is_called(name))
+            continue;
+        if (counter.needs_pmu() && !has_pmu_)
+            throw Error("'{}' needs a PMU, and this machine has none; use cpu-clock", name);
+        return {counter.spec()};
     }
     std::optional<EventSpec> event;
     if (Probe::is_probe(name))

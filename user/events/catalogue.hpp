@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #pragma once
 
+#include "events/counters.hpp"
 #include "events/event_spec.hpp"
 #include "events/probe.hpp"
 #include "events/tracefs.hpp"
@@ -23,7 +24,7 @@ class EventCatalogue {
 public:
     /// Uses this system's tracefs, and mounts it only if a trace event is asked for.
     EventCatalogue() = default;
-    explicit EventCatalogue(Tracefs tracefs);
+    EventCatalogue(Tracefs tracefs, bool pmu);
 
     /// Each argument is a comma-separated list of names, globs and probes. The events come in
     /// that order, each once. Throws for one that does not exist, saying what was probably meant.
@@ -43,6 +44,7 @@ private:
     [[noreturn]] void reject(const std::string& name);
 
     std::optional<Tracefs> tracefs_;
+    bool has_pmu_ = has_pmu();
     std::list<Probe> probes_;
 };
 

@@ -47,14 +47,11 @@ Paths paths_by_build_id(const std::string& id, const DebugSearch& search)
     return paths;
 }
 
-std::unique_ptr<ElfFile> first_match(const Paths& paths, const DebugSearch& search,
+std::unique_ptr<ElfFile> first_match(const Paths& paths,
                                      const std::function<bool(const ElfFile&)>& matches)
 {
     for (const std::string& path : paths) {
         auto file = ElfFile::open(open_regular(path));
-        if (file && matches(*file))
-            return file;
-        file = search.root ? ElfFile::open(open_regular_in(search.root->get(), path)) : nullptr;
         if (file && matches(*file))
             return file;
     }
@@ -90,7 +87,7 @@ std::unique_ptr<ElfFile> open_binary(const ElfIdentity& binary, const std::strin
     paths.push_back(path);
     for (const std::string& directory : search.directories)
         paths.insert(paths.end(), {directory + path, directory + '/' + name_of(path)});
-    return first_match(paths, search, [&](const ElfFile& file) { return binary.is_binary(file); });
+    return first_match(paths, [&](const ElfFile& file) { return binary.is_binary(file); });
 }
 
 std::unique_ptr<ElfFile> open_debug_file(const ElfIdentity& binary, const std::string& path,
@@ -106,13 +103,13 @@ std::unique_ptr<ElfFile> open_debug_file(const ElfIdentity& binary, const std::s
     }
 
     bool saw_symbols = false;
-    auto found = first_match(paths, search, [&](const ElfFile& file) {
+    auto found = first_match(paths, [&](const ElfFile& file) {
         saw_symbols |= file.section_of_type(SHT_SYMTAB) != nullptr;
         return file.has_dwarf() && binary.is_debug_file(file);
     });
     if (found || !saw_symbols)
         return found;
-    return first_match(paths, search, [&](const ElfFile& file) {
+    return first_match(paths, [&](const ElfFile& file) {
         return !file.has_dwarf() && file.section_of_type(SHT_SYMTAB) != nullptr &&
                binary.is_debug_file(file);
     });
@@ -137,7 +134,7 @@ std::unique_ptr<ElfFile> open_shared_dwarf(const ElfFile& debug, const DebugSear
     Paths paths = paths_by_build_id(id, search);
     paths.push_back(name.starts_with('/') ? name : directory_of(current_path(debug)) + '/' + name);
     auto file =
-        first_match(paths, search, [&](const ElfFile& other) { return other.build_id() == id; });
+        first_match(paths, [&](const ElfFile& other) { return other.build_id() == id; });
     return file ? std::move(file) : download_debug_file(id, search);
 }
 

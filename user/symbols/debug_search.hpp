@@ -4,7 +4,6 @@
 #include "base/unique_fd.hpp"
 
 #include <map>
-#include <memory>
 #include <string>
 #include <vector>
 
@@ -16,8 +15,6 @@ struct DebugSearch {
     std::vector<std::string> directories{"/usr/lib/debug"};
     /// Paths by build id, of files under any name.
     std::map<std::string, std::string> files;
-    /// If set, the root directory of the process that mapped the binary, which is searched too.
-    std::shared_ptr<const UniqueFd> root;
     /// Whether to ask the servers in DEBUGINFOD_URLS, if there are any, for source lines.
     bool debuginfod = true;
 

@@ -28,10 +28,10 @@ UniqueFd open_regular(const std::string& path)
     return reopen_if_regular(UniqueFd(::open(path.c_str(), O_PATH | O_CLOEXEC)));
 }
 
-UniqueFd open_regular_in(int root, const std::string& path, int flags)
+UniqueFd open_regular_in(int root, const std::string& path)
 {
     open_how how{};
-    how.flags = static_cast<unsigned>(O_PATH | O_CLOEXEC | flags);
+    how.flags = O_PATH | O_NOFOLLOW | O_CLOEXEC;
     how.resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS;
     return reopen_if_regular(
         UniqueFd(static_cast<int>(::syscall(SYS_openat2, root, path.c_str(), &how, sizeof how))));

@@ -14,9 +14,9 @@ namespace cctrace {
 /// since opening a FIFO can block and opening a device can have effects.
 UniqueFd open_regular(const std::string& path);
 
-/// Likewise for a process whose root directory is `root`: no link leads out of it.
-/// `flags` may be O_NOFOLLOW.
-UniqueFd open_regular_in(int root, const std::string& path, int flags = 0);
+/// Likewise for a process whose root directory is `root`. The file itself may not be a link, and
+/// no link on the way to it leads out of the root.
+UniqueFd open_regular_in(int root, const std::string& path);
 
 /// Up to `size` bytes; fewer at the end of the file or on an error.
 std::string read_at(int fd, std::uint64_t offset, std::size_t size);

@@ -50,7 +50,7 @@ struct FakeTracefs : Scratch {
         return lines.substr(head.size(), lines.size() - head.size() - tail.size());
     }
 
-    EventCatalogue catalogue{Tracefs(path())};
+    EventCatalogue catalogue{Tracefs(path()), true};
 };
 
 TEST_CASE_METHOD(FakeTracefs, "an event's name gives perf's numbers")
@@ -67,6 +67,13 @@ TEST_CASE_METHOD(FakeTracefs, "an event's name gives perf's numbers")
     CHECK(numbers(2) == std::tuple("cycles", hardware, 0, 0));
     CHECK(numbers(3) == std::tuple("page-faults", hardware, 1, 2));
     CHECK(events[0].format == "name: x\nID: 301\n");
+}
+
+TEST_CASE_METHOD(FakeTracefs, "without a PMU, only its own events are refused")
+{
+    EventCatalogue virtual_machine(Tracefs(path()), false);
+    CHECK(virtual_machine.resolve({"cpu-clock,page-faults"}).size() == 2);
+    CHECK_THROWS_WITH(virtual_machine.resolve({"cycles"}), Contains("use cpu-clock"));
 }
 
 TEST_CASE_METHOD(FakeTracefs, "globs expand, and each event comes once")

@@ -179,17 +179,6 @@ TEST_CASE("DWARF that dwz moved to a shared file is followed")
     }
 }
 
-TEST_CASE("a debug file is found under the root of the process")
-{
-    const Split split;
-    split.move_debug_file(split.by_build_id());
-    DebugSearch search;
-    search.directories = {"/debug"};
-    search.debuginfod = false;
-    search.root = std::make_shared<UniqueFd>(::open(split.path().c_str(), O_PATH));
-    split.check_everything_is_known({open_regular(split / "bin/app"), "/bin/app", search});
-}
-
 TEST_CASE("a debug file under any name is enough once the binary is gone")
 {
     const Split split(GENERATE("bfd-lazy", "lld-lazy", "mold-lazy", "fixed"));
