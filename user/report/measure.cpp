@@ -89,6 +89,13 @@ std::string Measure::describe(std::uint64_t weight) const
     return name + ": " + format(weight);
 }
 
+bool has_waits(const Recording& recording, const Measure& measure)
+{
+    return std::ranges::any_of(measure.events, [&](EventId event) {
+        return recording.events()[event].kind == EventKind::off_cpu;
+    });
+}
+
 bool has_wall_clock(const Recording& recording, const Filter& filter)
 {
     return !on_cpu(recording, filter).events.empty() && !off_cpu(recording, filter).events.empty();

@@ -35,6 +35,9 @@ std::vector<Measure> all_measures(const Recording& recording, const Filter& filt
 /// "" gives the first of all_measures(). Throws Error if the recording cannot give it.
 Measure choose_measure(const Recording& recording, const Filter& filter, const std::string& weight);
 
+/// Whether some of a measure's samples are waits.
+bool has_waits(const Recording& recording, const Measure& measure);
+
 /// Whether both timer samples and waits pass the filter.
 bool has_wall_clock(const Recording& recording, const Filter& filter);
 

@@ -20,13 +20,6 @@ constexpr std::array<std::string_view, 11> view_names{
     "event",    "top-down", "bottom-up", "callers", "callees",
 };
 
-bool has_waits(const Recording& recording, const Measure& measure)
-{
-    return std::ranges::any_of(measure.events, [&](EventId event) {
-        return recording.events()[event].kind == EventKind::off_cpu;
-    });
-}
-
 /// Without a weight, each event is reported on once; the timer also in the wall-clock time.
 std::vector<Measure> measures_for(const Recording& recording, const Filter& filter,
                                   const std::string& weight)

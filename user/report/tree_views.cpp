@@ -95,6 +95,7 @@ private:
     [[nodiscard]] Row row_of(const Branch& branch) const
     {
         Row row = *branch.label;
+        row.node = branch.cursors.front().node;
         row.depth = branch.depth;
         row.total = branch.weight;
         for (const Cursor& cursor : branch.cursors) {

@@ -71,8 +71,8 @@ Grouping::Grouping(const CallTree& tree, Key key)
     }
 }
 
-WeightedTree::WeightedTree(const CallTree& call_tree, const Profile& profile)
-    : tree(call_tree), children(tree), self(profile.weights(tree)), total(tree.totals(self))
+WeightedTree::WeightedTree(const CallTree& call_tree, std::vector<std::uint64_t> weights)
+    : tree(call_tree), children(tree), self(std::move(weights)), total(tree.totals(self))
 {
 }
 

@@ -17,6 +17,9 @@ struct Row {
     FrameKind kind = FrameKind::user;
     std::uint64_t self = 0;
     std::uint64_t total = 0; ///< a stack counts once, however often it passes through
+
+    // Trees only.
+    NodeId node = root_node; ///< one of those that it stands for
     std::uint32_t depth = 0;
     bool recursive = false;
 };
@@ -39,7 +42,12 @@ struct Grouping {
 
 /// A profile's weights on the nodes of a CallTree, which it borrows and which must not grow.
 struct WeightedTree {
-    WeightedTree(const CallTree& call_tree, const Profile& profile);
+    WeightedTree(const CallTree& call_tree, const Profile& profile)
+        : WeightedTree(call_tree, profile.weights(call_tree))
+    {
+    }
+    /// From the weight of the stacks that end at each node.
+    WeightedTree(const CallTree& call_tree, std::vector<std::uint64_t> weights);
 
     [[nodiscard]] std::uint32_t group_of(NodeId node, const Grouping& grouping) const
     {
