@@ -102,7 +102,7 @@ Advice advise(Ending ending, bool kernel, const File* file, const Header& header
                 "Remove the return probe while you record."};
     case Ending::POOL_EMPTY:
         return {"More walks were deferred at once than the module has room for.",
-                "Record fewer threads at a time, with -p or --cgroup."};
+                "Raise --max-requests, or record fewer threads at a time."};
     case Ending::NO_MEMORY:
         return {"The kernel had no memory for a code map or a table.",
                 "Free some memory, or record fewer processes."};

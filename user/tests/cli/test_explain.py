@@ -105,3 +105,11 @@ def test_the_page_has_every_ending_with_its_number_cause_and_cure():
     rows = re.findall(r"^\| (\d+) \| `(.*?)` \| .+ \| .+ \|$", PAGE, re.MULTILINE)
     assert [(name, int(number)) for number, name in rows] == list(ENDINGS.items())
     assert len(ENDINGS) == LIST.count("X(")
+
+
+def test_every_option_in_a_cure_exists(made):
+    for name in FAULTS:
+        made.sample(made.half("f", ending=ENDINGS[name]))
+    cures = flowed(explain(made)) + PAGE.split("## The list")[1].split("\n## ")[0]
+    options = re.compile(r"--[a-z][a-z-]+")
+    assert set() < set(options.findall(cures)) <= set(options.findall(output("record", "--help")))
