@@ -8,10 +8,7 @@
 namespace cctrace {
 
 /// Adds inlined functions and source lines to the names of a recording, with a progress bar.
-///
-/// The DWARF is read in a child process, so that a file that crashes libdw costs only its own
-/// lines, and so that a download can be abandoned: the pass ends once `cancel_fd` is readable.
-/// The caller must be the only thread.
+/// It gives up once `cancel_fd` is readable. The caller must be the only thread.
 void add_source_lines(const Device& device, const SeenCode& code, SharedWriter& writer,
                       int cancel_fd);
 

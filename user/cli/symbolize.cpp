@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "base/error.hpp"
-#include "base/progress_bar.hpp"
 #include "base/text.hpp"
+#include "capture/source_reader.hpp"
 #include "cli/options.hpp"
 #include "recording/recording.hpp"
-#include "symbols/elf_symbols.hpp"
 
 #include <map>
 
@@ -30,16 +29,16 @@ struct Tally {
 };
 
 /// Fills the gaps in `name`, and returns whether there were any that `found` could fill.
-bool fill(CodeName& name, CodeName found, Tally& tally)
+bool fill(CodeName& name, const CodeName& found, Tally& tally)
 {
     const bool gains_symbol = name.symbol.empty() && !found.symbol.empty();
     const bool gains_source = name.source.empty() && !found.source.empty();
     if (gains_symbol) {
-        name.symbol = std::move(found.symbol);
+        name.symbol = found.symbol;
         name.start = found.start;
     }
     if (gains_source)
-        name.source = std::move(found.source);
+        name.source = found.source;
     if (!name.source.empty())
         name.source.back().function = name.symbol;
     tally.new_names += gains_symbol ? 1 : 0;
@@ -48,18 +47,22 @@ bool fill(CodeName& name, CodeName found, Tally& tally)
     return gains_symbol || gains_source;
 }
 
-std::map<FileId, std::vector<LocationId>> locations_with_gaps(const Recording& recording)
+std::vector<SourceQuery> queries_for_gaps(const Recording& recording, const DebugSearch& search)
 {
-    std::map<FileId, std::vector<LocationId>> by_file;
+    std::vector<SourceQuery> queries;
+    for (const File& file : recording.files()) {
+        const auto open = [&] { return ElfSymbols(file.path, file.build_id, file.layout, search); };
+        queries.push_back({file.path, open, {}});
+    }
     for (LocationId id = 0; id < recording.locations().size(); ++id) {
-        const FileId file = recording.locations()[id].file;
-        const FileKind kind = recording.files()[file].kind;
+        const Location& location = recording.locations()[id];
+        const FileKind kind = recording.files()[location.file].kind;
         const CodeName& name = recording.name(id);
         if ((kind == FileKind::elf || kind == FileKind::vdso) &&
             (name.symbol.empty() || name.source.empty()) && !name.symbol.ends_with("@plt"))
-            by_file[file].push_back(id);
+            queries[location.file].locations.emplace_back(id, location);
     }
-    return by_file;
+    return queries;
 }
 
 std::string describe(const File& file, const Tally& tally)
@@ -75,29 +78,6 @@ std::string describe(const File& file, const Tally& tally)
                             file.build_id.empty() ? "it has no build id"
                                                   : "build id " + escape(file.build_id));
     return text;
-}
-
-/// One file's DWARF is in memory at a time. Returns the report.
-std::string find_names(const Recording& recording, const DebugSearch& search,
-                       std::vector<NamedLocation>& names)
-{
-    const auto by_file = locations_with_gaps(recording);
-    ProgressBar progress("Reading debug files", by_file.size());
-    std::string report;
-    for (const auto& [file_id, locations] : by_file) {
-        const File& file = recording.files()[file_id];
-        ElfSymbols symbols(file.path, file.build_id, file.layout, search);
-        Tally tally;
-        for (const LocationId id : locations) {
-            const Location& location = recording.locations()[id];
-            CodeName name = recording.name(id);
-            if (fill(name, symbols.name_with_source(location.address, location.exact), tally))
-                names.push_back({id, std::move(name)});
-        }
-        report += describe(file, tally);
-        progress.advance();
-    }
-    return report;
 }
 
 int symbolize(const Arguments& arguments)
@@ -118,11 +98,21 @@ int symbolize(const Arguments& arguments)
     recording.warn_of_damage();
 
     std::vector<NamedLocation> names;
-    const std::string report = find_names(recording, search, names);
+    std::map<FileId, Tally> tallies;
+    read_sources(queries_for_gaps(recording, search), [&](std::span<const NamedLocation> answers) {
+        for (const auto& [id, found] : answers) {
+            CodeName name = recording.name(id);
+            if (fill(name, found, tallies[recording.locations()[id].file]))
+                names.push_back({id, std::move(name)});
+        }
+        return true;
+    });
     if (!names.empty())
         recording.append_names(names);
-    fmt::print("{}{} {}\n", report, names.empty() ? "Found nothing to add to" : "Updated",
-               escape(input));
+
+    for (const auto& [file, tally] : tallies)
+        fmt::print("{}", describe(recording.files()[file], tally));
+    fmt::print("{} {}\n", names.empty() ? "Found nothing to add to" : "Updated", escape(input));
     return 0;
 }
 
