@@ -93,8 +93,8 @@ public:
         return close();
     }
 
-    /// The signal by which the command was asked to end, or 0.
-    [[nodiscard]] int ending_signal() const { return ending_signal_; }
+    /// Whether a signal or the clock ended the recording, and so the command.
+    [[nodiscard]] bool was_stopped() const { return was_stopped_; }
 
 private:
     void add_events()
@@ -127,8 +127,8 @@ private:
     {
         for (const std::uint32_t pid : plan_.pids)
             process_exits_.push_back(target_process(control_, pid));
-        for (const std::string& cgroup : plan_.cgroups)
-            target_cgroup(control_, cgroup);
+        if (plan_.cgroup)
+            target_cgroup(control_, *plan_.cgroup);
         if (plan_.all)
             control_.target_all();
         if (command_is_target())
@@ -139,7 +139,7 @@ private:
 
     [[nodiscard]] bool command_is_target() const
     {
-        return child_ != nullptr && !plan_.all && plan_.pids.empty() && plan_.cgroups.empty();
+        return child_ != nullptr && !plan_.all && plan_.pids.empty() && !plan_.cgroup;
     }
 
     void preload_tables()
@@ -217,10 +217,9 @@ private:
             return;
         if (pollfd exited{command_exit_.get(), POLLIN, 0}; !signal && ::poll(&exited, 1, 0) > 0)
             return;
-        const bool has_it = signal && signal->from_terminal;
-        ending_signal_ = has_it ? signal->number : SIGTERM;
-        if (!has_it)
-            child_->signal(ending_signal_);
+        was_stopped_ = true;
+        if (!signal || !signal->from_terminal)
+            child_->signal(SIGTERM);
     }
 
     void add_lines(const SeenCode& code)
@@ -260,15 +259,16 @@ private:
     UniqueFd command_exit_;
     std::vector<UniqueFd> process_exits_;
     Clock::time_point deadline_ = Clock::time_point::max();
-    int ending_signal_ = 0;
+    bool was_stopped_ = false;
 };
 
 /// The status as a shell gives it; but a command that ends as it was asked to has not failed.
-int exit_status(int wait_status, int ending_signal)
+int exit_status(int wait_status, bool was_stopped)
 {
     if (!WIFSIGNALED(wait_status))
         return WEXITSTATUS(wait_status);
-    return WTERMSIG(wait_status) == ending_signal ? 0 : 128 + WTERMSIG(wait_status);
+    const int signal = WTERMSIG(wait_status);
+    return was_stopped && (signal == SIGINT || signal == SIGTERM) ? 0 : 128 + signal;
 }
 
 } // namespace
@@ -287,11 +287,11 @@ int record(const RecordPlan& plan)
 
     std::optional<Recorder> recorder(std::in_place, plan, child ? &*child : nullptr);
     const bool whole = recorder->run();
-    const int ending_signal = recorder->ending_signal();
+    const bool was_stopped = recorder->was_stopped();
     // The session goes first, and signals work again: the command may take its time.
     recorder.reset();
 
-    const int status = child ? exit_status(child->wait(), ending_signal) : 0;
+    const int status = child ? exit_status(child->wait(), was_stopped) : 0;
     return status == 0 && !whole ? 1 : status;
 }
 

@@ -19,7 +19,7 @@ struct RecordPlan {
     // At most one of these three. With none, the command is the target.
     bool all = false;
     std::vector<std::uint32_t> pids;
-    std::vector<std::string> cgroups;
+    std::optional<std::string> cgroup;
 
     std::vector<std::string> command;
     bool as_root = false;

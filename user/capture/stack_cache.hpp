@@ -7,6 +7,7 @@
 #include <linux/types.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstring>
 #include <span>
@@ -17,8 +18,8 @@ namespace cctrace {
 /// Frames as the module writes them, innermost first.
 using RawFrames = std::span<const __u64>;
 
-/// Remembers the stacks of recent arrays of frames, so that a repeat costs one hash and one
-/// comparison and no look-up for each frame. Its memory is fixed: when full, it starts over.
+/// Remembers the stacks of recent arrays of frames, so that a repeat costs a comparison and at most
+/// one hash, not a look-up for each frame. Its memory is fixed: when full, it starts over.
 class StackCache {
 public:
     static constexpr std::size_t default_capacity = 1 << 18;
@@ -32,22 +33,25 @@ public:
     {
         if (frames.empty())
             return empty_stack;
-        Slot& slot = slots_[hash(frames) >> (64 - slot_bits)];
-        if (slot.size == frames.size() &&
-            std::memcmp(&frames_[slot.start], frames.data(), frames.size_bytes()) == 0) [[likely]]
-            return slot.stack;
-        return remember(slot, frames, intern(frames));
+        // Three numbers often tell which array this is, and then it need not be hashed.
+        const std::uint64_t glance = frames.front() + 3 * frames[frames.size() / 2] + frames.size();
+        Slot& guess = guesses_[glance * hash_factor >> (64 - guess_bits)];
+        if (!holds(guess, frames))
+            guess = look_up(frames, intern);
+        return guess.stack;
     }
 
     /// For when a frame has come to mean something else.
     void clear()
     {
+        guesses_.fill({});
         std::ranges::fill(slots_, Slot{});
         frames_.clear();
     }
 
 private:
-    static constexpr unsigned slot_bits = 13;
+    static constexpr unsigned guess_bits = 8;
+    static constexpr unsigned slot_bits = 15;
 
     struct Slot {
         std::uint32_t start = 0;
@@ -64,16 +68,27 @@ private:
         return (sum ^ sum >> 32) * hash_factor;
     }
 
-    [[gnu::noinline]] StackId remember(Slot& slot, RawFrames frames, StackId stack)
+    [[nodiscard]] bool holds(const Slot& slot, RawFrames frames) const
     {
+        return slot.size == frames.size() &&
+               std::memcmp(&frames_[slot.start], frames.data(), frames.size_bytes()) == 0;
+    }
+
+    template <typename Intern>
+    [[gnu::noinline]] const Slot& look_up(RawFrames frames, Intern intern)
+    {
+        Slot& slot = slots_[hash(frames) >> (64 - slot_bits)];
+        if (holds(slot, frames))
+            return slot;
         if (frames_.capacity() - frames_.size() < frames.size())
             clear();
         slot = {static_cast<std::uint32_t>(frames_.size()),
-                static_cast<std::uint32_t>(frames.size()), stack};
+                static_cast<std::uint32_t>(frames.size()), intern(frames)};
         frames_.insert(frames_.end(), frames.begin(), frames.end());
-        return stack;
+        return slot;
     }
 
+    std::array<Slot, std::size_t{1} << guess_bits> guesses_;
     std::vector<Slot> slots_{std::size_t{1} << slot_bits};
     std::vector<__u64> frames_;
 };

@@ -35,8 +35,7 @@ std::optional<StopSignals::Signal> StopSignals::take()
     std::optional<Signal> first;
     for (signalfd_siginfo info{}; ::read(fd(), &info, sizeof info) == sizeof info;) {
         if (!first)
-            first = {static_cast<int>(info.ssi_signo),
-                     info.ssi_signo == SIGINT && info.ssi_code == SI_KERNEL};
+            first = Signal{info.ssi_signo == SIGINT && info.ssi_code == SI_KERNEL};
     }
     return first;
 }

@@ -13,7 +13,6 @@ namespace cctrace {
 class StopSignals {
 public:
     struct Signal {
-        int number = 0;
         /// The terminal sent it to the whole foreground job, and so to a command as well.
         bool from_terminal = false;
     };

@@ -88,6 +88,9 @@ UniqueFd target_process(Control& control, std::uint32_t pid)
 
 void target_cgroup(Control& control, const std::string& path)
 {
+    // An unset variable in a script must not come to mean the root cgroup.
+    if (path.empty())
+        throw Error("the cgroup's path is empty; give a folder under /sys/fs/cgroup");
     for (const char* root : {"", "/sys/fs/cgroup/", "/sys/fs/cgroup/unified/"}) {
         const UniqueFd folder(::open((root + path).c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
         if (folder && is_cgroup2(folder))

@@ -51,7 +51,7 @@ public:
                    "--off-cpu, with only a total for shorter waits; microseconds if it has no unit")
             .flag("all,a", plan_.all, "record the whole system")
             .value("pid,p", "PID,...", pids_, "record these processes and their new children")
-            .value("cgroup", "PATH", plan_.cgroups, "record a cgroup and those below it")
+            .value("cgroup", "PATH", cgroup_, "record a cgroup and those below it")
             .value("duration", "SECONDS", duration_, "stop after this time")
             .value("output,o", "FILE", plan_.output, "where to write (cctrace.data)")
             .flag("as-root", plan_.as_root, "under sudo, run the command as root and not as you")
@@ -90,7 +90,9 @@ private:
     void read_targets()
     {
         plan_.pids = parse_pids(pids_);
-        const int kinds = int{plan_.all} + int{!pids_.empty()} + int{!plan_.cgroups.empty()};
+        if (options_.given("cgroup"))
+            plan_.cgroup = cgroup_;
+        const int kinds = int{plan_.all} + int{!pids_.empty()} + int{plan_.cgroup.has_value()};
         if (kinds > 1)
             throw Error("-a, -p and --cgroup exclude each other; give one of them");
         if (kinds == 0 && plan_.command.empty())
@@ -140,6 +142,7 @@ private:
 
     RecordPlan plan_;
     std::vector<std::string> pids_;
+    std::string cgroup_;
     std::string duration_;
     std::string unwind_ = "auto";
     std::string min_wait_ = "0";

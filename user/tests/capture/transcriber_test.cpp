@@ -147,7 +147,7 @@ TEST_CASE_METHOD(Session, "a thread is defined once for each name, however its i
         CHECK(samples[index].thread == index % 4);
 }
 
-TEST_CASE_METHOD(Session, "more stacks than the cache has slots each keep their own frames")
+TEST_CASE_METHOD(Session, "stacks that collide in the cache each keep their own frames")
 {
     constexpr std::uint64_t stacks = 10'000;
     for (int round = 0; round < 2; ++round, pass()) {
