@@ -4,14 +4,16 @@
 Each function gives the weight of each stack, which is a tuple of names from the root down.
 """
 
+import contextlib
 import json
 import os
 import re
 import subprocess
 import tempfile
+import time
 from collections import Counter
 from pathlib import Path
-from typing import Any
+from typing import Any, Callable, Iterator
 
 import jsonschema
 from forge import CHECKOUT, output
@@ -67,6 +69,37 @@ def pprof(recording: Path, *arguments: str) -> Stacks:
     return +stacks
 
 
+@contextlib.contextmanager
+def profiler_session(text: str) -> Iterator[Callable[..., Any]]:
+    """Gives a function that asks profiler-cli about the profile.
+
+    Its `load` allows the daemon half a second to start, which a busy machine misses, so the
+    daemon runs in the foreground.
+    """
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder:  # Short, for a socket's path.
+        settings = {"PROFILER_CLI_NO_SYMBOLICATE": "1", "PROFILER_CLI_SESSION_DIR": folder}
+
+        def start(*words: str | Path) -> subprocess.Popen[bytes]:
+            command = [MODULES / ".bin/profiler-cli", *words, "--session", "test"]
+            return subprocess.Popen(command, env=os.environ | settings, stdout=subprocess.PIPE)
+
+        def ask(*words: str) -> Any:
+            with start(*words, "--json") as query:
+                answer = query.communicate()[0]
+            return None if query.returncode else json.loads(answer)
+
+        Path(folder, "script.txt").write_text(text, encoding="utf-8")
+        with start("--daemon", Path(folder, "script.txt")) as daemon:
+            try:
+                deadline = time.monotonic() + 60
+                while not ask("status"):
+                    assert daemon.poll() is None and time.monotonic() < deadline
+                    time.sleep(0.2)
+                yield ask
+            finally:
+                daemon.kill()
+
+
 def firefox(recording: Path, *arguments: str) -> Stacks:
     """Firefox Profiler's importer, on the text of `cctrace script`."""
     stacks: Stacks = Counter()
@@ -76,21 +109,8 @@ def firefox(recording: Path, *arguments: str) -> Stacks:
         for child in node["children"]:
             add(child, (*stack, child["name"]))
 
-    with tempfile.TemporaryDirectory(dir="/tmp") as folder:  # Short, for a socket's path.
-        settings = {"PROFILER_CLI_NO_SYMBOLICATE": "1", "PROFILER_CLI_SESSION_DIR": folder}
-
-        def ask(*words: str | Path) -> bytes:
-            command = [MODULES / ".bin/profiler-cli", *words]
-            return subprocess.check_output(command, env=os.environ | settings, timeout=120)
-
-        text = Path(folder, "script.txt")
-        text.write_text(output("script", "-i", recording, *arguments), encoding="utf-8")
-        ask("load", text)
-        try:
-            for thread in json.loads(ask("thread", "list", "--json"))["threads"]:
-                view = ["samples-top-down", "--json", "--include-idle", "--max-lines=100000"]
-                tree = json.loads(ask("thread", *view, "--thread", thread["threadHandle"]))
-                add(tree["regularCallTree"], ())
-        finally:
-            ask("stop")
+    with profiler_session(output("script", "-i", recording, *arguments)) as ask:
+        for thread in ask("thread", "list")["threads"]:
+            view = ["samples-top-down", "--include-idle", "--max-lines=100000"]
+            add(ask("thread", *view, "--thread", thread["threadHandle"])["regularCallTree"], ())
     return +stacks
