@@ -92,7 +92,9 @@ def profiler_session(text: str) -> Iterator[Callable[..., Any]]:
         with start("--daemon", Path(folder, "script.txt")) as daemon:
             try:
                 deadline = time.monotonic() + 60
-                while not ask("status"):
+                # A question before the daemon has announced itself would remove its socket.
+                announcement = Path(folder, "test.json")
+                while not (announcement.exists() and announcement.read_text() and ask("status")):
                     assert daemon.poll() is None and time.monotonic() < deadline
                     time.sleep(0.2)
                 yield ask
