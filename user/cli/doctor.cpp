@@ -5,6 +5,7 @@
 #include "doctor/checks.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace cctrace {
 namespace {
@@ -33,8 +34,9 @@ int doctor(const Arguments& arguments)
     for (const Finding& finding : findings) {
         fmt::print("{:<6}{:<15}{}\n", label_of(finding.verdict), finding.subject,
                    escape(finding.state));
+        std::string_view lead = "fix: ";
         for (const std::string_view line : lines_of(finding.fix))
-            fmt::print("{:<8}{}\n", "", escape(line));
+            fmt::print("{:>11}{}\n", std::exchange(lead, ""), escape(line));
     }
     const auto failures = std::ranges::count(findings, Verdict::failure, &Finding::verdict);
     if (failures == 0)
@@ -44,7 +46,8 @@ int doctor(const Arguments& arguments)
     return failures == 0 ? 0 : 1;
 }
 
-const Command command("doctor", "check that this machine can record, and say how to fix it", doctor);
+const Command command("doctor", "check that this machine can record, and say how to fix it",
+                      doctor);
 
 } // namespace
 } // namespace cctrace

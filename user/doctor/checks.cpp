@@ -129,7 +129,8 @@ Finding check_module(const Machine& machine)
     const ModuleInfo& info = *machine.module;
     const std::string state = fmt::format("version {}, ABI {}", info.version, info.abi_version);
     if (info.abi_version < CCTRACE_ABI_VERSION)
-        return {failure, fmt::format("{}, but this client needs ABI {}", state, CCTRACE_ABI_VERSION),
+        return {failure,
+                fmt::format("{}, but this client needs ABI {}", state, CCTRACE_ABI_VERSION),
                 "Install the module of cctrace " CCTRACE_VERSION ", and load that:\n" + reload};
     if (!machine.has(CCTRACE_DEVICE))
         return {failure, state + ", but " CCTRACE_DEVICE " is missing",

@@ -64,7 +64,10 @@ bool matches_event(const std::string& glob, const std::string& name)
     return matches_from(0) || matches_from(name.find(':') + 1);
 }
 
-EventCatalogue::EventCatalogue(Tracefs tracefs, bool pmu) : tracefs_(std::move(tracefs)), has_pmu_(pmu) {}
+EventCatalogue::EventCatalogue(Tracefs tracefs, bool pmu)
+    : tracefs_(std::move(tracefs)), has_pmu_(pmu)
+{
+}
 
 const Tracefs& EventCatalogue::tracefs()
 {

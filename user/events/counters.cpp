@@ -20,7 +20,8 @@ constexpr std::uint64_t load_misses(std::uint64_t which)
 }
 
 constexpr auto table = std::to_array<Counter>({
-    {"cpu-clock", "task-clock", software, PERF_COUNT_SW_CPU_CLOCK, "the timer: where CPU time goes"},
+    {"cpu-clock", "task-clock", software, PERF_COUNT_SW_CPU_CLOCK,
+     "the timer: where CPU time goes"},
     {"page-faults", "faults", software, PERF_COUNT_SW_PAGE_FAULTS, "all page faults"},
     {"minor-faults", "", software, PERF_COUNT_SW_PAGE_FAULTS_MIN, "page faults without I/O"},
     {"major-faults", "", software, PERF_COUNT_SW_PAGE_FAULTS_MAJ,

@@ -133,8 +133,7 @@ std::unique_ptr<ElfFile> open_shared_dwarf(const ElfFile& debug, const DebugSear
 
     Paths paths = paths_by_build_id(id, search);
     paths.push_back(name.starts_with('/') ? name : directory_of(current_path(debug)) + '/' + name);
-    auto file =
-        first_match(paths, [&](const ElfFile& other) { return other.build_id() == id; });
+    auto file = first_match(paths, [&](const ElfFile& other) { return other.build_id() == id; });
     return file ? std::move(file) : download_debug_file(id, search);
 }
 

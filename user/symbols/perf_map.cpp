@@ -56,8 +56,7 @@ bool PerfMap::refresh()
 {
     const std::size_t names_before = names_.size();
     read_new_lines();
-    UniqueFd current =
-        open_regular_in(root_.get(), "tmp/perf-" + std::to_string(pid_) + ".map");
+    UniqueFd current = open_regular_in(root_.get(), "tmp/perf-" + std::to_string(pid_) + ".map");
     if (current && !is_same_file(current, file_)) {
         file_ = std::move(current);
         rewind();

@@ -56,7 +56,8 @@ TEST_CASE("the layout of version 1 stays readable, and a bad one gives no addres
     CHECK(identity.debug_link == "a b.dbg");
     CHECK(identity.layout() == "1 4000 17 c0ffee 1 1000 401000 200 /a b.dbg");
 
-    for (const char* layout : {"", "2 0 0 0 1 0 0 9 /", "1 0 0 0 2 0 0 9 /", "1 0 0 0 1 0 0 9 /../x"})
+    for (const char* layout :
+         {"", "2 0 0 0 1 0 0 9 /", "1 0 0 0 2 0 0 9 /", "1 0 0 0 1 0 0 9 /../x"})
         CHECK_FALSE(ElfIdentity::parse("abcd", layout).address_of(1));
     CHECK_FALSE(ElfIdentity::parse("../cd", "1 0 0 0 1 0 0 9 /").address_of(1));
 }

@@ -19,7 +19,8 @@ struct Queries {
         const Location location{0, binary["outer"].offset, true};
         for (LocationId id = 0; id < 3 * each; ++id) {
             if (id % each == 0)
-                queries.push_back({"a test's file", [this] { return symbols_of(binary.path()); }, {}});
+                queries.push_back(
+                    {"a test's file", [this] { return symbols_of(binary.path()); }, {}});
             queries.back().locations.emplace_back(id, location);
         }
     }
