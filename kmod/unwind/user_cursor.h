@@ -5,6 +5,10 @@
 
 #include "user_table.h"
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 /* Not an ending: the step succeeded, and the walk goes on. */
 #define CCT_GO_ON		CCTRACE_NR_ENDINGS
 
@@ -47,5 +51,9 @@ static inline bool cct_is_user_address(__u64 addr)
 enum cctrace_ending cct_cursor_step(struct cct_cursor *cursor,
 				    const struct cctrace_rule *rule,
 				    bool all_regs);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif /* CCTRACE_USER_CURSOR_H */

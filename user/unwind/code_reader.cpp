@@ -38,7 +38,10 @@ public:
     }
 
     /// Whether anything bears out the state that the start was given.
-    [[nodiscard]] bool confirmed() const { return balanced_ || (aligned_call_ && !odd_call_); }
+    [[nodiscard]] bool confirmed() const
+    {
+        return balanced_ || (!odd_call_ && (aligned_call_ || endless_));
+    }
 
     void write_rules(const char* note, std::uint8_t flags) const
     {
@@ -78,9 +81,10 @@ private:
         return path.state.rule("") && go_on(path, found->second.instruction);
     }
 
-    /// For a path that runs into code which has a rule.
+    /// For a path that leaves the window, or runs into code which has a rule.
     bool agrees(const FrameState& state, const Rule& rule)
     {
+        endless_ = false;
         if (rule.kind != CCTRACE_RULE_GENERAL || rule.flags & CCTRACE_RULE_LOAD_CFA)
             return true;
         const auto offset = state.offset_in(rule.cfa_reg);
@@ -97,6 +101,7 @@ private:
         if (!(swaps_stacks_ && instruction.reg == CCT_SP && instruction.base != CCT_SP))
             path.state.apply(instruction);
         path.address += instruction.length;
+        endless_ &= instruction.falls_through() || instruction.target;
 
         switch (instruction.flow) {
         case Flow::ret:
@@ -107,6 +112,9 @@ private:
         case Flow::jump:
             // A tail call, after an epilogue that undoes exactly what the prologue did.
             balanced_ |= frame_undone_ && path.state.can_return();
+            if (had_frame && path.last_call && instruction.target &&
+                !reader_.code_.rules.window().contains(instruction.target))
+                return false;
             break;
         default:
             frame_undone_ |= had_frame && path.state.can_return();
@@ -143,6 +151,8 @@ private:
     bool frame_undone_ = false;
     bool aligned_call_ = false;
     bool odd_call_ = false;
+    /// No path ends, as in _exit(). A mere part of a function would lead somewhere.
+    bool endless_ = true;
 };
 
 std::optional<CodeReader::Trace> CodeReader::follow(std::uint64_t start, const FrameState& state,

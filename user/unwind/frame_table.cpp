@@ -65,6 +65,27 @@ Cie parse_cie(Bytes entry, bool is_eh_frame)
     return cie;
 }
 
+/// Assembly often has an FDE that says nothing, as in glibc's arithmetic for printf. If the code
+/// starts by making a frame, that is plainly false, and worth less than a guess.
+bool overlooks_frame(const Cie& cie, ByteView program, const CodeWindow& code, std::uint64_t address)
+{
+    constexpr unsigned instructions_to_read = 2;
+    if (std::ranges::any_of(program, [](auto op) { return op != DW_CFA_nop; }) ||
+        cie.first_row.to_rule("") != Rule::call(""))
+        return false;
+    for (unsigned i = 0; i < instructions_to_read; ++i) {
+        const auto instruction = code.instruction_at(address).value_or(Instruction{});
+        if (instruction.move == Instruction::Move::push ||
+            (instruction.move == Instruction::Move::assign && instruction.reg == CCT_SP &&
+             instruction.base == CCT_SP))
+            return true;
+        if (instruction.flow != Instruction::Flow::next)
+            break;
+        address += instruction.length;
+    }
+    return false;
+}
+
 } // namespace
 
 /// A CIE or an FDE, with its length field.
@@ -249,8 +270,9 @@ FrameTable::Fde FrameTable::parse_fde(const Entry& entry)
     return {cie, {start, start + size}, cursor.rest(), entry.address + cursor.position()};
 }
 
-void FrameTable::fill(RuleMap& map)
+void FrameTable::fill(CodeWindow& code)
 {
+    auto& map = code.rules;
     const char* origin = is_eh_frame_ ? ".eh_frame" : ".debug_frame";
     budget_ = budget_for_piece;
     survives([&] {
@@ -261,7 +283,9 @@ void FrameTable::fill(RuleMap& map)
                 const auto entry = read_entry(index_entry(index).address);
                 const auto fde = parse_fde(entry);
                 spend(fde.code.within(map.window()).size());
-                run_fde_program(fde.cie, fde.program, fde.program_address, fde.code, origin, map);
+                if (!overlooks_frame(fde.cie, fde.program, code, fde.code.start))
+                    run_fde_program(fde.cie, fde.program, fde.program_address, fde.code, origin,
+                                    map);
             });
             spend(sound ? entry_overhead : 64 * entry_overhead);
         }

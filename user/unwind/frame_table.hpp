@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #pragma once
 
+#include "unwind/code_window.hpp"
 #include "unwind/dwarf_program.hpp"
 #include "unwind/elf_image.hpp"
 
@@ -16,8 +17,8 @@ public:
 
     [[nodiscard]] bool empty() const { return count_ == 0; }
 
-    /// Fills the gaps of `map`.
-    void fill(RuleMap& map);
+    /// Fills the gaps of `code`.
+    void fill(CodeWindow& code);
 
     /// From the start of the last FDE at or before `address` to the start of the next one.
     Range starts_around(std::uint64_t address);

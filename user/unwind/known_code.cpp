@@ -156,6 +156,42 @@ void correct_boost_context(CodeWindow& code, CodeReader& reader)
     }
 }
 
+/// Whether `run` is whole instructions, with two calls and no branch until after the second.
+bool ends_in_two_calls(const CodeWindow& code, Range run)
+{
+    using Flow = Instruction::Flow;
+    unsigned calls = 0;
+    while (run.start < run.end) {
+        const auto instruction = code.instruction_at(run.start);
+        if (!instruction)
+            return false;
+        if (instruction->flow == Flow::call)
+            ++calls;
+        else if (instruction->flow != Flow::next && calls < 2)
+            return false;
+        run.start += instruction->length;
+    }
+    return run.start == run.end && calls == 2;
+}
+
+/// To reach a handler, libgcc overwrites its own saved registers and return address with the
+/// handler's, calls a hook for debuggers, and returns. From the first call on, its callers are gone.
+void correct_exception_returns(CodeWindow& code)
+{
+    // mov (%rbp), %rbp; mov %rcx, %rsp
+    static const Pattern leave_for_handler = "48 8b 6d 00 48 89 cc";
+    static const Pattern call = "e8";
+    constexpr std::uint64_t max_bytes = 192;
+    const auto rule = Rule::of_kind(CCTRACE_RULE_NONE, "an exception is replacing this frame");
+
+    for (const auto end : code.find_all(leave_for_handler))
+        for (auto start = end - max_bytes; start != end; ++start)
+            if (code.has(start, call) && ends_in_two_calls(code, {start, end})) {
+                code.rules.set({start, end + leave_for_handler.size()}, rule);
+                break;
+            }
+}
+
 /// In a frame that it has realigned, GCC says where registers are saved by way of rbp, and goes on
 /// saying so after the epilogue has restored rbp. The caller's frame would be taken for this one.
 void correct_realigned_epilogues(CodeWindow& code)
@@ -231,6 +267,7 @@ void correct_known_code(CodeWindow& code, CodeReader& reader)
     correct_context_switches(code);
     correct_makecontext(code);
     correct_boost_context(code, reader);
+    correct_exception_returns(code);
     correct_realigned_epilogues(code);
 }
 

@@ -6,7 +6,8 @@
 namespace cctrace::unwind {
 
 /// Recognises the code of C libraries and compilers whose unwind data is missing or wrong: thread
-/// starts, signal returns, context switches and realigned frames. It replaces the rules there.
+/// starts, signal returns, context switches, exceptions and realigned frames. It replaces the
+/// rules there.
 void correct_known_code(CodeWindow& code, CodeReader& reader);
 
 /// Fills in the PLTs that the linker left without unwind data.

@@ -74,7 +74,7 @@ private:
     void find_rules(CodeWindow& code)
     {
         CodeReader reader(code);
-        eh_frame_.fill(code.rules);
+        eh_frame_.fill(code);
         go_.fill(code);
         fill_from_debug_frame(code);
         correct_known_code(code, reader);
@@ -91,7 +91,7 @@ private:
         if (!debug_frame_ && !code.uncovered().empty())
             debug_frame_ = FrameTable::from_debug_frame(image_);
         if (debug_frame_)
-            debug_frame_->fill(code.rules);
+            debug_frame_->fill(code);
     }
 
     void fill_from_debug_file(CodeWindow& code)
@@ -100,7 +100,7 @@ private:
             ElfImage debug_file(std::exchange(find_debug_file_, {})());
             debug_file_frame_ = FrameTable::from_debug_frame(debug_file);
         }
-        debug_file_frame_.fill(code.rules);
+        debug_file_frame_.fill(code);
     }
 
     /// They are made by V8's own compiler, which keeps frame pointers as it does in JIT code.

@@ -1,0 +1,84 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# The programs that the unwind tests step through.
+
+UNWIND_SOURCES := user/tests/unwind/programs
+UNWIND_PROGRAMS := build/tests/unwind-programs
+UNWIND_CC = $(CC) -O2 -fomit-frame-pointer
+
+# chain-NAME is chain.c, compiled by CHAIN_NAME.
+CHAIN_bfd = $(UNWIND_CC) -fuse-ld=bfd
+CHAIN_gold = $(UNWIND_CC) -fuse-ld=gold
+CHAIN_lld = $(UNWIND_CC) -fuse-ld=lld
+CHAIN_mold = $(UNWIND_CC) -fuse-ld=mold
+CHAIN_bfd-bare-plt = $(CHAIN_bfd) -fcf-protection -Wl,-z,ibtplt,--no-ld-generated-unwind-info
+CHAIN_lld-ibt = $(CHAIN_lld) -fcf-protection -Wl,-z,force-ibt 2>/dev/null
+CHAIN_clang = clang -O2
+CHAIN_unoptimised = $(CC) -O0
+CHAIN_frame-pointers = $(CC) -O2 -fno-omit-frame-pointer
+CHAIN_no-pie = $(UNWIND_CC) -no-pie
+CHAIN_static = $(UNWIND_CC) -static
+CHAIN_static-pie = $(UNWIND_CC) -static-pie
+CHAIN_no-header = $(UNWIND_CC) -Wl,--no-eh-frame-hdr
+CHAIN_debug-frame = $(UNWIND_CC) -fno-asynchronous-unwind-tables -g -gz
+CHAIN_no-data = $(UNWIND_CC) -static -fno-asynchronous-unwind-tables
+CHAIN_musl = musl-gcc -O2 -fno-asynchronous-unwind-tables -g
+CHAIN_musl-static = $(CHAIN_musl) -static
+CHAINS := bfd gold lld mold bfd-bare-plt lld-ibt clang unoptimised frame-pointers no-pie static \
+	static-pie no-header debug-frame no-data musl musl-static
+
+TEST_NEEDS_unwind += $(addprefix $(UNWIND_PROGRAMS)/,$(CHAINS:%=chain-%) \
+	chain-bfd.sectionless chain-static.sectionless chain-debug-frame.stripped \
+	chain-debug-frame.debug libc_scenes musl_scenes cxx_scenes crypto_scenes go_scenes \
+	go_scenes.stripped go_scenes_pie)
+
+$(CHAINS:%=$(UNWIND_PROGRAMS)/chain-%): $(UNWIND_PROGRAMS)/chain-%: $(UNWIND_SOURCES)/chain.c
+	$(call step,CC)
+	$(Q)$(CHAIN_$*) -o $@ $<
+
+# Zeroes e_shoff, e_shnum and e_shstrndx.
+$(UNWIND_PROGRAMS)/%.sectionless: $(UNWIND_PROGRAMS)/%
+	$(Q)cp $< $@
+	$(Q)dd if=/dev/zero of=$@ bs=1 seek=40 count=8 conv=notrunc status=none
+	$(Q)dd if=/dev/zero of=$@ bs=1 seek=60 count=4 conv=notrunc status=none
+
+$(UNWIND_PROGRAMS)/%.stripped: $(UNWIND_PROGRAMS)/%
+	$(Q)strip -o $@ $<
+
+$(UNWIND_PROGRAMS)/%.debug: $(UNWIND_PROGRAMS)/%
+	$(Q)objcopy --only-keep-debug $< $@
+
+$(UNWIND_PROGRAMS)/libc_scenes: $(UNWIND_SOURCES)/libc_scenes.c
+	$(call step,CC)
+	$(Q)$(UNWIND_CC) $(WARNINGS) -o $@ $< -lm
+
+$(UNWIND_PROGRAMS)/musl_scenes: $(UNWIND_SOURCES)/libc_scenes.c
+	$(call step,CC)
+	$(Q)musl-gcc -O2 -o $@ $<
+
+$(UNWIND_PROGRAMS)/cxx_scenes: $(UNWIND_SOURCES)/cxx_scenes.cc
+	$(call step,CXX)
+	$(Q)$(CXX) -O2 $(WARNINGS) -o $@ $< -lboost_context
+
+$(UNWIND_PROGRAMS)/crypto_scenes: $(UNWIND_SOURCES)/crypto_scenes.c
+	$(call step,CC)
+	$(Q)$(UNWIND_CC) $(WARNINGS) -o $@ $< -lcrypto
+
+$(UNWIND_PROGRAMS)/go_scenes $(UNWIND_PROGRAMS)/go_scenes_pie: $(UNWIND_SOURCES)/go_scenes.go
+	$(call step,GO)
+	$(Q)go build $(if $(filter %_pie,$@),-buildmode=pie) -o $@ $<
+
+# These run at every instruction or row, and include no Catch2.
+$(patsubst %,build/obj/user/tests/unwind/%.o,tracee true_chain stepper libdw_check): FILE_FLAGS += -O1
+
+# `make check-tables` compares the table compiler with libdw, on every file under TABLES.
+TABLES ?= /usr/lib/x86_64-linux-gnu
+UNWIND_OBJECTS = $(call objects,$(wildcard user/unwind/*.cpp kmod/unwind/user_*.c))
+
+build/tests/check-tables: $(addprefix build/obj/user/tests/unwind/,tools/check_tables.o libdw_check.o) \
+		$(UNWIND_OBJECTS)
+	$(call step,LINK)
+	$(Q)$(LINK) $^ $(CLIENT_LIBS)
+
+.PHONY: check-tables
+check-tables: build/tests/check-tables
+	$< $(TABLES)

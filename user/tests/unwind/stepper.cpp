@@ -1,0 +1,284 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "stepper.hpp"
+
+#include "base/ending.hpp"
+#include "base/error.hpp"
+#include "true_chain.hpp"
+#include "unwind/instruction.hpp"
+
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+#include <sys/user.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <csignal>
+
+namespace cctrace::test {
+
+namespace {
+
+using unwind::Instruction;
+
+std::vector<char*> c_strings(const Names& words)
+{
+    std::vector<char*> pointers;
+    for (const auto& word : words)
+        pointers.push_back(const_cast<char*>(word.c_str()));
+    pointers.push_back(nullptr);
+    return pointers;
+}
+
+int wait_for(pid_t thread)
+{
+    int status = 0;
+    if (::waitpid(thread, &status, __WALL) != thread)
+        throw Error("waitpid failed with errno {}", errno);
+    return status;
+}
+
+int resume(__ptrace_request how, pid_t thread, long signal = 0)
+{
+    ::ptrace(how, thread, nullptr, signal);
+    return wait_for(thread);
+}
+
+cct_user_regs registers_of(pid_t thread)
+{
+    user_regs_struct r{};
+    ::ptrace(PTRACE_GETREGS, thread, nullptr, &r);
+    return {{r.rax, r.rdx, r.rcx, r.rbx, r.rsi, r.rdi, r.rbp, r.rsp, r.r8, r.r9, r.r10, r.r11,
+             r.r12, r.r13, r.r14, r.r15, r.rip},
+            false};
+}
+
+/// A program that is stopped after its exec, and killed at the end.
+class Child {
+public:
+    Child(const Names& command, const Names& environment)
+    {
+        const auto arguments = c_strings(command);
+        const auto variables = c_strings(environment);
+        pid = ::fork();
+        if (pid == 0) {
+            ::ptrace(PTRACE_TRACEME, 0, nullptr, nullptr);
+            ::execvpe(arguments[0], arguments.data(), variables.data());
+            ::_exit(127);
+        }
+        if (pid < 0 || !WIFSTOPPED(wait_for(pid)))
+            throw Error("cannot run {} under ptrace", command[0]);
+        ::ptrace(PTRACE_SETOPTIONS, pid, nullptr, PTRACE_O_EXITKILL);
+    }
+    Child(const Child&) = delete;
+    ~Child()
+    {
+        if (::waitpid(pid, nullptr, WNOHANG) == 0 && ::kill(pid, SIGKILL) == 0)
+            ::waitpid(pid, nullptr, 0);
+    }
+
+    void run_to_mark() const
+    {
+        for (int signal = 0; signal != SIGTRAP;) {
+            const int status = resume(PTRACE_CONT, pid, signal);
+            if (!WIFSTOPPED(status))
+                throw Error("the program ended before its mark, with status {:#x}", status);
+            signal = WSTOPSIG(status);
+        }
+    }
+
+    pid_t pid;
+};
+
+class ThreadStepper {
+public:
+    ThreadStepper(Tracee& tracee, pid_t thread, TrueChain truth, Steps& steps)
+        : tracee_(tracee), thread_(thread), truth_(std::move(truth)), steps_(steps)
+    {
+    }
+
+    /// Until the thread exits, execs or reaches a mark.
+    void run()
+    {
+        ::ptrace(PTRACE_SETOPTIONS, thread_, nullptr,
+                 PTRACE_O_EXITKILL | PTRACE_O_TRACECLONE | PTRACE_O_TRACEVFORK |
+                     PTRACE_O_TRACEEXEC);
+        for (regs_ = registers_of(thread_); step();)
+            ;
+        settle_doubts(false);
+    }
+
+private:
+    struct Doubt {
+        Walk walk;
+        Addresses truth;
+    };
+
+    bool step()
+    {
+        const auto ip = regs_.reg[CCT_IP];
+        std::array<std::uint8_t, 16> bytes{};
+        tracee_.read(ip, bytes.data(), bytes.size());
+        if (bytes[0] == 0xcc)
+            return false;
+        const auto instruction = unwind::decode(bytes, ip).value();
+        const bool is_syscall = bytes[0] == 0x0f && bytes[1] == 0x05;
+        const bool is_sigreturn = is_syscall && regs_.reg[CCT_AX] == SYS_rt_sigreturn;
+
+        ++steps_.total;
+        if (seen_.insert(ip).second)
+            steps_.visited.insert(tracee_.name_of(ip));
+        steps_.like_libdwfl += check(regs_) == tracee_.walk_with_libdwfl(thread_);
+        if (is_syscall)
+            check_inside_syscall();
+
+        if (!execute())
+            return false;
+        if (interrupted_)
+            return true;
+        if (is_syscall)
+            tracee_.read_mappings();
+        if (instruction.flow == Instruction::Flow::call) {
+            truth_.called(regs_.reg[CCT_SP]);
+        } else if (is_sigreturn || (!instruction.falls_through() && !instruction.target)) {
+            const bool is_return = instruction.flow == Instruction::Flow::ret;
+            const bool may_be_tail_call = !is_return && truth_.is_other_stack(regs_.reg[CCT_SP]);
+            truth_.transferred(regs_.reg[CCT_SP], is_return);
+            settle_doubts(may_be_tail_call);
+        }
+        return true;
+    }
+
+    /// Runs one instruction or, if a signal is pending, enters its handler.
+    bool execute()
+    {
+        int status = resume(PTRACE_SINGLESTEP, thread_);
+        if (const int event = status >> 16; event == PTRACE_EVENT_EXEC) {
+            ::ptrace(PTRACE_DETACH, thread_, nullptr, nullptr);
+            return false;
+        } else if (event != 0) {
+            follow_child();
+            status = resume(PTRACE_SINGLESTEP, thread_);
+        }
+        interrupted_ = WIFSTOPPED(status) && WSTOPSIG(status) != SIGTRAP;
+        if (interrupted_)
+            status = resume(PTRACE_SINGLESTEP, thread_, WSTOPSIG(status));
+        if (!WIFSTOPPED(status)) {
+            if (status != 0)
+                throw Error("the program failed with status {:#x}", status);
+            return false;
+        }
+        const auto before = std::exchange(regs_, registers_of(thread_));
+        if (interrupted_)
+            truth_.signalled(regs_.reg[CCT_SP], before.reg[CCT_IP]);
+        return true;
+    }
+
+    void follow_child()
+    {
+        unsigned long id = 0;
+        ::ptrace(PTRACE_GETEVENTMSG, thread_, nullptr, &id);
+        const auto child = static_cast<pid_t>(id);
+        wait_for(child);
+        const auto sp = registers_of(child).reg[CCT_SP];
+        ++steps_.threads;
+        ThreadStepper(tracee_, child, sp == regs_.reg[CCT_SP] ? truth_ : TrueChain(tracee_, sp - 8),
+                      steps_)
+            .run();
+    }
+
+    /// The registers as a tracepoint at the entry of the system call finds them.
+    void check_inside_syscall()
+    {
+        auto regs = regs_;
+        regs.reg[CCT_IP] += 2;
+        regs.reg[CCT_CX] = regs.reg[CCT_IP];
+        regs.reg[CCT_AX] = -ENOSYS;
+        regs.after_syscall = true;
+        check(regs);
+    }
+
+    Addresses check(const cct_user_regs& regs)
+    {
+        const auto walk = tracee_.walk(regs, true);
+        const auto uncached = tracee_.walk(regs, false);
+        if (walk.sites != uncached.sites || walk.ending != uncached.ending)
+            throw Error("the cache changes the walk at {}", tracee_.describe(regs.reg[CCT_IP]));
+
+        const auto truth = truth_.from(regs.reg[CCT_IP]);
+        if (walk.ending == CCTRACE_ENDING_COMPLETE && walk.addresses == truth)
+            steps_.guessed += walk.guessed;
+        else
+            doubts_.push_back({walk, truth});
+        return walk.addresses;
+    }
+
+    /// Code that is leaving for another chain may show that one, with itself as its leaf.
+    void settle_doubts(bool may_be_tail_call)
+    {
+        for (const auto& [walk, truth] : std::exchange(doubts_, {})) {
+            const auto& found = walk.addresses;
+            const bool whole = walk.ending == CCTRACE_ENDING_COMPLETE;
+            const auto callers = std::span(found).subspan(1);
+            const auto destination = truth_.from(regs_.reg[CCT_IP]);
+            if (whole && (std::ranges::equal(callers, destination) ||
+                          (may_be_tail_call &&
+                           std::ranges::equal(callers, std::span(destination).subspan(1))))) {
+                ++steps_.ahead;
+                continue;
+            }
+            const auto agreed = std::ranges::mismatch(found, truth).in1;
+            auto& places = !whole && agreed == found.end() ? steps_.stopped : steps_.wrong;
+            // The last frame that was right holds the rule that was not.
+            const auto last = walk.sites.at(agreed - found.begin() - 1);
+            if (!places.contains(last))
+                places[last] = fmt::format("{} after {} of {} frames, {} right, at {}",
+                                           name_of(Ending(walk.ending)), found.size(), truth.size(),
+                                           agreed - found.begin(), tracee_.describe(last));
+        }
+    }
+
+    Tracee& tracee_;
+    pid_t thread_;
+    TrueChain truth_;
+    Steps& steps_;
+    cct_user_regs regs_{};
+    bool interrupted_ = false;
+    std::set<std::uint64_t> seen_;
+    /// The walks that differed from the truth since the last return or computed jump.
+    std::vector<Doubt> doubts_;
+};
+
+} // namespace
+
+Steps step_through(const Names& command, Span span, const Names& environment)
+{
+    const Child child(command, environment);
+    if (span != Span::whole_run)
+        child.run_to_mark();
+
+    Tracee tracee(child.pid);
+    const auto regs = registers_of(child.pid);
+    const auto first = tracee.walk(regs, false);
+    Steps steps;
+    steps.first_ending = name_of(Ending(first.ending));
+    for (const auto site : first.sites)
+        steps.first_chain.push_back(tracee.name_of(site));
+    if (span == Span::first_mark)
+        return steps;
+
+    TrueChain truth(tracee, regs.reg[CCT_SP]);
+    truth.assume(first.addresses);
+    ThreadStepper(tracee, child.pid, truth, steps).run();
+    return steps;
+}
+
+std::string list_of(const std::map<std::uint64_t, std::string>& places)
+{
+    std::string text;
+    for (const auto& [address, words] : places)
+        if (text.size() < 4000)
+            text += words + '\n';
+    return text;
+}
+
+} // namespace cctrace::test

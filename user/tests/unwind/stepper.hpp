@@ -1,0 +1,47 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+namespace cctrace::test {
+
+using Names = std::vector<std::string>;
+
+/// How the walker did at each instruction of a run, against the chain of calls really made.
+struct Steps {
+    std::size_t total = 0;
+    /// Whole and true, but with a frame that is flagged as guessed.
+    std::size_t guessed = 0;
+    /// Whole, and the chain of the place that a longjmp or a switch of stacks is about to reach.
+    std::size_t ahead = 0;
+    /// Where libdwfl found the same addresses as the walker.
+    std::size_t like_libdwfl = 0;
+    std::size_t threads = 1;
+
+    /// By address, the true beginnings of chains that ended with a reason, and the false chains.
+    std::map<std::uint64_t, std::string> stopped;
+    std::map<std::uint64_t, std::string> wrong;
+
+    /// The names of the functions, or of the files without names, that were stepped through.
+    std::set<std::string> visited;
+    /// The walk at the first mark, and the name of its ending.
+    Names first_chain;
+    std::string first_ending;
+};
+
+enum class Span {
+    whole_run,     ///< from the first instruction after exec to the exit
+    between_marks, ///< from one breakpoint instruction, or SIGTRAP, to the next
+    first_mark,    ///< no steps at all
+};
+
+/// Runs a program under ptrace. New threads and children are stepped through as they start.
+Steps step_through(const Names& command, Span span, const Names& environment = {});
+
+/// The first few of `places`, for the message of a failure.
+std::string list_of(const std::map<std::uint64_t, std::string>& places);
+
+} // namespace cctrace::test

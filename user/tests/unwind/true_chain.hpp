@@ -1,0 +1,43 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#pragma once
+
+#include "tracee.hpp"
+
+namespace cctrace::test {
+
+/// The callers of one thread, known from watching its calls and returns. It uses no unwind data.
+/// Each stack must have a mapping of its own.
+class TrueChain {
+public:
+    TrueChain(Tracee& tracee, std::uint64_t sp) : tracee_(tracee), floor_(sp) {}
+
+    /// Takes on trust the callers from before the watch began.
+    void assume(const Addresses& chain);
+
+    /// Each takes rsp as it is after the event.
+    void called(std::uint64_t sp);
+    void signalled(std::uint64_t sp, std::uint64_t interrupted_ip);
+    /// A return or a computed jump, which leaves the frames below `sp`, or their whole stack.
+    void transferred(std::uint64_t sp, bool is_return);
+    [[nodiscard]] bool is_other_stack(std::uint64_t sp) const;
+
+    [[nodiscard]] Addresses from(std::uint64_t ip) const;
+
+private:
+    struct Caller {
+        std::uint64_t address;
+        /// For a signal, the floor of the code that it interrupted.
+        std::uint64_t resumes_at = 0;
+    };
+
+    [[nodiscard]] Tracee::Mapping stack_at(std::uint64_t sp) const;
+    void drop_below(std::uint64_t sp);
+
+    Tracee& tracee_;
+    /// By the address of the stack slot.
+    std::map<std::uint64_t, Caller> callers_;
+    /// The present function's callers lie at or above this.
+    std::uint64_t floor_;
+};
+
+} // namespace cctrace::test
