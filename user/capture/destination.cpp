@@ -29,7 +29,7 @@ Destination::Destination(std::string path, const std::optional<SudoUser>& owner)
 {
     struct stat status {};
     const bool exists = ::stat(path_.c_str(), &status) == 0;
-    if (path_ == "-") {
+    if (is_standard_output(path_)) {
         fd_ = UniqueFd(::fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0));
     } else if (exists && S_ISBLK(status.st_mode)) {
         throw Error("{} is a disk, which a recording would overwrite; give -o a file", label());

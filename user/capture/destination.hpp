@@ -20,6 +20,12 @@ public:
     Destination& operator=(const Destination&) = delete;
     ~Destination();
 
+    /// Whether a recording at `path` would be mixed with what a command prints.
+    static bool is_standard_output(const std::string& path)
+    {
+        return path == "-" || path == "/dev/stdout" || path == "/dev/fd/1";
+    }
+
     UniqueFd take_fd() { return std::move(fd_); }
 
     /// Keeps the recording, and an older one as PATH.old. If that fails it warns, and the new one

@@ -3,6 +3,7 @@
 
 #include <netlink/genl/ctrl.h>
 #include <netlink/genl/genl.h>
+#include <unistd.h>
 
 namespace cctrace {
 namespace {
@@ -52,10 +53,10 @@ int on_error(sockaddr_nl*, nlmsgerr* error, void* context)
 
 std::string words_for(const Answer& answer)
 {
+    if (answer.error == EPERM && ::geteuid() != 0)
+        return "the module answers only to root; run cctrace with sudo";
     if (!answer.reason.empty())
         return answer.reason;
-    if (answer.error == EPERM)
-        return "the module answers only to root (CAP_SYS_ADMIN); run cctrace with sudo";
     return "the module refused: " + error_text(answer.error);
 }
 

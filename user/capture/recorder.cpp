@@ -278,7 +278,7 @@ int record(const RecordPlan& plan)
     std::optional<Child> child;
     if (!plan.command.empty())
         child.emplace(plan.command, plan.as_root ? std::nullopt : SudoUser::find(),
-                      plan.output == "-");
+                      Destination::is_standard_output(plan.output));
 
     // The command inherits none of this.
     raise_descriptor_limit();
