@@ -1,0 +1,59 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""Starts programs/waits.c, and knows the chains of its threads."""
+
+import re
+
+from vmlib import CHECKOUT, Guest, Job
+
+from .chains import MAIN, SYSCALL, THREAD, Pattern
+
+SOURCE = CHECKOUT / "qemu-tests/programs/waits.c"
+
+
+def libc(name: str) -> re.Pattern[str]:
+    """Any of glibc's aliases for a function."""
+    return re.compile(rf"_*(GI_+)?(libc_)?{name}")
+
+
+IN_READ: Pattern = [libc("read"), "await_input", "run_read"]
+PIPE_READ: Pattern = ["__schedule", "schedule", "pipe_read", "vfs_read", "ksys_read", *SYSCALL]
+IN_LOCK: Pattern = [libc("lll_lock_wait"), libc("pthread_mutex_lock")]
+SWAPPED: Pattern = [libc("pause"), *["descend"] * 300, "deep_sleeper", *THREAD]
+SPINNING: Pattern = ["spin_forever", "run_spin", *MAIN]
+
+
+def line_of(comment: str) -> int:
+    lines = SOURCE.read_text().split("\n")
+    return next(number for number, line in enumerate(lines, 1) if f"/* {comment} */" in line)
+
+
+def until_blocked(guest: Guest, job: Job) -> None:
+    guest.run(f"while grep -q '^State:.R' /proc/{job.pid}/task/*/status; do sleep 0.05; done")
+
+
+def start(guest: Guest, arguments: str) -> Job:
+    """Returns once every thread is where the mode puts it."""
+    job = guest.start(["waits", *arguments.split()])
+    job.wait_for("ready")
+    if arguments != "spin":
+        until_blocked(guest, job)
+    return job
+
+
+def start_swapped_out(guest: Guest) -> Job:
+    """Turns swap on for good, so the guest must be the test's own."""
+    guest.run(
+        "modprobe zram && echo 32M >/sys/block/zram0/disksize"
+        " && mkswap /dev/zram0 && swapon /dev/zram0"
+    )
+    job = start(guest, "swapped")
+    job.write(b"x")
+    job.wait_for("swapped")
+    until_blocked(guest, job)
+    return job
+
+
+def switches(guest: Guest, job: Job) -> int:
+    """How often the job's threads have left a CPU, by the kernel's own count."""
+    text = guest.run(f"cat /proc/{job.pid}/task/*/status").stdout
+    return sum(map(int, re.findall(r"ctxt_switches:\s+(\d+)", text)))
