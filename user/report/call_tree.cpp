@@ -15,7 +15,7 @@ std::string_view name_of(FrameKind kind)
 CallTree::CallTree()
 {
     add_text("");
-    add_node(root_node, add_frame({.function = add_text("all"), .kind = FrameKind::note}));
+    nodes_.push_back({root_node, add_frame({.function = add_text("all"), .kind = FrameKind::note})});
 }
 
 TextId CallTree::add_text(std::string_view text)
@@ -25,6 +25,21 @@ TextId CallTree::add_text(std::string_view text)
     const auto id = static_cast<TextId>(texts_.size());
     text_ids_.emplace(texts_.emplace_back(text), id);
     return id;
+}
+
+NodeId CallTree::add_node(NodeId parent, FrameId frame)
+{
+    const Node node{parent, frame};
+    const auto next = static_cast<NodeId>(nodes_.size());
+    if (parent + 1 != next) {
+        if (nodes_[parent + 1] == node)
+            return parent + 1;
+        if (const std::uint32_t branch = branches_.intern(node); branch < branch_nodes_.size())
+            return branch_nodes_[branch];
+        branch_nodes_.push_back(next);
+    }
+    nodes_.push_back(node);
+    return next;
 }
 
 NodeId CallTree::add_folded_node(NodeId parent, FrameId frame)

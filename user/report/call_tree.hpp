@@ -61,7 +61,7 @@ public:
 
     TextId add_text(std::string_view text);
     FrameId add_frame(const Frame& frame) { return frames_.intern(frame); }
-    NodeId add_node(NodeId parent, FrameId frame) { return nodes_.intern({parent, frame}); }
+    NodeId add_node(NodeId parent, FrameId frame);
 
     /// The same, but a frame that goes round a loop of calls again gives the node of the last
     /// round: "f f" becomes "f", and "f g f g f" becomes "f g f". So a folded stack keeps its
@@ -75,7 +75,7 @@ public:
 
     [[nodiscard]] const std::string& text(TextId id) const { return texts_[id]; }
     [[nodiscard]] std::span<const Frame> frames() const { return frames_.keys(); }
-    [[nodiscard]] std::span<const Node> nodes() const { return nodes_.keys(); }
+    [[nodiscard]] std::span<const Node> nodes() const { return nodes_; }
     [[nodiscard]] const Frame& frame_of(NodeId node) const { return frames()[nodes()[node].frame]; }
 
     /// The frames of the stack that ends at a node, outermost first.
@@ -90,7 +90,10 @@ private:
     std::deque<std::string> texts_; ///< never moves what text_ids_ points into
     std::unordered_map<std::string_view, TextId> text_ids_;
     Interner<Frame> frames_;
-    Interner<Node> nodes_;
+    std::vector<Node> nodes_;
+    // Most nodes come right after their parent, where add_node() looks first. These do not.
+    Interner<Node> branches_;
+    std::vector<NodeId> branch_nodes_; ///< by branch
     std::vector<bool> recursive_; ///< by node; may be shorter
 };
 

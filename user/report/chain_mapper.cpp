@@ -39,28 +39,32 @@ NodeId ChainMapper::hang(NodeId base, const HalfChain& half)
         base = tree_.add_node(base, gap);
     }
 
-    NodeId node = base;
-    for (StackId id = half.stack; id != empty_stack; id = recording_.stacks()[id].callers) {
-        if (const NodeId found = known(base, id); found != root_node) {
-            node = found;
-            break;
-        }
-        pending_.push_back(id);
-    }
-    for (; !pending_.empty(); pending_.pop_back()) {
-        for (const FrameId frame : frames_at(recording_.stacks()[pending_.back()].location))
-            node = detail_.folded ? tree_.add_folded_node(node, frame) : tree_.add_node(node, frame);
-        known(base, pending_.back()) = node;
-    }
-    return node;
+    if (base == root_node || half.stack == empty_stack)
+        return expand(base, half.stack, rooted_);
+    const std::uint32_t graft = grafts_.intern({base, half.stack});
+    if (graft == grafted_.size())
+        grafted_.push_back(expand(base, half.stack, {}));
+    return grafted_[graft];
 }
 
-NodeId& ChainMapper::known(NodeId base, StackId stack)
+NodeId ChainMapper::expand(NodeId base, StackId stack, std::span<NodeId> known)
 {
-    if (base == root_node)
-        return rooted_[stack];
-    const std::uint32_t id = grafts_.intern({base, stack});
-    return id < grafted_.size() ? grafted_[id] : grafted_.emplace_back(root_node);
+    const auto stacks = recording_.stacks();
+    NodeId node = base;
+    for (; stack != empty_stack; stack = stacks[stack].callers) {
+        if (!known.empty() && known[stack] != root_node) {
+            node = known[stack];
+            break;
+        }
+        pending_.push_back(stack);
+    }
+    for (; !pending_.empty(); pending_.pop_back()) {
+        for (const FrameId frame : frames_at(stacks[pending_.back()].location))
+            node = detail_.folded ? tree_.add_folded_node(node, frame) : tree_.add_node(node, frame);
+        if (!known.empty())
+            known[pending_.back()] = node;
+    }
+    return node;
 }
 
 const std::vector<FrameId>& ChainMapper::frames_at(LocationId id)

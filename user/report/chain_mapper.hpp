@@ -20,7 +20,7 @@ struct Detail {
 };
 
 /// Finds the nodes of a CallTree for a recording's chains, and adds those that are missing.
-/// It borrows both. Each stack of the recording is expanded once for each place where it hangs.
+/// It borrows both.
 class ChainMapper {
 public:
     ChainMapper(const Recording& recording, CallTree& tree, const Detail& detail);
@@ -40,8 +40,8 @@ private:
     };
 
     NodeId hang(NodeId base, const HalfChain& half);
-    /// The node for a stack under `base`, or root_node if it has none yet.
-    NodeId& known(NodeId base, StackId stack);
+    /// `known` has, by stack, the nodes found so far under `base`; or it is empty.
+    NodeId expand(NodeId base, StackId stack, std::span<NodeId> known);
     const std::vector<FrameId>& frames_at(LocationId id);
 
     const Recording& recording_;
@@ -50,7 +50,7 @@ private:
     std::vector<std::vector<FrameId>> frames_; ///< by location, outermost first
     std::array<FrameId, 256> gaps_{};          ///< by ending
     std::vector<NodeId> rooted_;               ///< by stack: the common case needs no hashing
-    Interner<Graft> grafts_;
+    Interner<Graft> grafts_;                   ///< whole stacks that hang anywhere else
     std::vector<NodeId> grafted_; ///< by graft
     std::vector<StackId> pending_;
 };

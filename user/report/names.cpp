@@ -104,13 +104,14 @@ bool matches_function(const std::string& pattern, const std::string& function)
 {
     if (matches_glob(pattern, function))
         return true;
-    if (function.find_first_of("<(:") == npos)
+    if (function.find_first_of("<(:.") == npos)
         return false;
     if (pattern == shorten(function))
         return true;
     std::string bare = strip(function, false);
-    if (bare.ends_with(" const"))
-        bare.erase(bare.rfind(' '));
+    for (const std::string_view tail : {" const", " &", " [clone ", "[abi:", ".cold", ".constprop.",
+                                        ".isra.", ".lto_priv.", ".llvm.", ".part."})
+        bare.erase(std::min(bare.find(tail), bare.size()));
     return matches_glob(pattern, bare) || matches_glob("*::" + pattern, bare);
 }
 

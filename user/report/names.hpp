@@ -15,7 +15,7 @@ std::string shorten(std::string_view function);
 /// Whether the text is the pattern, or matches it as a shell glob.
 bool matches_glob(const std::string& pattern, const std::string& text);
 
-/// The same for a function, whose scopes, template arguments and parameters may be left out:
+/// The same for a function, whose scopes, arguments and compiler's suffixes may be left out:
 /// "push_back" and "vector::push_back" both match "std::vector<int>::push_back(int&&)".
 bool matches_function(const std::string& pattern, const std::string& function);
 

@@ -5,29 +5,50 @@
 #include "recording/fields.hpp"
 
 #include <algorithm>
+#include <optional>
 
 namespace cctrace {
 namespace {
 
-/// Adds up amounts by the four words that come before the amount in a Row.
-template <typename Row>
-class Totals {
-public:
-    void add(const Row& row)
-    {
-        const auto& [a, b, c, d, amount] = row;
-        const std::uint32_t id = ids_.intern({a, b, c, static_cast<std::uint32_t>(d)});
-        if (id < rows_.size())
-            rows_[id].amount += amount;
-        else
-            rows_.push_back(row);
-    }
+Activity activity_of(WaitState state)
+{
+    if (state == WaitState::uninterruptible)
+        return Activity::uninterruptible;
+    return state == WaitState::runnable ? Activity::runnable : Activity::sleeping;
+}
 
-    std::vector<Row> take() { return std::move(rows_); }
+/// Samples are first added up by what they hold, so that each costs one look-up. Their chains
+/// become nodes only afterwards.
+struct SampleKey {
+    StackId user;
+    StackId kernel;
+    EventId event;
+    ThreadId thread;
+    Ending user_ending;
+    Ending kernel_ending;
+    WaitState state;
+    bool waits;
 
-private:
-    Interner<std::array<std::uint32_t, 4>> ids_;
-    std::vector<Row> rows_;
+    [[nodiscard]] Chain chain() const { return {{kernel, kernel_ending}, {user, user_ending}}; }
+    bool operator==(const SampleKey&) const = default;
+};
+
+struct EntryKey {
+    NodeId node;
+    EventId event;
+    ThreadId thread;
+    Activity activity;
+
+    bool operator==(const EntryKey&) const = default;
+};
+
+struct WakeupKey {
+    NodeId node;
+    ThreadId thread;
+    NodeId waker_node;
+    ThreadId waker;
+
+    bool operator==(const WakeupKey&) const = default;
 };
 
 class Aggregator {
@@ -50,20 +71,29 @@ public:
         const EventUse& use = events_[sample.event];
         if (!use.measured)
             return;
-        const NodeId node = mapper_.map(sample.chain);
         if (use.wait)
-            add_wait(sample, node);
+            add_wait(sample);
         else
-            entries_.add(
-                {node, sample.event, sample.thread, Activity::running, {1, weigh(sample, use)}});
+            add(sample, std::nullopt, {1, weigh(sample, use)});
     }
 
     void finish(Profile& profile)
     {
-        profile.entries = entries_.take();
-        profile.wakeups = wakeups_.take();
-        for (const Profile::Entry& entry : profile.entries)
-            profile.total += entry.amount;
+        Tally<EntryKey> entries;
+        std::move(samples_).drain([&](const SampleKey& key, const Amount& amount) {
+            NodeId node = mapper_.map(key.chain());
+            if (key.waits && detail_.states)
+                node = tree_.add_node(node, frame_of(key.state));
+            const Activity activity = key.waits ? activity_of(key.state) : Activity::running;
+            entries.add({node, key.event, key.thread, activity}, amount);
+        });
+        std::move(entries).drain([&](const EntryKey& key, const Amount& amount) {
+            profile.entries.push_back({key.node, key.event, key.thread, key.activity, amount});
+            profile.total += amount;
+        });
+        std::move(wakeups_).drain([&](const WakeupKey& key, const Amount& amount) {
+            profile.wakeups.push_back({key.node, key.thread, key.waker_node, key.waker, amount});
+        });
     }
 
 private:
@@ -80,7 +110,15 @@ private:
         return measure_.source == Measure::Source::samples ? 1 : sample.period;
     }
 
-    void add_wait(const Sample& sample, NodeId node)
+    void add(const Sample& sample, std::optional<WaitState> state, const Amount& amount)
+    {
+        const auto& [kernel, user] = sample.chain;
+        samples_.add({user.stack, kernel.stack, sample.event, sample.thread, user.ending,
+                      kernel.ending, state.value_or(WaitState{}), state.has_value()},
+                     amount);
+    }
+
+    void add_wait(const Sample& sample)
     {
         const Nanoseconds queued = std::min(sample.runnable, sample.period);
         const Nanoseconds blocked = sample.period - queued;
@@ -90,29 +128,28 @@ private:
             first.weight = 1;
             second.weight = 0;
         }
-        add_state(sample, node, sample.state, first);
-        if (second.weight > 0)
-            add_state(sample, node, WaitState::runnable, second);
+        // A thread that was preempted has no first part, and neither may a clipped wait.
+        if (first.weight == 0 && second.weight != 0)
+            std::swap(first.samples, second.samples);
+        else
+            add(sample, sample.state, first);
+        if (second.weight != 0)
+            add(sample, WaitState::runnable, second);
 
         if (detail_.wakers && sample.has_waker) {
             const Waker& waker = sample.waker;
-            wakeups_.add({node, sample.thread, mapper_.map(waker.chain),
-                          waker.interrupt ? Profile::interrupt : waker.thread, first});
+            wakeups_.add({mapper_.map(sample.chain), sample.thread, mapper_.map(waker.chain),
+                          waker.interrupt ? Profile::interrupt : waker.thread},
+                         {1, first.weight});
         }
     }
 
-    void add_state(const Sample& sample, NodeId node, WaitState state, const Amount& amount)
+    FrameId frame_of(WaitState state)
     {
-        Activity activity = Activity::uninterruptible;
-        if (state != WaitState::uninterruptible)
-            activity = state == WaitState::runnable ? Activity::runnable : Activity::sleeping;
-        if (detail_.states) {
-            FrameId& frame = state_frames_[static_cast<std::size_t>(activity)];
-            if (frame == 0)
-                frame = mapper_.note("[" + std::string(name_of(state)) + "]", FrameKind::wait);
-            node = tree_.add_node(node, frame);
-        }
-        entries_.add({node, sample.event, sample.thread, activity, amount});
+        FrameId& frame = state_frames_.at(static_cast<std::size_t>(state));
+        if (frame == 0)
+            frame = mapper_.note("[" + std::string(name_of(state)) + "]", FrameKind::wait);
+        return frame;
     }
 
     const Filter& filter_;
@@ -121,9 +158,9 @@ private:
     CallTree& tree_;
     ChainMapper mapper_;
     std::vector<EventUse> events_;
-    std::array<FrameId, 4> state_frames_{}; ///< by activity
-    Totals<Profile::Entry> entries_;
-    Totals<Profile::Wakeup> wakeups_;
+    std::array<FrameId, 3> state_frames_{};
+    Tally<SampleKey> samples_;
+    Tally<WakeupKey> wakeups_;
 };
 
 } // namespace

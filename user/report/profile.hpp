@@ -3,6 +3,7 @@
 
 #include "report/chain_mapper.hpp"
 #include "report/measure.hpp"
+#include "report/tally.hpp"
 
 #include <vector>
 
@@ -10,18 +11,6 @@ namespace cctrace {
 
 /// What a thread was doing. Any event but a wait finds it running.
 enum class Activity : std::uint32_t { running, runnable, sleeping, uninterruptible };
-
-struct Amount {
-    std::uint64_t samples = 0;
-    std::uint64_t weight = 0;
-
-    Amount& operator+=(const Amount& other)
-    {
-        samples += other.samples;
-        weight += other.weight;
-        return *this;
-    }
-};
 
 /// The samples of a recording, added up by stack. Its nodes belong to a CallTree.
 struct Profile {

@@ -101,7 +101,7 @@ private:
         for (const Cursor& cursor : branch.cursors) {
             row.recursive |= weights_.tree.is_recursive(cursor.node);
             if (direction_ == Direction::to_leaves || branch.depth == 0)
-                row.self += weights_.self[cursor.node];
+                row.self += weights_.self(cursor.node);
         }
         return row;
     }
@@ -152,9 +152,9 @@ std::vector<Row> top_down(const WeightedTree& weights, const Pruning& pruning)
 std::vector<Row> bottom_up(const WeightedTree& weights, const Pruning& pruning)
 {
     std::vector<Cursor> leaves;
-    for (NodeId node = root_node + 1; node < weights.self.size(); ++node) {
-        if (weights.self[node] != 0)
-            leaves.push_back({node, weights.self[node]});
+    for (NodeId node = root_node + 1; node < weights.total.size(); ++node) {
+        if (const std::uint64_t weight = weights.self(node); weight != 0)
+            leaves.push_back({node, weight});
     }
     return Grower(weights, Direction::to_roots, pruning).grow(leaves);
 }

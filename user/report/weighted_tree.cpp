@@ -72,7 +72,7 @@ Grouping::Grouping(const CallTree& tree, Key key)
 }
 
 WeightedTree::WeightedTree(const CallTree& call_tree, std::vector<std::uint64_t> weights)
-    : tree(call_tree), children(tree), self(std::move(weights)), total(tree.totals(self))
+    : tree(call_tree), children(tree), total(tree.totals(std::move(weights)))
 {
 }
 
@@ -96,10 +96,10 @@ std::vector<Row> WeightedTree::weigh(const Grouping& grouping) const
     for (NodeId node = root_node + 1; node < total.size(); ++node) {
         Row& row = rows[group_of(node, grouping)];
         if (row.kind == FrameKind::wait) {
-            rows[group_of(tree.nodes()[node].parent, grouping)].self += self[node];
+            rows[group_of(tree.nodes()[node].parent, grouping)].self += self(node);
             continue;
         }
-        row.self += self[node];
+        row.self += self(node);
         if (callers[node] == root_node)
             row.total += total[node];
     }

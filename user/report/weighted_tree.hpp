@@ -54,6 +54,15 @@ struct WeightedTree {
         return grouping.of_frame[tree.nodes()[node].frame];
     }
 
+    /// The weight of the stacks that end at a node.
+    [[nodiscard]] std::uint64_t self(NodeId node) const
+    {
+        std::uint64_t weight = total[node];
+        for (const NodeId child : children.of(node))
+            weight -= total[child];
+        return weight;
+    }
+
     /// For each node, its nearest caller in the same group, or root_node.
     [[nodiscard]] std::vector<NodeId> enclosing(const Grouping& grouping) const;
 
@@ -62,7 +71,6 @@ struct WeightedTree {
 
     const CallTree& tree;
     ChildIndex children;
-    std::vector<std::uint64_t> self;  ///< by node
     std::vector<std::uint64_t> total; ///< by node
 };
 
