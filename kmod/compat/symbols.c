@@ -1,0 +1,67 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Unexported functions are reached through static calls. With IBT their ENDBR
+ * instructions are sealed, so a call through a pointer would trap.
+ */
+#include <linux/kprobes.h>
+#include <linux/static_call.h>
+
+#include "compat/symbols.h"
+
+static unsigned long no_lookup(const char *name)
+{
+	return 0;
+}
+
+static int no_task_call(struct task_struct *task, task_call_f func, void *arg)
+{
+	return -EOPNOTSUPP;
+}
+
+DEFINE_STATIC_CALL(cct_lookup, no_lookup);
+DEFINE_STATIC_CALL(cct_task_call, no_task_call);
+
+unsigned long __init cct_find_symbol(const char *name)
+{
+	return static_call(cct_lookup)(name);
+}
+
+unsigned long __init cct_require_symbol(const char *name)
+{
+	unsigned long address = cct_find_symbol(name);
+
+	if (!address)
+		pr_err("this kernel has no %s()\n", name);
+	return address;
+}
+
+int cct_hold_task(struct task_struct *task, task_call_f func, void *arg)
+{
+	return static_call(cct_task_call)(task, func, arg);
+}
+
+int __init cct_symbols_init(void)
+{
+	struct kprobe probe = {
+		.symbol_name = "kallsyms_lookup_name",
+		.flags = KPROBE_FLAG_DISABLED,
+	};
+	unsigned long address;
+	int err;
+
+	err = register_kprobe(&probe);
+	if (err) {
+		pr_err("cannot find %s() with a kprobe: error %d\n",
+		       probe.symbol_name, err);
+		return err;
+	}
+	address = (unsigned long)probe.addr;
+	unregister_kprobe(&probe);
+	static_call_update(cct_lookup, (typeof(&no_lookup))address);
+
+	address = cct_require_symbol("task_call_func");
+	if (!address)
+		return -ENOENT;
+	static_call_update(cct_task_call, (typeof(&no_task_call))address);
+	return 0;
+}

@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* What the kernel has but does not export. */
+#ifndef CCTRACE_COMPAT_SYMBOLS_H
+#define CCTRACE_COMPAT_SYMBOLS_H
+
+#include <linux/sched.h>
+#include <linux/wait.h>
+
+int cct_symbols_init(void);
+
+/* These two are slow, and for the module's initialization. Both return 0 on failure. */
+unsigned long cct_find_symbol(const char *name);
+unsigned long cct_require_symbol(const char *name);
+
+/* task_call_func(): runs @func while @task can neither get nor leave a CPU. */
+int cct_hold_task(struct task_struct *task, task_call_f func, void *arg);
+
+#endif /* CCTRACE_COMPAT_SYMBOLS_H */

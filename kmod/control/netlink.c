@@ -1,0 +1,316 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The generic netlink family: commands in, state and counters out. */
+#include <linux/file.h>
+#include <linux/log2.h>
+#include <linux/module.h>
+#include <net/genetlink.h>
+
+#include "control/control.h"
+#include "events/snapshot.h"
+#include "session.h"
+#include "unwind/kernel_walk.h"
+
+#define fail(info, err, text)	({ GENL_SET_ERR_MSG(info, text); (err); })
+
+static struct genl_family family;
+
+static const struct nla_policy policy[CCTRACE_NR_ATTRS] = {
+	[CCTRACE_ATTR_FD]		= { .type = NLA_U32 },
+	[CCTRACE_ATTR_FLAGS]		= NLA_POLICY_MASK(NLA_U32, CCT_ALL_FLAGS),
+	[CCTRACE_ATTR_MAX_STACK]	= NLA_POLICY_RANGE(NLA_U32, 1, CCTRACE_LIMIT_MAX_STACK),
+	[CCTRACE_ATTR_RING_BYTES]	= { .type = NLA_U32 },
+	[CCTRACE_ATTR_TABLE_BYTES]	= { .type = NLA_U64 },
+	[CCTRACE_ATTR_MAX_PAUSE_MS]	= NLA_POLICY_RANGE(NLA_U32, 1, CCTRACE_LIMIT_MAX_PAUSE_MS),
+	[CCTRACE_ATTR_REQUESTS]		= NLA_POLICY_RANGE(NLA_U32, 1, CCTRACE_LIMIT_REQUESTS),
+	[CCTRACE_ATTR_MIN_WAIT_NS]	= { .type = NLA_U64 },
+	[CCTRACE_ATTR_EVENT_TYPE]	= { .type = NLA_U32 },
+	[CCTRACE_ATTR_EVENT_CONFIG]	= { .type = NLA_U64 },
+	[CCTRACE_ATTR_EVENT_HZ]		= { .type = NLA_U32 },
+	[CCTRACE_ATTR_TARGET_ALL]	= { .type = NLA_FLAG },
+	[CCTRACE_ATTR_TARGET_PID]	= { .type = NLA_U32 },
+	[CCTRACE_ATTR_TARGET_EXEC]	= { .type = NLA_U32 },
+	[CCTRACE_ATTR_TARGET_CGROUP]	= { .type = NLA_U32 },
+};
+
+static u32 u32_or(struct genl_info *info, enum cctrace_attribute type, u32 otherwise)
+{
+	return info->attrs[type] ? nla_get_u32(info->attrs[type]) : otherwise;
+}
+
+static u64 u64_or(struct genl_info *info, enum cctrace_attribute type, u64 otherwise)
+{
+	return info->attrs[type] ? nla_get_u64(info->attrs[type]) : otherwise;
+}
+
+static int reply(struct genl_info *info, int (*fill)(struct sk_buff *, void *), void *arg)
+{
+	struct sk_buff *message = genlmsg_new(NLMSG_DEFAULT_SIZE, GFP_KERNEL);
+	void *header;
+
+	if (!message)
+		return -ENOMEM;
+	header = genlmsg_put_reply(message, info, &family, 0, info->genlhdr->cmd);
+	if (!header || fill(message, arg)) {
+		nlmsg_free(message);
+		return -EMSGSIZE;
+	}
+	genlmsg_end(message, header);
+	return genlmsg_reply(message, info);
+}
+
+static int fill_info(struct sk_buff *message, void *unused)
+{
+	return nla_put_u32(message, CCTRACE_ATTR_ABI_VERSION, CCTRACE_ABI_VERSION) ||
+	       nla_put_string(message, CCTRACE_ATTR_VERSION, CCTRACE_VERSION) ||
+	       nla_put_string(message, CCTRACE_ATTR_UNWINDER, cct_stepper_name()) ||
+	       nla_put_u32(message, CCTRACE_ATTR_FLAGS, CCT_ALL_FLAGS);
+}
+
+static int fill_event_id(struct sk_buff *message, void *id)
+{
+	return nla_put_u32(message, CCTRACE_ATTR_EVENT_ID, *(int *)id);
+}
+
+/* Takes no lock, so that it answers while a long command runs. */
+static int fill_status(struct sk_buff *message, void *arg)
+{
+	struct cct_session *session = arg;
+	u64 counters[CCTRACE_NR_COUNTERS];
+
+	cct_cpus_sum(session, counters);
+	return nla_put_u32(message, CCTRACE_ATTR_FLAGS, READ_ONCE(session->config.flags)) ||
+	       nla_put_u32(message, CCTRACE_ATTR_SESSION_ID, session->id) ||
+	       nla_put_u32(message, CCTRACE_ATTR_OWNER_PID, pid_vnr(session->owner)) ||
+	       nla_put_u32(message, CCTRACE_ATTR_NR_EVENTS,
+			   READ_ONCE(session->counters.nr_events)) ||
+	       nla_put_u64_64bit(message, CCTRACE_ATTR_START_NS,
+				 READ_ONCE(session->start_ns), CCTRACE_ATTR_PAD) ||
+	       nla_put_u64_64bit(message, CCTRACE_ATTR_STOP_NS,
+				 READ_ONCE(session->stop_ns), CCTRACE_ATTR_PAD) ||
+	       nla_put_64bit(message, CCTRACE_ATTR_COUNTERS, sizeof(counters), counters,
+			     CCTRACE_ATTR_PAD);
+}
+
+static int configure(struct cct_session *session, struct genl_info *info)
+{
+	struct cct_config config = {
+		.flags = u32_or(info, CCTRACE_ATTR_FLAGS, 0),
+		.max_stack = u32_or(info, CCTRACE_ATTR_MAX_STACK, CCTRACE_DEFAULT_MAX_STACK),
+		.ring_bytes = u32_or(info, CCTRACE_ATTR_RING_BYTES, CCTRACE_DEFAULT_RING_BYTES),
+		.table_bytes = u64_or(info, CCTRACE_ATTR_TABLE_BYTES, CCTRACE_DEFAULT_TABLE_BYTES),
+		.max_pause_ms = u32_or(info, CCTRACE_ATTR_MAX_PAUSE_MS,
+				       CCTRACE_DEFAULT_MAX_PAUSE_MS),
+		.requests = u32_or(info, CCTRACE_ATTR_REQUESTS, CCTRACE_DEFAULT_REQUESTS),
+		.min_wait_ns = u64_or(info, CCTRACE_ATTR_MIN_WAIT_NS, 0),
+	};
+	int err;
+
+	if (!is_power_of_2(config.ring_bytes) || config.ring_bytes < PAGE_SIZE ||
+	    config.ring_bytes > CCTRACE_LIMIT_RING_BYTES)
+		return fail(info, -EINVAL, "a ring's size is a power of two, from a page to 1 GiB");
+	if (config.flags & CCTRACE_F_WAKERS && !(config.flags & CCTRACE_F_OFF_CPU))
+		return fail(info, -EINVAL, "wakers need off-CPU recording");
+
+	err = cct_session_configure(session, &config);
+	if (err == -ENOMEM)
+		return fail(info, err, "no memory for the session; try smaller rings");
+	if (err)
+		return fail(info, err, "cannot follow mmap(); is kernel.ftrace_enabled 1?");
+	return 0;
+}
+
+static int add_event(struct cct_session *session, struct genl_info *info)
+{
+	u32 hz = u32_or(info, CCTRACE_ATTR_EVENT_HZ, 0);
+	int id;
+
+	if (!info->attrs[CCTRACE_ATTR_EVENT_TYPE] || !info->attrs[CCTRACE_ATTR_EVENT_CONFIG])
+		return fail(info, -EINVAL, "an event needs a type and a config");
+	if (hz > CCTRACE_LIMIT_HZ)
+		return fail(info, -ERANGE, "the frequency is above 100000 Hz");
+
+	id = cct_counters_add(session, u32_or(info, CCTRACE_ATTR_EVENT_TYPE, 0),
+			      u64_or(info, CCTRACE_ATTR_EVENT_CONFIG, 0), hz, info->extack);
+	return id < 0 ? id : reply(info, fill_event_id, &id);
+}
+
+static int add_target(struct cct_session *session, struct genl_info *info)
+{
+	struct cct_targets *targets = &session->targets;
+	struct nlattr *pid = info->attrs[CCTRACE_ATTR_TARGET_PID];
+	struct nlattr *exec = info->attrs[CCTRACE_ATTR_TARGET_EXEC];
+	struct nlattr *cgroup = info->attrs[CCTRACE_ATTR_TARGET_CGROUP];
+	struct nlattr *all = info->attrs[CCTRACE_ATTR_TARGET_ALL];
+	int err;
+
+	if (!!pid + !!exec + !!cgroup + !!all != 1)
+		return fail(info, -EINVAL, "give exactly one target");
+
+	if (all) {
+		cct_targets_add_all(targets);
+		return 0;
+	}
+	if (cgroup) {
+		err = cct_targets_add_cgroup(targets, nla_get_u32(cgroup));
+		if (err == -EEXIST)
+			return fail(info, err, "a session can trace only one cgroup");
+		return err ? fail(info, err, "not a folder of the cgroup2 hierarchy") : 0;
+	}
+	err = cct_targets_add_process(targets, nla_get_u32(pid ?: exec), exec);
+	return err ? fail(info, err, "no such process") : 0;
+}
+
+static int run_locked(struct cct_session *session, struct genl_info *info)
+{
+	enum cct_phase phase = cct_phase(session);
+	u8 command = info->genlhdr->cmd;
+
+	if (phase == CCT_BROKEN)
+		return fail(info, -EBADFD, "configuring the session failed; open a new one");
+	if (command == CCTRACE_CMD_CONFIGURE)
+		return phase == CCT_OPENED ? configure(session, info) :
+			fail(info, -EBADFD, "the session is already configured");
+	if (phase == CCT_OPENED)
+		return fail(info, -EBADFD, "the session is not configured");
+	if (phase == CCT_STOPPED)
+		return fail(info, -EBADFD, "the session has stopped");
+
+	if (command == CCTRACE_CMD_SNAPSHOT)
+		return cct_snapshot(session);
+	if (command == CCTRACE_CMD_STOP)
+		return cct_session_stop(session);
+	if (phase == CCT_STARTED)
+		return fail(info, -EBADFD, "the session has already started");
+
+	if (command == CCTRACE_CMD_ADD_EVENT)
+		return add_event(session, info);
+	if (command == CCTRACE_CMD_ADD_TARGET)
+		return add_target(session, info);
+	return cct_session_start(session);
+}
+
+static int run(struct cct_session *session, struct genl_info *info)
+{
+	int err;
+
+	if (info->genlhdr->cmd == CCTRACE_CMD_STATUS)
+		return reply(info, fill_status, session);
+
+	if (mutex_lock_killable(&session->lock))
+		return -EINTR;
+	err = run_locked(session, info);
+	mutex_unlock(&session->lock);
+	return err;
+}
+
+/* Both the opener of the socket and the sender need the privilege. */
+static int check_sender(struct sk_buff *request, struct netlink_ext_ack *extack)
+{
+	const char *refusal = cct_refusal();
+
+	if (!refusal && netlink_capable(request, CAP_SYS_ADMIN))
+		return 0;
+	if (extack)
+		extack->_msg = refusal ?: "the socket was opened without CAP_SYS_ADMIN";
+	return -EPERM;
+}
+
+static int info_doit(struct sk_buff *request, struct genl_info *info)
+{
+	return check_sender(request, info->extack) ?: reply(info, fill_info, NULL);
+}
+
+static int session_doit(struct sk_buff *request, struct genl_info *info)
+{
+	struct cct_session *session;
+	struct file *file;
+	int err;
+
+	err = check_sender(request, info->extack);
+	if (err)
+		return err;
+
+	file = fget(u32_or(info, CCTRACE_ATTR_FD, U32_MAX));
+	session = file ? cct_session_of(file) : NULL;
+	err = session ? run(session, info) :
+		fail(info, -EBADF, "not a descriptor of " CCTRACE_DEVICE);
+	if (file)
+		fput(file);
+	return err;
+}
+
+struct dump {
+	struct sk_buff *message;
+	struct netlink_callback *callback;
+};
+
+static int dump_session(struct cct_session *session, void *arg)
+{
+	struct dump *dump = arg;
+	struct netlink_callback *callback = dump->callback;
+	void *header;
+
+	header = genlmsg_put(dump->message, NETLINK_CB(callback->skb).portid,
+			     callback->nlh->nlmsg_seq, &family, NLM_F_MULTI,
+			     CCTRACE_CMD_STATUS);
+	if (!header || fill_status(dump->message, session)) {
+		genlmsg_cancel(dump->message, header);
+		return -EMSGSIZE;
+	}
+	genlmsg_end(dump->message, header);
+	callback->args[0] = session->id + 1;
+	return 0;
+}
+
+static int status_start(struct netlink_callback *callback)
+{
+	return check_sender(callback->skb, callback->extack);
+}
+
+static int status_dumpit(struct sk_buff *message, struct netlink_callback *callback)
+{
+	struct dump dump = { message, callback };
+
+	cct_sessions_for_each(callback->args[0], dump_session, &dump);
+	return message->len;
+}
+
+static const struct genl_ops operations[] = {
+	{ .cmd = CCTRACE_CMD_INFO,	 .doit = info_doit },
+	{ .cmd = CCTRACE_CMD_CONFIGURE,	 .doit = session_doit },
+	{ .cmd = CCTRACE_CMD_ADD_EVENT,	 .doit = session_doit },
+	{ .cmd = CCTRACE_CMD_ADD_TARGET, .doit = session_doit },
+	{ .cmd = CCTRACE_CMD_START,	 .doit = session_doit },
+	{ .cmd = CCTRACE_CMD_STOP,	 .doit = session_doit },
+	{ .cmd = CCTRACE_CMD_SNAPSHOT,	 .doit = session_doit },
+	{
+		.cmd	= CCTRACE_CMD_STATUS,
+		.doit	= session_doit,
+		.start	= status_start,
+		.dumpit	= status_dumpit,
+	},
+};
+
+static struct genl_family family __ro_after_init = {
+	.name		= CCTRACE_FAMILY,
+	.version	= CCTRACE_ABI_VERSION,
+	.module		= THIS_MODULE,
+	.maxattr	= CCTRACE_NR_ATTRS - 1,
+	.policy		= policy,
+	.ops		= operations,
+	.n_ops		= ARRAY_SIZE(operations),
+	.resv_start_op	= CCTRACE_CMD_INFO,
+	.netnsok	= true,
+	/* A slow stop must not hold the lock of every family. */
+	.parallel_ops	= true,
+};
+
+int __init cct_netlink_init(void)
+{
+	return genl_register_family(&family);
+}
+
+void cct_netlink_exit(void)
+{
+	genl_unregister_family(&family);
+}

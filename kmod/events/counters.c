@@ -1,0 +1,299 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <linux/cpuhotplug.h>
+#include <linux/netlink.h>
+#include <linux/perf_event.h>
+#include <linux/trace_events.h>
+
+#include "sample/own_work.h"
+#include "sample/sample.h"
+
+/* perf's MAX_INTERRUPTS: the counter is about to rest until the next tick. */
+#define THROTTLED		(~0ULL)
+
+/* The id of ftrace:function, which would trace every function in the kernel. */
+#define FUNCTION_TRACER_ID	1
+
+/* @periodic events sample time, or something like it; the others record each hit. */
+struct cct_event {
+	struct cct_session *session;
+	u16 id;
+	bool periodic;
+	struct list_head node;
+	struct perf_event_attr attr;
+	struct perf_event *on_cpu[];
+};
+
+static enum cpuhp_state hotplug_state __ro_after_init;
+
+static void add_fields(struct cct_trigger *trigger, struct trace_event_call *call,
+		       const struct perf_raw_record *raw)
+{
+	trigger->raw = raw->frag.data;
+	trigger->raw_size = raw->frag.size;
+	trigger->kprobe = call->flags & TRACE_EVENT_FL_KPROBE;
+	trigger->uprobe = call->flags & TRACE_EVENT_FL_UPROBE;
+	if (call->flags & TRACE_EVENT_FL_TRACEPOINT)
+		trigger->tracepoint = call->tp->name;
+}
+
+/*
+ * A handler was interrupted. If by something that it raised itself, or by a
+ * sample of its own time, the program has lost nothing. A kprobe's breakpoint
+ * counts as an NMI.
+ */
+static void count_nested(const struct cct_event *event, const struct cct_trigger *trigger)
+{
+	if (in_nmi() && !event->periodic && !trigger->kprobe)
+		cct_count_event(event->session, CCTRACE_COUNT_LOST_NESTED);
+	else
+		cct_count(event->session, OWN_EVENTS);
+}
+
+static void on_overflow(struct perf_event *counter, struct perf_sample_data *data,
+			struct pt_regs *regs)
+{
+	const struct cct_event *event = counter->overflow_handler_context;
+	struct cct_session *session = event->session;
+	struct cct_trigger trigger;
+	unsigned long flags;
+
+	if (unlikely(counter->hw.interrupts == THROTTLED))
+		cct_count(session, THROTTLES);
+	if (!cct_is_traced(&session->targets, current) || !cct_recording(session))
+		return;
+	if (cct_in_own_work(current) && (event->periodic || in_task())) {
+		cct_count(session, OWN_EVENTS);
+		return;
+	}
+
+	trigger = (struct cct_trigger) {
+		.task = current,
+		.regs = regs,
+		.value = data->period,
+		.event = event->id,
+		.type = CCTRACE_RECORD_SAMPLE,
+	};
+	if (event->attr.type == PERF_TYPE_TRACEPOINT)
+		add_fields(&trigger, counter->tp_event, data->raw);
+
+	if (!cct_guard_enter(&flags)) {
+		count_nested(event, &trigger);
+		return;
+	}
+	trigger.time = cct_now();
+	cct_count_event(session, cct_write_sample(session, &trigger));
+	cct_guard_leave(flags);
+}
+
+static void close_counter(struct cct_event *event, unsigned int cpu)
+{
+	if (event->on_cpu[cpu])
+		perf_event_release_kernel(event->on_cpu[cpu]);
+	event->on_cpu[cpu] = NULL;
+}
+
+/* A CPU that is offline gets its counter when it returns. */
+static int open_counter(struct cct_event *event, unsigned int cpu)
+{
+	struct perf_event *counter;
+
+	counter = perf_event_create_kernel_counter(&event->attr, cpu, NULL, on_overflow, event);
+	if (IS_ERR(counter))
+		return cpu_active(cpu) ? PTR_ERR(counter) : 0;
+	event->on_cpu[cpu] = counter;
+	return 0;
+}
+
+static void free_event(struct cct_event *event)
+{
+	unsigned int cpu;
+
+	for_each_possible_cpu(cpu)
+		close_counter(event, cpu);
+	kfree(event);
+}
+
+static int describe(struct perf_event_attr *attr, u32 type, u64 config, u32 hz,
+		    struct netlink_ext_ack *extack)
+{
+	bool is_clock = type == PERF_TYPE_SOFTWARE &&
+			(config == PERF_COUNT_SW_CPU_CLOCK || config == PERF_COUNT_SW_TASK_CLOCK);
+	bool can_count_hits = type == PERF_TYPE_TRACEPOINT ||
+			      (type == PERF_TYPE_SOFTWARE && !is_clock);
+
+	if (type == PERF_TYPE_BREAKPOINT ||
+	    (type == PERF_TYPE_TRACEPOINT && config == FUNCTION_TRACER_ID)) {
+		NL_SET_ERR_MSG(extack, "breakpoints and the function tracer are not supported");
+		return -EOPNOTSUPP;
+	}
+	if (hz ? type == PERF_TYPE_TRACEPOINT : !can_count_hits) {
+		NL_SET_ERR_MSG(extack, "clocks and the PMU need a frequency; trace events take none");
+		return -EINVAL;
+	}
+
+	*attr = (struct perf_event_attr) {
+		.size = sizeof(*attr),
+		.type = type,
+		.config = config,
+		/* Without PERIOD, an event that counts n calls the handler n times. */
+		.sample_type = PERF_SAMPLE_PERIOD,
+		.sample_period = 1,
+		.disabled = 1,
+		.exclude_guest = 1,
+	};
+	if (type == PERF_TYPE_TRACEPOINT) {
+		attr->sample_type |= PERF_SAMPLE_RAW;
+	} else if (is_clock) {
+		attr->sample_period = NSEC_PER_SEC / hz;
+	} else if (hz) {
+		attr->freq = 1;
+		attr->sample_freq = hz;
+	}
+	return 0;
+}
+
+static int open_event(struct cct_counters *counters, struct cct_event *event)
+{
+	unsigned int cpu;
+	int err = 0;
+
+	mutex_lock(&counters->lock);
+	for_each_online_cpu(cpu)
+		err = err ?: open_counter(event, cpu);
+	if (!err) {
+		list_add_tail(&event->node, &counters->events);
+		WRITE_ONCE(counters->nr_events, event->id + 1);
+	}
+	mutex_unlock(&counters->lock);
+	return err;
+}
+
+int cct_counters_add(struct cct_session *session, u32 type, u64 config, u32 hz,
+		     struct netlink_ext_ack *extack)
+{
+	struct cct_counters *counters = &session->counters;
+	struct cct_event *event;
+	int err;
+
+	if (counters->nr_events > U16_MAX) {
+		NL_SET_ERR_MSG(extack, "too many events");
+		return -E2BIG;
+	}
+	event = kzalloc(struct_size(event, on_cpu, nr_cpu_ids), GFP_KERNEL);
+	if (!event)
+		return -ENOMEM;
+	event->session = session;
+	event->id = counters->nr_events;
+	event->periodic = hz;
+
+	err = describe(&event->attr, type, config, hz, extack);
+	if (!err) {
+		err = open_event(counters, event);
+		if (!err)
+			return event->id;
+		NL_SET_ERR_MSG(extack, "this kernel or machine cannot sample the event");
+	}
+	free_event(event);
+	return err;
+}
+
+void cct_counters_enable(struct cct_session *session)
+{
+	struct cct_counters *counters = &session->counters;
+	struct cct_event *event;
+	unsigned int cpu;
+
+	mutex_lock(&counters->lock);
+	counters->enabled = true;
+	list_for_each_entry(event, &counters->events, node) {
+		for_each_possible_cpu(cpu)
+			if (event->on_cpu[cpu])
+				perf_event_enable(event->on_cpu[cpu]);
+		cond_resched();
+	}
+	mutex_unlock(&counters->lock);
+}
+
+void cct_counters_release(struct cct_session *session)
+{
+	struct cct_counters *counters = &session->counters;
+	struct cct_event *event, *next;
+
+	mutex_lock(&counters->lock);
+	list_for_each_entry_safe(event, next, &counters->events, node) {
+		list_del(&event->node);
+		free_event(event);
+	}
+	mutex_unlock(&counters->lock);
+}
+
+/* Going offline kills a CPU's counters for good. */
+static void revive(struct work_struct *work)
+{
+	struct cct_counters *counters = container_of(work, struct cct_counters, revive);
+	struct cct_event *event;
+	unsigned int cpu;
+
+	mutex_lock(&counters->lock);
+	for_each_cpu(cpu, &counters->returned) {
+		cpumask_clear_cpu(cpu, &counters->returned);
+		list_for_each_entry(event, &counters->events, node) {
+			close_counter(event, cpu);
+			if (open_counter(event, cpu))
+				cct_count(event->session, CPU_GAPS);
+			if (event->on_cpu[cpu] && counters->enabled)
+				perf_event_enable(event->on_cpu[cpu]);
+		}
+	}
+	mutex_unlock(&counters->lock);
+}
+
+/* Making a counter takes the hotplug lock, which is held here. */
+static int on_cpu_online(unsigned int cpu, struct hlist_node *node)
+{
+	struct cct_session *session = container_of(node, struct cct_session, counters.hotplug);
+
+	if (cct_recording(session))
+		cct_count(session, CPU_GAPS);
+	cpumask_set_cpu(cpu, &session->counters.returned);
+	queue_work(system_unbound_wq, &session->counters.revive);
+	return 0;
+}
+
+void cct_counters_setup(struct cct_counters *counters)
+{
+	mutex_init(&counters->lock);
+	INIT_LIST_HEAD(&counters->events);
+	INIT_WORK(&counters->revive, revive);
+}
+
+int cct_counters_alloc(struct cct_session *session)
+{
+	return cpuhp_state_add_instance_nocalls(hotplug_state, &session->counters.hotplug);
+}
+
+void cct_counters_free(struct cct_session *session)
+{
+	struct cct_counters *counters = &session->counters;
+
+	if (!hlist_unhashed(&counters->hotplug))
+		cpuhp_state_remove_instance_nocalls(hotplug_state, &counters->hotplug);
+	cancel_work_sync(&counters->revive);
+	cct_counters_release(session);
+}
+
+int __init cct_counters_init(void)
+{
+	int state = cpuhp_setup_state_multi(CPUHP_AP_ONLINE_DYN, "cctrace:online",
+					    on_cpu_online, NULL);
+
+	if (state < 0)
+		return state;
+	hotplug_state = state;
+	return 0;
+}
+
+void cct_counters_exit(void)
+{
+	cpuhp_remove_multi_state(hotplug_state);
+}

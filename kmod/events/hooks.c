@@ -1,0 +1,175 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <linux/tracepoint.h>
+#include <trace/events/mmap.h>
+#include <trace/events/sched.h>
+
+#include "compat/symbols.h"
+#include "session.h"
+
+/* ftrace's call is this close to the start of its function. */
+#define PROLOGUE_BYTES	16
+
+static unsigned long perf_event_mmap_address __ro_after_init;
+static unsigned long copy_vma_address __ro_after_init;
+
+static void refresh_map(struct cct_session *session, struct task_struct *task)
+{
+	unsigned long flags;
+
+	if (!cct_guard_enter(&flags))
+		return;
+	if (cct_phase(session) != CCT_STOPPED && cct_is_traced(&session->targets, task))
+		cct_defer_mapping(session, task);
+	cct_guard_leave(flags);
+}
+
+static void on_fork(void *data, struct task_struct *parent, struct task_struct *child)
+{
+	struct cct_session *session = data;
+
+	cct_targets_note_fork(&session->targets, parent, child);
+	if (child->mm && child->mm != parent->mm)
+		refresh_map(session, child);
+}
+
+static void on_exec(void *data, struct task_struct *task, pid_t old_pid,
+		    struct linux_binprm *binprm)
+{
+	struct cct_session *session = data;
+
+	cct_targets_note_exec(&session->targets, task);
+	refresh_map(session, task);
+	cct_offcpu_note_exec(session);
+}
+
+static void on_task_free(void *data, struct task_struct *task)
+{
+	struct cct_session *session = data;
+
+	cct_requests_forget(&session->requests, task);
+}
+
+static void on_exit_mmap(void *data, struct mm_struct *mm)
+{
+	struct cct_session *session = data;
+
+	cct_map_forget(&session->maps, mm);
+}
+
+/*
+ * perf_event_mmap(vma) follows mmap() and mprotect(); copy_vma(&vma, ...)
+ * precedes a move by mremap(). A JIT changes its code far too often for a new
+ * map each time, so only a file's gets one before a walk asks for it.
+ */
+static void on_mapping(unsigned long ip, unsigned long parent_ip, struct ftrace_ops *ops,
+		       struct ftrace_regs *ftrace_regs)
+{
+	void *argument = (void *)regs_get_kernel_argument(ftrace_get_regs(ftrace_regs), 0);
+	struct cct_session *session = ops->private;
+	struct vm_area_struct *vma = argument;
+
+	if (ip - copy_vma_address < PROLOGUE_BYTES)
+		vma = *(struct vm_area_struct **)argument;
+
+	if (cct_map_note_change(&session->maps, vma) && vma->vm_file &&
+	    vma->vm_mm == current->mm && !current->in_execve)
+		refresh_map(session, current);
+}
+
+static struct hook {
+	const char *name;
+	void *probe;
+	u32 needs_flags;
+	struct tracepoint *tracepoint;
+} hooks[] __ro_after_init = {
+	{ "exit_mmap", on_exit_mmap },
+	{ "sched_process_free", on_task_free },
+	{ "sched_process_fork", on_fork },
+	{ "sched_process_exec", on_exec },
+	{ "sched_switch", cct_offcpu_on_switch, CCTRACE_F_OFF_CPU },
+	{ "sched_waking", cct_offcpu_on_waking, CCTRACE_F_OFF_CPU },
+};
+
+/*
+ * Not kprobes: kernel.ftrace_enabled and kprobes/enabled would silence those,
+ * and maps would go stale unnoticed. Nothing can turn off a permanent ftrace hook.
+ */
+static int attach_mappings(struct cct_session *session)
+{
+	struct ftrace_ops *ops = &session->hooks.mappings;
+	int err;
+
+	ops->func = on_mapping;
+	ops->private = session;
+	ops->flags = FTRACE_OPS_FL_SAVE_REGS | FTRACE_OPS_FL_PERMANENT;
+
+	err = ftrace_set_filter_ip(ops, perf_event_mmap_address, 0, 0) ?:
+	      ftrace_set_filter_ip(ops, copy_vma_address, 0, 0) ?:
+	      register_ftrace_function(ops);
+	if (err)
+		ftrace_free_filter(ops);
+	session->hooks.mappings_attached = !err;
+	return err;
+}
+
+int cct_hooks_attach(struct cct_session *session)
+{
+	unsigned int i;
+	int err;
+
+	for (i = 0; i < ARRAY_SIZE(hooks); i++) {
+		if (hooks[i].needs_flags & ~session->config.flags)
+			continue;
+		err = tracepoint_probe_register(hooks[i].tracepoint, hooks[i].probe, session);
+		if (err)
+			return err;
+		__set_bit(i, &session->hooks.tracepoints);
+	}
+	return attach_mappings(session);
+}
+
+void cct_hooks_detach(struct cct_session *session)
+{
+	unsigned int i;
+
+	for_each_set_bit(i, &session->hooks.tracepoints, ARRAY_SIZE(hooks))
+		tracepoint_probe_unregister(hooks[i].tracepoint, hooks[i].probe, session);
+	if (session->hooks.mappings_attached) {
+		unregister_ftrace_function(&session->hooks.mappings);
+		ftrace_free_filter(&session->hooks.mappings);
+	}
+	tracepoint_synchronize_unregister();
+}
+
+static void __init match_tracepoint(struct tracepoint *tracepoint, void *unused)
+{
+	unsigned int i;
+
+	for (i = 0; i < ARRAY_SIZE(hooks); i++)
+		if (!strcmp(tracepoint->name, hooks[i].name))
+			hooks[i].tracepoint = tracepoint;
+}
+
+int __init cct_hooks_init(void)
+{
+	unsigned int i;
+
+	check_trace_callback_type_exit_mmap(on_exit_mmap);
+	check_trace_callback_type_sched_process_free(on_task_free);
+	check_trace_callback_type_sched_process_fork(on_fork);
+	check_trace_callback_type_sched_process_exec(on_exec);
+	check_trace_callback_type_sched_switch(cct_offcpu_on_switch);
+	check_trace_callback_type_sched_waking(cct_offcpu_on_waking);
+
+	for_each_kernel_tracepoint(match_tracepoint, NULL);
+	for (i = 0; i < ARRAY_SIZE(hooks); i++) {
+		if (!hooks[i].tracepoint) {
+			pr_err("this kernel has no %s tracepoint\n", hooks[i].name);
+			return -ENOENT;
+		}
+	}
+
+	perf_event_mmap_address = cct_require_symbol("perf_event_mmap");
+	copy_vma_address = cct_require_symbol("copy_vma");
+	return perf_event_mmap_address && copy_vma_address ? 0 : -ENOENT;
+}

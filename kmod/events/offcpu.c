@@ -1,0 +1,374 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <linux/vmalloc.h>
+
+#include "compat/symbols.h"
+#include "events/snapshot.h"
+#include "sample/own_work.h"
+#include "sample/sample.h"
+
+#define MAX_THREADS	32768
+
+/* A wait's id is its account's slot above this many bits of a serial number. */
+#define SERIAL_BITS	40
+
+/**
+ * struct cct_account - one thread's time
+ * @state: what it has been doing since @since
+ * @chain: what became of the chain of this wait
+ * @serial: of this wait, or while the thread runs, of the next. A waker can come
+ *	before the switch. It is not reset when the slot is used again.
+ * @since: the last switch
+ * @woken: the last wake-up, which may be one that ended no wait
+ * @waker_time: the same, if its waker was recorded
+ * @times: the totals
+ *
+ * The scheduler's locks guard an account: it changes only while its thread is
+ * switched, woken or held.
+ */
+struct cct_account {
+	enum cctrace_state state;
+	enum cctrace_counter chain;
+	u64 serial;
+	u64 since;
+	u64 woken;
+	u64 waker_time;
+	struct cctrace_times times;
+};
+
+static struct cct_account *find_account(struct cct_offcpu *offcpu, struct task_struct *task)
+{
+	int slot = cct_slots_find(&offcpu->tasks, (unsigned long)task);
+
+	return slot < 0 ? NULL : &offcpu->accounts[slot];
+}
+
+/* The thread counts as running. */
+static struct cct_account *open_account(struct cct_session *session, struct task_struct *task,
+					u64 now)
+{
+	int slot = cct_slots_add(&session->offcpu.tasks, (unsigned long)task);
+	struct cct_account *account;
+
+	if (slot < 0)
+		return NULL;
+	account = &session->offcpu.accounts[slot];
+	*account = (struct cct_account) {
+		.state = CCTRACE_STATE_RUNNING,
+		.serial = account->serial + 1,
+		.since = now,
+		.times.begin = now,
+	};
+	cct_name_thread(session, task, &account->times.thread);
+	return account;
+}
+
+static u64 wait_id(const struct cct_offcpu *offcpu, const struct cct_account *account)
+{
+	return (u64)(account - offcpu->accounts) << SERIAL_BITS | READ_ONCE(account->serial);
+}
+
+static bool write_record(struct cct_session *session, u16 type, u16 flags,
+			 const void *record, u32 size)
+{
+	const size_t header = sizeof(struct cctrace_record);
+	struct cct_ring *ring = &this_cpu_ptr(session->cpus)->ring;
+	void *room = ring->shared ? cct_ring_reserve(ring, type, flags, size) : NULL;
+
+	if (room) {
+		memcpy(room + header, record + header, size - header);
+		cct_ring_commit(ring, size);
+	}
+	return room;
+}
+
+static void record_wait(struct cct_session *session, struct cct_account *account,
+			u64 woken, u64 now)
+{
+	bool is_short = now - account->since < session->config.min_wait_ns;
+	enum cctrace_counter fate = account->chain;
+	const struct cctrace_wait wait = {
+		.id = wait_id(&session->offcpu, account),
+		.begin = account->since,
+		.woken = woken,
+		.end = now,
+		.waker_time = account->state == CCTRACE_STATE_RUNNABLE ? 0 :
+			      READ_ONCE(account->waker_time),
+		.thread = account->times.thread,
+		.state = account->state,
+	};
+
+	if (fate == CCTRACE_COUNT_RECORDED &&
+	    !write_record(session, CCTRACE_RECORD_WAIT, is_short ? CCTRACE_RECORD_F_SHORT : 0,
+			  &wait, sizeof(wait)))
+		fate = CCTRACE_COUNT_LOST_RING_FULL;
+
+	if (is_short) {
+		account->times.short_waits++;
+		account->times.short_wait_ns += now - account->since;
+	} else {
+		cct_count_event(session, fate);
+	}
+}
+
+/* Books the time since the last switch. The clocks of two CPUs can disagree a little. */
+static void book(struct cct_session *session, struct cct_account *account, u64 now)
+{
+	u64 *spent = account->times.spent;
+	u64 woken = READ_ONCE(account->woken);
+
+	now = max(now, account->since);
+	switch (account->state) {
+	case CCTRACE_STATE_RUNNING:
+		spent[CCTRACE_STATE_RUNNING] += now - account->since;
+		account->since = now;
+		return;
+	case CCTRACE_STATE_PAUSED:
+		spent[CCTRACE_STATE_PAUSED] += now - account->since;
+		break;
+	default:
+		if (account->state == CCTRACE_STATE_RUNNABLE)
+			woken = account->since;
+		woken = woken ? clamp(woken, account->since, now) : now;
+		spent[account->state] += woken - account->since;
+		spent[CCTRACE_STATE_RUNNABLE] += now - woken;
+		record_wait(session, account, woken, now);
+	}
+
+	account->state = CCTRACE_STATE_RUNNING;
+	account->since = now;
+	WRITE_ONCE(account->serial, account->serial + 1);
+	WRITE_ONCE(account->woken, 0);
+	WRITE_ONCE(account->waker_time, 0);
+}
+
+static void close_account(struct cct_session *session, struct cct_account *account, u64 now)
+{
+	book(session, account, now);
+	account->times.end = account->since;
+	if (!write_record(session, CCTRACE_RECORD_TIMES, 0, &account->times,
+			  sizeof(account->times)))
+		cct_count(session, DROPPED_RECORDS);
+	cct_slots_remove(&session->offcpu.tasks, account - session->offcpu.accounts);
+}
+
+static enum cctrace_state wait_state(unsigned int state)
+{
+	if (state == TASK_RUNNING || state == TASK_WAKING)
+		return CCTRACE_STATE_RUNNABLE;
+	if (state & TASK_RTLOCK_WAIT || (state & TASK_IDLE) == TASK_UNINTERRUPTIBLE)
+		return CCTRACE_STATE_UNINTERRUPTIBLE;
+	return CCTRACE_STATE_SLEEPING;
+}
+
+static void begin_wait(struct cct_session *session, struct cct_account *account,
+		       struct cct_trigger *trigger, unsigned int state)
+{
+	/* A task that has been reaped no longer has ids in a namespace. */
+	if (pid_alive(trigger->task))
+		cct_name_thread(session, trigger->task, &account->times.thread);
+
+	if (cct_in_own_work(trigger->task)) {
+		account->state = CCTRACE_STATE_PAUSED;
+		return;
+	}
+	account->state = wait_state(state);
+	trigger->type = CCTRACE_RECORD_WAIT_CHAIN;
+	trigger->time = account->since;
+	trigger->value = wait_id(&session->offcpu, account);
+	account->chain = cct_write_sample(session, trigger);
+}
+
+static bool is_watched(struct cct_session *session, struct task_struct *task)
+{
+	return task->pid && cct_is_traced(&session->targets, task);
+}
+
+static void switch_out(struct cct_session *session, struct pt_regs *regs, unsigned int state,
+		       bool watched, u64 now)
+{
+	struct cct_account *account = find_account(&session->offcpu, current);
+	struct cct_trigger trigger = {
+		.task = current,
+		.regs = regs,
+		.tracepoint = "sched_switch",
+	};
+
+	if (!watched || state & TASK_DEAD) {
+		if (account)
+			close_account(session, account, now);
+		return;
+	}
+
+	account = account ?: open_account(session, current, now);
+	if (!account) {
+		cct_count_event(session, CCTRACE_COUNT_LOST_UNTRACKED);
+		return;
+	}
+	book(session, account, now);
+	begin_wait(session, account, &trigger, state);
+}
+
+static void switch_in(struct cct_session *session, struct task_struct *task, bool watched,
+		      u64 now)
+{
+	struct cct_account *account = find_account(&session->offcpu, task);
+
+	if (account)
+		book(session, account, now);
+	else if (watched)
+		open_account(session, task, now);
+}
+
+void cct_offcpu_on_switch(void *data, bool preempt, struct task_struct *prev,
+			  struct task_struct *next, unsigned int prev_state)
+{
+	struct cct_session *session = data;
+	bool watch_prev = is_watched(session, prev), watch_next = is_watched(session, next);
+	/* A task can leave a cgroup with its account open. */
+	bool in_doubt = READ_ONCE(session->targets.cgroup);
+	bool out = watch_prev || in_doubt || prev_state & TASK_DEAD;
+	bool in = watch_next || in_doubt;
+	struct pt_regs regs;
+	unsigned long flags;
+	u64 now;
+
+	if (!(out || in) || !cct_recording(session) || !cct_guard_enter(&flags))
+		return;
+
+	/* A pending signal can keep a task from blocking, which @prev_state may miss. */
+	if (preempt || task_is_running(prev))
+		prev_state = TASK_RUNNING;
+	cct_fetch_caller_regs(&regs);
+	now = cct_now();
+	if (out)
+		switch_out(session, &regs, prev_state, watch_prev, now);
+	if (in)
+		switch_in(session, next, watch_next, now);
+	cct_guard_leave(flags);
+}
+
+static bool record_waker(struct cct_session *session, struct cct_account *account,
+			 struct pt_regs *regs, u64 now)
+{
+	const struct cct_trigger trigger = {
+		.task = current,
+		.regs = regs,
+		.tracepoint = "sched_waking",
+		.type = CCTRACE_RECORD_WAKER,
+		.flags = in_task() ? 0 : CCTRACE_RECORD_F_INTERRUPT,
+		.time = now,
+		.value = wait_id(&session->offcpu, account),
+	};
+
+	if (cct_write_sample(session, &trigger) == CCTRACE_COUNT_RECORDED)
+		return true;
+	cct_count(session, DROPPED_RECORDS);
+	return false;
+}
+
+void cct_offcpu_on_waking(void *data, struct task_struct *task)
+{
+	struct cct_session *session = data;
+	struct cct_account *account;
+	struct pt_regs regs;
+	unsigned long flags;
+	bool recorded;
+	u64 now;
+
+	if (task == current || !cct_recording(session) || !is_watched(session, task))
+		return;
+	account = find_account(&session->offcpu, task);
+	if (!account || !cct_guard_enter(&flags))
+		return;
+
+	cct_fetch_caller_regs(&regs);
+	now = cct_now();
+	recorded = cct_has_flag(session, CCTRACE_F_WAKERS) &&
+		   READ_ONCE(account->state) != CCTRACE_STATE_PAUSED &&
+		   record_waker(session, account, &regs, now);
+	WRITE_ONCE(account->woken, now);
+	WRITE_ONCE(account->waker_time, recorded ? now : 0);
+	cct_guard_leave(flags);
+}
+
+/* A command's time starts with its exec, not with its first switch. */
+void cct_offcpu_note_exec(struct cct_session *session)
+{
+	struct cct_account *account;
+	unsigned long flags;
+
+	if (!cct_has_flag(session, CCTRACE_F_OFF_CPU) || !cct_guard_enter(&flags))
+		return;
+	if (cct_recording(session) && is_watched(session, current)) {
+		/* This keeps out adopt(), as a switch would. */
+		raw_spin_lock(&current->pi_lock);
+		account = find_account(&session->offcpu, current) ?:
+			  open_account(session, current, cct_now());
+		if (account)
+			cct_name_thread(session, current, &account->times.thread);
+		raw_spin_unlock(&current->pi_lock);
+	}
+	cct_guard_leave(flags);
+}
+
+/* A thread with no account has not been switched since the recording began. */
+static int adopt(struct task_struct *task, void *data)
+{
+	struct cct_trigger trigger = { .task = task };
+	unsigned int state = READ_ONCE(task->__state);
+	struct cct_session *session = data;
+	struct cct_account *account;
+	unsigned long flags;
+
+	if (state & TASK_DEAD || find_account(&session->offcpu, task) || !cct_guard_enter(&flags))
+		return 0;
+
+	account = open_account(session, task, session->start_ns);
+	if (!account)
+		cct_count_event(session, CCTRACE_COUNT_LOST_UNTRACKED);
+	else if (!task->on_cpu)
+		begin_wait(session, account, &trigger, state);
+	cct_guard_leave(flags);
+	return 0;
+}
+
+static void adopt_thread(struct cct_session *session, struct task_struct *task)
+{
+	cct_hold_task(task, adopt, session);
+}
+
+int cct_offcpu_start(struct cct_session *session)
+{
+	return cct_visit_threads(session, adopt_thread);
+}
+
+void cct_offcpu_stop(struct cct_session *session)
+{
+	struct cct_offcpu *offcpu = &session->offcpu;
+	unsigned long flags;
+	unsigned int slot;
+
+	for (slot = 0; slot < offcpu->tasks.nr; slot++) {
+		if (!offcpu->tasks.keys[slot] || !cct_guard_enter(&flags))
+			continue;
+		close_account(session, &offcpu->accounts[slot], session->stop_ns);
+		cct_guard_leave(flags);
+		cond_resched();
+	}
+}
+
+int cct_offcpu_alloc(struct cct_session *session)
+{
+	struct cct_offcpu *offcpu = &session->offcpu;
+
+	if (!cct_has_flag(session, CCTRACE_F_OFF_CPU))
+		return 0;
+	offcpu->accounts = vcalloc(MAX_THREADS, sizeof(*offcpu->accounts));
+	return offcpu->accounts ? cct_slots_init(&offcpu->tasks, MAX_THREADS) : -ENOMEM;
+}
+
+void cct_offcpu_free(struct cct_offcpu *offcpu)
+{
+	cct_slots_free(&offcpu->tasks);
+	vfree(offcpu->accounts);
+}

@@ -1,0 +1,151 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <linux/jhash.h>
+#include <linux/module.h>
+
+#include "sample/cpu.h"
+#include "unwind/kernel_walk.h"
+
+/* A key is 32 bits of a hash of the name, and this many bits of the address. */
+#define KEY_ADDRESS_BITS	28
+
+/* Moves on whenever a module's text comes or goes. Zero is never current. */
+static atomic_t generation = ATOMIC_INIT(1);
+
+static int on_module_change(struct notifier_block *block, unsigned long state, void *module)
+{
+	atomic_inc(&generation);
+	return NOTIFY_DONE;
+}
+
+static struct notifier_block module_watch = { .notifier_call = on_module_change };
+
+/* BPF programs and trampolines come and go without telling anyone. */
+static bool is_stable(unsigned long address, const char *text)
+{
+	const char *owner = strchr(text, '[');
+
+	return cct_in_kernel_image(address) ||
+	       (owner && strcmp(owner, "[bpf]") && !str_has_prefix(owner, "[__builtin__"));
+}
+
+/* The iterator over several probes, or a trace_EVENT() that was not inlined. */
+static bool is_glue(const char *text, const char *event)
+{
+	size_t length;
+
+	if (str_has_prefix(text, "__traceiter_"))
+		return true;
+	length = str_has_prefix(text, "trace_");
+	if (!length || !event || strncmp(text + length, event, strlen(event)))
+		return false;
+	length += strlen(event);
+	return text[length] == '+' || text[length] == '.';
+}
+
+static bool is_entry(const char *text)
+{
+	return strstr(text, "+0x0/") ||
+	       (IS_ENABLED(CONFIG_X86_KERNEL_IBT) && strstr(text, "+0x4/"));
+}
+
+/* Leaves the name in names->text. */
+static noinline void learn(struct cct_names *names, struct cct_name *name, u64 frame,
+			   const char *event)
+{
+	unsigned long address = cct_kernel_address(frame);
+	u64 exact = frame & CCTRACE_FRAME_EXACT, named;
+	u32 now = atomic_read(&generation);
+	int length;
+
+	length = sprint_symbol(names->text, exact ? address : address - 1);
+	named = CCTRACE_FRAME_NAMED | exact |
+		(u64)jhash(names->text, length, 0) << KEY_ADDRESS_BITS |
+		(address & (BIT(KEY_ADDRESS_BITS) - 1));
+
+	*name = (struct cct_name) {
+		.frame = frame,
+		.named = named,
+		.generation = is_stable(address, names->text) ? now : 0,
+		.announced = name->announced && name->named == named,
+		.glue = is_glue(names->text, event),
+		.at_entry = is_entry(names->text),
+	};
+}
+
+static __always_inline struct cct_name *entry_for(struct cct_names *names, u64 frame)
+{
+	return &names->entry[hash_32(frame, CCT_NAME_CACHE_BITS)];
+}
+
+static __always_inline bool holds(const struct cct_name *name, u64 frame)
+{
+	return name->frame == frame && name->generation == atomic_read(&generation);
+}
+
+static struct cct_name *look_up(struct cct_cpu *cpu, u64 frame, const char *event)
+{
+	struct cct_names *names = &cpu->scratch->names;
+	struct cct_name *name = entry_for(names, frame);
+
+	if (unlikely(!holds(name, frame)))
+		learn(names, name, frame, event);
+	return name;
+}
+
+bool cct_frame_is_glue(struct cct_cpu *cpu, u64 frame, const char *event)
+{
+	return look_up(cpu, frame, event)->glue;
+}
+
+bool cct_is_function_entry(struct cct_cpu *cpu, unsigned long address)
+{
+	return look_up(cpu, cct_kernel_frame(address) | CCTRACE_FRAME_EXACT, NULL)->at_entry;
+}
+
+static bool announce(struct cct_cpu *cpu, struct cct_name *name, const char *text)
+{
+	size_t length = strlen(text), room = ALIGN(length + 1, sizeof(u64));
+	struct cctrace_symbol_record *record;
+
+	record = cct_ring_reserve(&cpu->ring, CCTRACE_RECORD_SYMBOL, 0, sizeof(*record) + room);
+	if (!record)
+		return false;
+	record->frame = name->named;
+	record->address = cct_kernel_address(name->frame);
+	memcpy_and_pad(record + 1, room, text, length, 0);
+	cct_ring_commit(&cpu->ring, sizeof(*record) + room);
+
+	name->announced = true;
+	return true;
+}
+
+bool cct_name_frames(struct cct_cpu *cpu, u64 *frames, u32 nr_frames)
+{
+	struct cct_names *names = &cpu->scratch->names;
+	u32 i;
+
+	for (i = 0; i < nr_frames; i++) {
+		u64 frame = frames[i] & ~CCTRACE_FRAME_GUESSED;
+		struct cct_name *name = entry_for(names, frame);
+
+		if (cct_in_kernel_image(cct_kernel_address(frame)))
+			continue;
+		if (!holds(name, frame) || !name->announced) {
+			learn(names, name, frame, NULL);
+			if (!name->announced && !announce(cpu, name, names->text))
+				return false;
+		}
+		frames[i] = name->named | (frames[i] & CCTRACE_FRAME_GUESSED);
+	}
+	return true;
+}
+
+int __init cct_names_init(void)
+{
+	return register_module_notifier(&module_watch);
+}
+
+void cct_names_exit(void)
+{
+	unregister_module_notifier(&module_watch);
+}

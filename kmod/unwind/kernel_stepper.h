@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * A stepper takes the plain frames of the kernel's image, which are nearly all.
+ * It shares its struct unwind_state with the kernel's unwinder, which takes the
+ * rest: modules, trampolines, BPF and interrupt entry. The kernel's
+ * configuration selects kernel_orc.c or kernel_fp.c.
+ */
+#ifndef CCTRACE_KERNEL_STEPPER_H
+#define CCTRACE_KERNEL_STEPPER_H
+
+#include <asm/unwind.h>
+
+#include "arch.h"
+
+#define CCT_STEP_CACHE_BITS	10
+
+/* All zeroes is an empty cache. Only the ORC stepper has anything to remember. */
+struct cct_step_cache {
+	struct cct_step {
+		unsigned long address;
+		s16 sp_offset;
+		s16 bp_offset;
+		u8 base;
+	} entry[1 << CCT_STEP_CACHE_BITS];
+};
+
+/* Return addresses that tracers plant. Only the kernel can see behind them. */
+extern unsigned long cct_return_trampolines[2];
+
+static __always_inline bool cct_is_plain_return(unsigned long address)
+{
+	return cct_in_kernel_image(address) && address != cct_return_trampolines[0] &&
+	       address != cct_return_trampolines[1];
+}
+
+static __always_inline u64 cct_kernel_frame(unsigned long address)
+{
+	return CCTRACE_FRAME_KERNEL | (address & CCTRACE_FRAME_PAYLOAD);
+}
+
+void cct_stepper_init(void);
+const char *cct_stepper_name(void);
+
+/* Puts @state at the caller of the function whose frame address is given. */
+void cct_stepper_start(struct unwind_state *state, unsigned long *probe_frame);
+
+/* Steps for as long as it can, and stores each frame that it arrives at. */
+u64 *cct_stepper_run(struct unwind_state *state, struct cct_step_cache *cache,
+		     u64 *out, const u64 *end);
+
+/* Whether state->ip is that of an instruction, not a return address. */
+bool cct_stepper_is_exact(const struct unwind_state *state);
+
+/* Whether a walk that is done, short of user mode, ended at the root. */
+bool cct_stepper_found_root(const struct unwind_state *state, bool guessed);
+
+#endif /* CCTRACE_KERNEL_STEPPER_H */
