@@ -4,6 +4,9 @@
 
 #include "sample/user_chain.h"
 
+/* Unwind rules can point at a register that has already been popped. */
+#define RED_ZONE	128
+
 struct spot_code {
 	struct cct_code code;
 	struct cct_session *session;
@@ -47,8 +50,13 @@ void cct_walk_on_spot(struct cct_cpu *cpu, const struct cct_map *map,
 /* Copies up to the first page that is absent. */
 void cct_copy_stack(struct cct_stack_copy *copy, const struct cct_user_regs *regs)
 {
-	copy->start = regs->reg[CCT_SP];
-	copy->size = 0;
+	u64 sp = regs->reg[CCT_SP];
+
+	/* The page below may never have been touched. */
+	copy->start = sp - RED_ZONE;
+	if (copy_from_user_nmi(copy->data, u64_to_user_ptr(copy->start), RED_ZONE))
+		copy->start = sp;
+	copy->size = sp - copy->start;
 
 	while (copy->size < sizeof(copy->data)) {
 		u64 from = copy->start + copy->size;
