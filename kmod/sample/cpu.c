@@ -6,6 +6,10 @@
 
 DEFINE_PER_CPU(bool, cct_guard_held);
 
+static void do_nothing(struct irq_work *work)
+{
+}
+
 int cct_cpus_alloc(struct cct_session *session)
 {
 	u32 max_stack = session->config.max_stack;
@@ -21,6 +25,7 @@ int cct_cpus_alloc(struct cct_session *session)
 		struct cct_cpu *cpu = per_cpu_ptr(session->cpus, i);
 
 		cpu->session = session;
+		cpu->interrupt = IRQ_WORK_INIT_HARD(do_nothing);
 		cpu->scratch = vzalloc_node(struct_size(cpu->scratch, frames, nr_frames),
 					    cpu_to_node(i));
 		if (!cpu->scratch ||
@@ -37,6 +42,8 @@ void cct_cpus_free(struct cct_session *session)
 	for_each_possible_cpu(i) {
 		struct cct_cpu *cpu = per_cpu_ptr(session->cpus, i);
 
+		if (cpu->session)
+			irq_work_sync(&cpu->interrupt);
 		cct_ring_free(&cpu->ring);
 		vfree(cpu->scratch);
 	}

@@ -22,11 +22,19 @@ struct cct_scratch {
 	u64 frames[];
 };
 
-/* Only @count is set up for a CPU that was absent when the session was configured. */
+/**
+ * struct cct_cpu - one CPU's share of a session
+ * @session: the session
+ * @scratch: NULL if the CPU was absent when the session was configured
+ * @ring: likewise, not allocated then
+ * @interrupt: does nothing but interrupt this CPU
+ * @count: by enum cctrace_counter
+ */
 struct cct_cpu {
 	struct cct_session *session;
 	struct cct_scratch *scratch;
 	struct cct_ring ring;
+	struct irq_work interrupt;
 	u64 count[CCTRACE_NR_COUNTERS];
 };
 

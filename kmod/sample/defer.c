@@ -17,16 +17,6 @@
 #define MAX_FUTILE	4
 #define REST_JIFFIES	2
 
-static void do_nothing(struct irq_work *work)
-{
-}
-
-/*
- * An event can come after the kernel's last look at the task's flags. An
- * interrupt then brings the task back before it runs one user instruction.
- */
-static DEFINE_PER_CPU(struct irq_work, come_back) = IRQ_WORK_INIT_HARD(do_nothing);
-
 /* Not real-time tasks. Nor clients: one could wait for itself, or two for each other. */
 bool cct_may_pause(struct cct_session *session, struct task_struct *task)
 {
@@ -284,8 +274,12 @@ static u64 request_walk(struct cct_session *session, const struct cct_deferral *
 	cookie = atomic64_inc_return(&session->requests.last_cookie);
 	WRITE_ONCE(history->cookie, cookie);
 	submit(request, deferral->task, cookie);
+	/*
+	 * An event can come after the kernel's last look at the task's flags. An
+	 * interrupt then brings the task back before it runs one user instruction.
+	 */
 	if (deferral->task == current)
-		irq_work_queue(this_cpu_ptr(&come_back));
+		irq_work_queue(&this_cpu_ptr(session->cpus)->interrupt);
 	cct_count(session, DEFERRALS);
 	return cookie;
 }
@@ -359,10 +353,6 @@ int cct_requests_alloc(struct cct_session *session)
 
 void cct_requests_free(struct cct_requests *requests)
 {
-	unsigned int cpu;
-
-	for_each_possible_cpu(cpu)
-		irq_work_sync(per_cpu_ptr(&come_back, cpu));
 	cct_pool_free(&requests->copies);
 	cct_pool_free(&requests->pool);
 	cct_slots_free(&requests->tasks);
