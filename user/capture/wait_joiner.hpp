@@ -27,13 +27,15 @@ public:
     /// so one that has not come by the end of the pass after the wait's own never will.
     void end_pass();
 
-    /// The parts that are kept until the rest comes.
-    [[nodiscard]] std::size_t unjoined() const;
-
 private:
     struct Start {
         Chain chain;
         std::uint32_t cpu = 0;
+    };
+
+    struct Wakeup {
+        Nanoseconds time = 0;
+        Waker waker;
     };
 
     struct Wait {
@@ -47,7 +49,7 @@ private:
     Writer& writer_;
     Sample sample_;
     FlatMap<Start> starts_;
-    FlatMap<Waker> wakers_;
+    FlatMap<Wakeup> wakeups_;
     std::vector<Wait> of_this_pass_;
     std::vector<Wait> of_last_pass_;
 };

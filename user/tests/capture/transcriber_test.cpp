@@ -230,7 +230,7 @@ TEST_CASE_METHOD(Session, "a wait joins its chain and its true waker, whichever 
     }
     chain(chain_cpu, CCTRACE_RECORD_WAIT_CHAIN, 77, {}, {}, 1);
     next.thread = {20, 21, "waker"};
-    for (const std::uint64_t time : {399, 400, 401}) {
+    for (const std::uint64_t time : {398, 400, 399}) {
         next.time = time;
         chain(waker_cpu, CCTRACE_RECORD_WAKER, 77, {user_frame(app, time)});
     }
