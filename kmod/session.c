@@ -113,6 +113,7 @@ struct cct_session *cct_session_open(void)
 
 	session->pid_ns = get_pid_ns(task_active_pid_ns(current));
 	session->owner = get_pid(task_tgid(current));
+	session->targets.client = current->tgid;
 	mutex_init(&session->lock);
 	init_waitqueue_head(&session->readers);
 	init_irq_work(&session->wake_readers, wake_readers);

@@ -59,8 +59,14 @@ static void on_overflow(struct perf_event *counter, struct perf_sample_data *dat
 
 	if (unlikely(counter->hw.interrupts == THROTTLED))
 		cct_count(session, THROTTLES);
-	if (!cct_is_traced(&session->targets, current) || !cct_recording(session))
+	if (!cct_recording(session))
 		return;
+	if (!cct_is_traced(&session->targets, current)) {
+		/* Only the client escapes a session that traces everything. */
+		if (session->targets.all)
+			cct_count(session, OWN_EVENTS);
+		return;
+	}
 	if (cct_in_own_work(current) && (event->periodic || in_task())) {
 		cct_count(session, OWN_EVENTS);
 		return;

@@ -14,12 +14,14 @@ struct cgroup;
  *	child's, so an id that is used again needs no clearing up.
  * @after_exec: the same, for processes that are traced from their next exec on
  * @cgroup: the tasks in it and below it
+ * @client: is not part of @all or @cgroup: its samples would make it more work
  */
 struct cct_targets {
 	bool all;
 	unsigned long *processes;
 	unsigned long *after_exec;
 	struct cgroup *cgroup;
+	pid_t client;
 };
 
 int cct_targets_alloc(struct cct_targets *targets);
@@ -40,8 +42,10 @@ static inline bool cct_is_traced(const struct cct_targets *targets, struct task_
 {
 	struct cgroup *cgroup = READ_ONCE(targets->cgroup);
 
-	return READ_ONCE(targets->all) || test_bit(task->tgid, targets->processes) ||
-	       (cgroup && cct_in_cgroup(task, cgroup));
+	if (test_bit(task->tgid, targets->processes))
+		return true;
+	return task->tgid != targets->client &&
+	       (READ_ONCE(targets->all) || (cgroup && cct_in_cgroup(task, cgroup)));
 }
 
 struct task_struct *cct_targets_next(const struct cct_targets *targets, int *cursor);

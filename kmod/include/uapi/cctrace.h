@@ -198,7 +198,10 @@ struct cctrace_result {
 	__u8 reserved[3];
 };
 
-/* Names a NAMED frame. A string follows, as in struct cctrace_symbol. */
+/*
+ * Names a NAMED frame. A string follows, as in struct cctrace_symbol. It is about
+ * @address if the frame is EXACT, and otherwise about the byte before.
+ */
 struct cctrace_symbol_record {
 	struct cctrace_record record;
 	__u64 frame;		/* without CCTRACE_FRAME_GUESSED */
@@ -306,7 +309,7 @@ enum cctrace_command {
 	CCTRACE_CMD_CONFIGURE,	/* takes FLAGS to MIN_WAIT_NS, each optional */
 	CCTRACE_CMD_ADD_EVENT,	/* takes EVENT_*; replies EVENT_ID */
 	CCTRACE_CMD_ADD_TARGET,	/* takes one TARGET_* */
-	CCTRACE_CMD_START,
+	CCTRACE_CMD_START,	/* with CCTRACE_F_OFF_CPU, as for STOP */
 	CCTRACE_CMD_STOP,	/* serve tables and drain rings until it returns */
 	CCTRACE_CMD_STATUS,	/* replies FLAGS, and SESSION_ID to COUNTERS */
 	CCTRACE_CMD_SNAPSHOT,	/* samples each traced thread once; as for STOP */
@@ -334,7 +337,7 @@ enum cctrace_attribute {
 	CCTRACE_ATTR_EVENT_HZ,		/* u32: for clocks and the PMU */
 	CCTRACE_ATTR_EVENT_ID,		/* u32 */
 
-	CCTRACE_ATTR_TARGET_ALL,	/* flag */
+	CCTRACE_ATTR_TARGET_ALL,	/* flag: all but the process that opened the device */
 	CCTRACE_ATTR_TARGET_PID,	/* u32: a process and its future children */
 	CCTRACE_ATTR_TARGET_EXEC,	/* u32: the same, from its next exec on */
 	CCTRACE_ATTR_TARGET_CGROUP,	/* u32: a descriptor of a cgroup2 folder */
