@@ -87,6 +87,7 @@ public:
             const Activity activity = key.waits ? activity_of(key.state) : Activity::running;
             entries.add({node, key.event, key.thread, activity}, amount);
         });
+        profile.entries.reserve(entries.most_keys());
         std::move(entries).drain([&](const EntryKey& key, const Amount& amount) {
             profile.entries.push_back({key.node, key.event, key.thread, key.activity, amount});
             profile.total += amount;

@@ -31,6 +31,9 @@ public:
             flush();
     }
 
+    /// The number of keys is at most this.
+    [[nodiscard]] std::size_t most_keys() const { return sums_.size() + batched_; }
+
     /// Visits each key with its sum, in the order in which they first came, and frees them.
     template <typename Visit>
     void drain(Visit visit) &&

@@ -5,6 +5,7 @@
 
 #include <tuple>
 #include <unordered_map>
+#include <utility>
 
 // A row of a view stands for a set of nodes of the CallTree. Only rows that are shown are split
 // further, so no view builds a second tree, which bottom-up would be far larger than the first.
@@ -114,6 +115,20 @@ private:
     std::vector<Branch> pending_; ///< the next row is last
 };
 
+/// For each node, its nearest caller in the same group, or root_node.
+std::vector<NodeId> enclosing_calls(const WeightedTree& weights, const Grouping& grouping)
+{
+    std::vector<NodeId> callers(weights.total.size(), root_node);
+    std::vector<NodeId> innermost(grouping.rows.size(), root_node);
+    weights.children.walk(
+        [&](NodeId node, std::uint32_t) {
+            callers[node] = std::exchange(innermost[weights.group_of(node, grouping)], node);
+            return true;
+        },
+        [&](NodeId node) { innermost[weights.group_of(node, grouping)] = callers[node]; });
+    return callers;
+}
+
 std::vector<Row> around(const std::string& pattern, Direction direction,
                         const WeightedTree& weights, const Pruning& pruning)
 {
@@ -123,7 +138,7 @@ std::vector<Row> around(const std::string& pattern, Direction direction,
         wanted.push_back(matches_function(pattern, function.name));
 
     // Of the calls of one function in one stack, all but one lose that stack's weight.
-    const std::vector<NodeId> enclosing = weights.enclosing(functions);
+    const std::vector<NodeId> enclosing = enclosing_calls(weights, functions);
     std::vector<std::uint64_t> shares = weights.total;
     for (NodeId node = root_node + 1; node < shares.size(); ++node) {
         if (enclosing[node] != root_node)

@@ -76,32 +76,37 @@ WeightedTree::WeightedTree(const CallTree& call_tree, std::vector<std::uint64_t>
 {
 }
 
-std::vector<NodeId> WeightedTree::enclosing(const Grouping& grouping) const
-{
-    std::vector<NodeId> callers(total.size(), root_node);
-    std::vector<NodeId> innermost(grouping.rows.size(), root_node);
-    children.walk(
-        [&](NodeId node, std::uint32_t) {
-            callers[node] = std::exchange(innermost[group_of(node, grouping)], node);
-            return true;
-        },
-        [&](NodeId node) { innermost[group_of(node, grouping)] = callers[node]; });
-    return callers;
-}
-
 std::vector<Row> WeightedTree::weigh(const Grouping& grouping) const
 {
+    struct Sum {
+        std::uint64_t self = 0;
+        std::uint64_t total = 0;
+        std::uint32_t calls = 0; ///< on the path to the current node
+        bool is_wait = false;
+    };
+    std::vector<Sum> sums;
+    for (const Row& row : grouping.rows)
+        sums.push_back({.is_wait = row.kind == FrameKind::wait});
+
+    children.walk(
+        [&](NodeId node, std::uint32_t) {
+            Sum& sum = sums[group_of(node, grouping)];
+            if (total[node] == 0 || sum.is_wait)
+                return false;
+            // A function's own weight is what is left once each callee has taken its part.
+            sum.self += total[node];
+            sums[group_of(tree.nodes()[node].parent, grouping)].self -= total[node];
+            if (sum.calls++ == 0)
+                sum.total += total[node];
+            return true;
+        },
+        [&](NodeId node) { --sums[group_of(node, grouping)].calls; });
+    sums[group_of(root_node, grouping)] = {};
+
     std::vector<Row> rows = grouping.rows;
-    const std::vector<NodeId> callers = enclosing(grouping);
-    for (NodeId node = root_node + 1; node < total.size(); ++node) {
-        Row& row = rows[group_of(node, grouping)];
-        if (row.kind == FrameKind::wait) {
-            rows[group_of(tree.nodes()[node].parent, grouping)].self += self(node);
-            continue;
-        }
-        row.self += self(node);
-        if (callers[node] == root_node)
-            row.total += total[node];
+    for (std::size_t group = 0; group < rows.size(); ++group) {
+        rows[group].self = sums[group].self;
+        rows[group].total = sums[group].total;
     }
     return rows;
 }

@@ -63,9 +63,6 @@ struct WeightedTree {
         return weight;
     }
 
-    /// For each node, its nearest caller in the same group, or root_node.
-    [[nodiscard]] std::vector<NodeId> enclosing(const Grouping& grouping) const;
-
     /// The grouping's rows with their weights. A wait is the own time of the function that waits.
     [[nodiscard]] std::vector<Row> weigh(const Grouping& grouping) const;
 
