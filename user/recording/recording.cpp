@@ -89,9 +89,15 @@ struct Recording::State {
     {
         reading([&] {
             format::SampleDecoder decoder(chunks.unpack(contents.sample_chunks[index]));
-            for (Sample sample; decoder.next(sample);) {
-                contents.resolve(sample);
-                visit(sample);
+            // Resolving a sample misses the cache. In a batch, those misses overlap.
+            std::array<Sample, 32> batch;
+            for (std::size_t size = batch.size(); size == batch.size();) {
+                for (size = 0; size < batch.size() && decoder.next(batch[size]);)
+                    ++size;
+                for (Sample& sample : std::span(batch).first(size))
+                    contents.resolve(sample);
+                for (const Sample& sample : std::span(batch).first(size))
+                    visit(sample);
             }
         });
     }
