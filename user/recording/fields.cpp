@@ -55,8 +55,8 @@ bool is_number(const tep_format_field* field)
 bool pads_without_bound(std::string_view format)
 {
     for (std::size_t at = 0; (at = format.find('%', at)) != std::string_view::npos;) {
-        const std::size_t end = std::min(format.find_first_not_of("#+-.*0123456789hlLzZ", ++at),
-                                         format.size() - 1);
+        const std::size_t end =
+            std::min(format.find_first_not_of("#+-.*0123456789hlLzZ", ++at), format.size() - 1);
         const std::string_view size = format.substr(at, end - at);
         // These two give the length of a string or of a buffer.
         if ((size == ".*" && format[end] == 's') || (size == "*" && format[end] == 'p'))

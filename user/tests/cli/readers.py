@@ -59,7 +59,9 @@ def pprof(recording: Path, *arguments: str) -> Stacks:
     samples, locations = re.split(r"^(?:Samples:|Locations|Mappings)\n", text, flags=re.M)[1:3]
     names: dict[str, list[str]] = {}
     for line in locations.splitlines():
-        match = re.fullmatch(r"(?: *(\d+): 0x0 (?:M=\d+ )?| {13})(.*?) (?:/.*|\S*):\d+ s=0\(\)", line)
+        match = re.fullmatch(
+            r"(?: *(\d+): 0x0 (?:M=\d+ )?| {13})(.*?) (?:/.*|\S*):\d+ s=0\(\)", line
+        )
         assert match, line
         if match[1]:
             lines = names[match[1]] = []

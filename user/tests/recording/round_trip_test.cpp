@@ -76,9 +76,8 @@ TEST_CASE("definitions read back as they were written")
 TEST_CASE("random samples read back as they were written, with the writer's summary")
 {
     // The last is large enough for chunks that the writer closes by itself.
-    const auto [seed, count, batch] =
-        GENERATE(table<unsigned, std::size_t, std::size_t>(
-            {{1, 1, 1}, {2, 300, 1}, {3, 2'000, 77}, {4, 20'000, 1'000'000}}));
+    const auto [seed, count, batch] = GENERATE(table<unsigned, std::size_t, std::size_t>(
+        {{1, 1, 1}, {2, 300, 1}, {3, 2'000, 77}, {4, 20'000, 1'000'000}}));
     CAPTURE(seed);
     RandomRecording made(seed, count, batch);
     const Recording recording = read(made.bytes);
