@@ -40,7 +40,7 @@ public:
     /// Whether anything bears out the state that the start was given.
     [[nodiscard]] bool confirmed() const
     {
-        return balanced_ || (!odd_call_ && (aligned_call_ || endless_));
+        return odd_call_ ? balanced_ && !aligned_call_ : balanced_ || aligned_call_ || endless_;
     }
 
     void write_rules(const char* note, std::uint8_t flags) const
@@ -130,13 +130,16 @@ private:
     bool pass_call(Path path, std::uint64_t call)
     {
         const auto top = path.state.offset_in(CCT_SP);
+        const bool filler_follows = reader_.code_.skip_filler(path.address) != path.address;
         if (top && *top % 16 != 0) {
+            // Compilers allow themselves this for a local leaf, and that does return.
             odd_call_ = true;
-            if (path.last_call)
+            if (path.last_call || filler_follows)
                 return false;
         } else {
             aligned_call_ = true;
-            path.last_call = call;
+            if (top || filler_follows || !path.last_call)
+                path.last_call = call;
         }
         // Last in line, so that in a contradiction it is the doubtful path that arrives second.
         if (!reader_.last_calls_.contains(call))

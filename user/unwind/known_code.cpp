@@ -132,7 +132,9 @@ void correct_boost_context(CodeWindow& code, CodeReader& reader)
     static const Pattern make_room = "48 8d 64 24 ??";
     // ontop_fcontext has this first: mov %rdx, %r8
     static const Pattern keep_function = "49 89 d0";
-    // make_fcontext ends so: ret; trampoline: push %rbp; jmp *%rbx; finish: xor %rdi, %rdi
+    // make_fcontext: mov %rdi, %rax; and $-16, %rax; lea -N(%rax), %rax
+    static const Pattern make = "48 89 f8 48 83 e0 f0 48 8d 40";
+    // It ends so: ret; trampoline: push %rbp; jmp *%rbx; finish: xor %rdi, %rdi
     static const Pattern trampoline = "55 ff e3";
     static const Pattern finish = "48 31 ff e8";
     constexpr auto note = "Boost.Context";
@@ -145,13 +147,13 @@ void correct_boost_context(CodeWindow& code, CodeReader& reader)
         reader.read_function(
             {.address = with_endbr64(code, start), .note = note, .swaps_stacks = true});
     }
+    for (const auto start : code.find_all(make))
+        reader.read_function({with_endbr64(code, start), note});
     for (const auto end : code.find_all(finish)) {
         const auto jump = with_endbr64(code, end) - trampoline.size();
         if (!code.has(jump, trampoline))
             continue;
-        const auto start = with_endbr64(code, jump);
-        code.rules.fill({start - 1, start}, Rule::call(note));
-        plant_root(code, start, "the start of a fiber");
+        plant_root(code, with_endbr64(code, jump), "the start of a fiber");
         set_root(code, jump + trampoline.size(), "the start of a fiber");
     }
 }
@@ -284,9 +286,9 @@ void read_plt_stubs(CodeWindow& code, CodeReader& reader)
         return pushed.has_value();
     };
     for (const auto gap : code.uncovered())
-        for (auto address = gap.start + -gap.start % alignment; address < gap.end;
+        for (auto address = gap.start - gap.start % alignment; address < gap.end;
              address += alignment)
-            if (code.rules.is_gap(address) && ends_code(code, address) && read_stub(address))
+            if (ends_code(code, address) && read_stub(address))
                 read_stub(address + second_half);
 }
 

@@ -65,9 +65,15 @@ bool RuleMap::is_gap(std::uint64_t address) const
 
 std::uint64_t RuleMap::run_end(std::uint64_t address) const
 {
-    const auto first = ids_.begin() + static_cast<std::ptrdiff_t>(address - window_.start);
-    const auto last = std::find_if(first, ids_.end(), [id = *first](auto x) { return x != id; });
-    return address + (last - first);
+    // Many runs are long, and each source of rules scans them all.
+    constexpr std::size_t stride = 8;
+    auto at = address - window_.start;
+    while (at + stride < ids_.size() &&
+           std::memcmp(&ids_[at], &ids_[at + 1], stride * sizeof(RuleId)) == 0)
+        at += stride;
+    while (at + 1 < ids_.size() && ids_[at] == ids_[at + 1])
+        ++at;
+    return window_.start + at + 1;
 }
 
 std::vector<Range> RuleMap::gaps() const

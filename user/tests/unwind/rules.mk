@@ -82,3 +82,8 @@ build/tests/check-tables: $(addprefix build/obj/user/tests/unwind/,tools/check_t
 .PHONY: check-tables
 check-tables: build/tests/check-tables
 	$< $(TABLES)
+
+FUZZ_SOURCES_user_walker = $(wildcard kmod/unwind/user_*.c)
+FUZZ_SOURCES_table_compiler = $(wildcard user/unwind/*.cpp) kmod/unwind/user_table.c
+FUZZ_SEEDS_table_compiler = $(addprefix $(UNWIND_PROGRAMS)/chain-,lld mold debug-frame musl-static \
+	bfd.sectionless)

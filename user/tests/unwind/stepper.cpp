@@ -20,6 +20,8 @@ namespace {
 
 using unwind::Instruction;
 
+constexpr std::size_t max_steps = 100'000;
+
 std::vector<char*> c_strings(const Names& words)
 {
     std::vector<char*> pointers;
@@ -102,7 +104,7 @@ public:
         ::ptrace(PTRACE_SETOPTIONS, thread_, nullptr,
                  PTRACE_O_EXITKILL | PTRACE_O_TRACECLONE | PTRACE_O_TRACEVFORK |
                      PTRACE_O_TRACEEXEC);
-        for (regs_ = registers_of(thread_); step();)
+        for (regs_ = registers_of(thread_); steps_.total < max_steps && step();)
             ;
         settle_doubts(false);
     }

@@ -38,7 +38,8 @@ enum class Span {
     first_mark,    ///< no steps at all
 };
 
-/// Runs a program under ptrace. New threads and children are stepped through as they start.
+/// Runs a program under ptrace, for 100,000 steps at most. New threads and children are stepped
+/// through as they start.
 Steps step_through(const Names& command, Span span, const Names& environment = {});
 
 /// The first few of `places`, for the message of a failure.

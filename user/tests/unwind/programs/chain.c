@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* main -> foo -> bar, and frames of the shapes that compilers make. It is built in many ways. */
+/*
+ * main -> foo -> bar, and frames of the shapes that compilers make. It is built in many ways.
+ * One argument gives both marks, and two give only the last.
+ */
 #include "mark.h"
 
 #include <alloca.h>
@@ -69,7 +72,7 @@ __attribute__((constructor)) static void constructor(void)
 int main(int argc, char **argv)
 {
 	(void)argv;
-	if (argc > 1)
+	if (argc == 2)
 		MARK();
 	KEEP(foo(count));
 	large_frame();

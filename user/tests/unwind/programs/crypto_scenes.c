@@ -10,8 +10,8 @@
 
 static unsigned char in[640], out[704];
 static EVP_CIPHER_CTX *ciphers[4];
-static BIGNUM *base, *exponent, *moduli[2], *result;
-static BN_MONT_CTX *montgomery[2];
+static BIGNUM *base, *exponents[2], *modulus, *result;
+static BN_MONT_CTX *montgomery;
 static BN_CTX *scratch;
 
 static void prepare(void)
@@ -27,12 +27,12 @@ static void prepare(void)
 	scratch = BN_CTX_new();
 	result = BN_new();
 	base = BN_bin2bn(in, 60, NULL);
-	exponent = BN_bin2bn(in, 1, NULL);
-	for (int i = 0; i < 2; i++) {
-		moduli[i] = BN_bin2bn(in, i ? 96 : 64 * 3, NULL);
-		montgomery[i] = BN_MONT_CTX_new();
-		BN_MONT_CTX_set(montgomery[i], moduli[i], scratch);
-	}
+	modulus = BN_bin2bn(in, 64, NULL);
+	montgomery = BN_MONT_CTX_new();
+	BN_MONT_CTX_set(montgomery, modulus, scratch);
+	exponents[0] = BN_bin2bn(in, 1, NULL);
+	/* The shortest that takes the assembly which real private keys take. */
+	exponents[1] = BN_bin2bn(in, 40, NULL);
 }
 
 static void sha(void)
@@ -60,8 +60,8 @@ static void aes(void)
 /* The two kinds of exponentiation that RSA consists of, kept short. */
 static void rsa(void)
 {
-	BN_mod_exp_mont(result, base, exponent, moduli[0], scratch, montgomery[0]);
-	KEEP(BN_mod_exp_mont_consttime(result, base, exponent, moduli[1], scratch, montgomery[1]));
+	BN_mod_exp_mont(result, base, exponents[0], modulus, scratch, montgomery);
+	KEEP(BN_mod_exp_mont_consttime(result, base, exponents[1], modulus, scratch, montgomery));
 }
 
 int main(int argc, char **argv)
