@@ -31,8 +31,8 @@ std::vector<SourceQuery> queries_of(const Device& device, const SeenCode& code)
 void write_names(std::span<const NamedLocation> names, Writer& writer)
 {
     for (const auto& [location, name] : names) {
-        // Without source it says nothing new, and says less if the file has changed since.
-        if (!name.source.empty())
+        // A downloaded file may bring a symbol without lines. One that has changed brings neither.
+        if (!name.symbol.empty() || !name.source.empty())
             writer.name(location, name);
     }
 }

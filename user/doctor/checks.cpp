@@ -65,6 +65,10 @@ Finding check_kernel(const Machine& machine)
 
 Finding check_configuration(const Machine& machine)
 {
+    if (machine.read("/proc/sys/kernel/ftrace_enabled").starts_with('0'))
+        return {failure, "ftrace is turned off, and the module needs it to follow mmap()",
+                "sudo sysctl kernel.ftrace_enabled=1"};
+
     const std::string config = '\n' + machine.kernel_config();
     if (config.size() == 1 && is_loaded(machine))
         return {ok, "not found, but it is enough for the module, which is loaded"};
@@ -80,7 +84,9 @@ Finding check_configuration(const Machine& machine)
         }
         return names;
     };
-    if (const auto names = missing({"MODULES", "NET", "PERF_EVENTS", "EVENT_TRACING", "KALLSYMS"});
+    // kmod/compat/config.h stops the module's build for the same.
+    if (const auto names = missing({"MODULES", "SMP", "NET", "PERF_EVENTS", "EVENT_TRACING",
+                                    "DYNAMIC_FTRACE_WITH_REGS", "KPROBES", "KALLSYMS"});
         !names.empty())
         return {failure, "lacks " + names, "Boot a kernel that is built with " + names + '.'};
     if (!missing({"UNWINDER_ORC"}).empty() && !missing({"UNWINDER_FRAME_POINTER"}).empty())

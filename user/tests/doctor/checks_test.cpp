@@ -4,6 +4,8 @@
 
 #include <catch2/catch.hpp>
 
+#include <sstream>
+
 namespace cctrace {
 namespace {
 
@@ -16,7 +18,8 @@ struct Healthy : Scratch {
         write("boot/config-6.12.9",
               "CONFIG_MODULES=y\nCONFIG_NET=y\nCONFIG_PERF_EVENTS=y\nCONFIG_EVENT_TRACING=y\n"
               "CONFIG_KALLSYMS=y\nCONFIG_UNWINDER_ORC=y\nCONFIG_FTRACE_SYSCALLS=y\n"
-              "CONFIG_KPROBE_EVENTS=y\nCONFIG_UPROBE_EVENTS=y\n");
+              "CONFIG_KPROBE_EVENTS=y\nCONFIG_UPROBE_EVENTS=y\nCONFIG_SMP=y\n"
+              "CONFIG_KPROBES=y\nCONFIG_DYNAMIC_FTRACE_WITH_REGS=y\n");
         write("proc/self/status", "CapPrm:\t0000000000000000\nCapEff:\t0000000000200000\n");
         write("proc/self/uid_map", "         0          0 4294967295\n");
         write("proc/filesystems", "nodev\ttracefs\n");
@@ -78,6 +81,15 @@ TEST_CASE_METHOD(Healthy, "a missing kernel option is named")
         unset("PERF_EVENTS");
         run("gzip <boot/config-6.12.9 >proc/config.gz && rm -r boot");
         expect("configuration", failure, "lacks CONFIG_PERF_EVENTS\n");
+    }
+    SECTION("each that the module's build insists on")
+    {
+        write("boot/config-6.12.9", "CONFIG_X86_64=y\n");
+        std::istringstream options(shell("grep '^#if' " SOURCE_DIR "/kmod/compat/config.h | "
+                                         "grep -o 'CONFIG_[A-Z0-9_]\\{3,\\}' | "
+                                         "grep -v 'X86_64\\|UNWINDER'"));
+        for (std::string option; options >> option;)
+            expect("configuration", failure, option);
     }
     SECTION("a useful one")
     {
