@@ -28,6 +28,12 @@
 
 #define CCT_USER_END		((1ULL << 47) - 4096)
 
+#ifndef __cplusplus
+#define noinline		__attribute__((__noinline__))
+#define likely(condition)	__builtin_expect(!!(condition), 1)
+#define unlikely(condition)	__builtin_expect(!!(condition), 0)
+#endif
+
 /* A host's windows never fault. */
 #define cct_loads_begin()	((void)0)
 #define cct_loads_end()		((void)0)
@@ -41,8 +47,7 @@
 #endif /* __KERNEL__ */
 
 /* The smaller of the two, even on a mispredicted path. */
-static inline __attribute__((__always_inline__)) __u64 cct_clamp(__u64 value,
-								 __u64 limit)
+static __always_inline __u64 cct_clamp(__u64 value, __u64 limit)
 {
 	__asm__("cmp %1, %0; cmova %1, %0" : "+r"(value) : "r"(limit) : "cc");
 	return value;

@@ -2,7 +2,7 @@
 /*
  * The user stack walker.
  *
- * A walk tracks only ip, sp and bp, which lets it take runs of cached frames in
+ * A walk tracks only ip, sp and bp, which lets it take runs of plain frames in
  * one tight loop. The rare rule that needs another register starts the walk
  * again, tracking all of them as far as that frame.
  */
@@ -12,12 +12,30 @@ static const struct cctrace_rule frame_pointer_rule = {
 	.kind = CCTRACE_RULE_FRAME_POINTER,
 };
 
-static inline __attribute__((__always_inline__)) struct cct_cached_rule *
+/**
+ * struct site - the latest address that the walk has looked up
+ * @key: that address plus one
+ * @frame: the frame for @key, or zero if the address is no code
+ * @rule: how to go on from there, or NULL
+ * @ending: why not, if @rule is NULL
+ */
+struct site {
+	__u64 key;
+	__u64 frame;
+	const struct cctrace_rule *rule;
+	enum cctrace_ending ending;
+};
+
+static __always_inline struct cct_cached_rule *
 cache_entry(struct cct_rule_cache *cache, __u64 tag, __u64 key)
 {
 	__u32 hash = (__u32)(key + tag) * 0x9e3779b1U;
+	struct cct_cached_rule *entry =
+		&cache->entry[hash >> (32 - CCT_RULE_CACHE_BITS)];
 
-	return &cache->entry[hash >> (32 - CCT_RULE_CACHE_BITS)];
+	/* Or GCC works the address out again for each field. */
+	__asm__("" : "+r"(entry));
+	return entry;
 }
 
 /*
@@ -35,11 +53,70 @@ static __u64 flagged(const struct cct_cursor *cursor, __u64 frame)
 	return (frame - !!(cursor->flags & CCTRACE_FRAME_EXACT)) | cursor->flags;
 }
 
+static enum cctrace_ending not_code(struct cct_user_walk *walk, __u64 key,
+				    struct cct_place *place)
+{
+	/* The trampoline of return probes is the first byte of its page. */
+	if (place->kind == CCT_CODE_UNMAPPED)
+		walk->code->find(walk->code, key, place);
+	if (place->kind == CCT_CODE_PROBE)
+		return CCTRACE_ENDING_RETURN_PROBE;
+
+	walk->unmapped = true;
+	return CCTRACE_ENDING_BAD_FRAME;
+}
+
+static __always_inline void look_up(struct cct_user_walk *walk, __u64 key,
+				    struct site *site)
+{
+	struct cct_place place;
+
+	*site = (struct site){ .key = key, .ending = CCTRACE_ENDING_BAD_FRAME };
+	if (!cct_is_user_address(key))
+		return;
+
+	walk->code->find(walk->code, key - 1, &place);
+	if (place.kind != CCT_CODE_TABLE && place.kind != CCT_CODE_JIT) {
+		site->ending = not_code(walk, key, &place);
+		return;
+	}
+
+	site->frame = place.frame + 1;
+	if (place.kind == CCT_CODE_JIT || walk->frame_pointers)
+		site->rule = &frame_pointer_rule;
+	else if (place.piece)
+		site->rule = cct_piece_rule(place.piece, place.frame);
+	else
+		site->ending = place.missing;
+}
+
+/* Fills @entry, if the rule for @key is one that the cache can hold. */
+static noinline bool learn(struct cct_user_walk *walk, __u64 key,
+			   struct site *site, struct cct_cached_rule *entry)
+{
+	const struct cctrace_rule *rule;
+
+	look_up(walk, key, site);
+	rule = site->rule;
+	if (!rule || rule->flags ||
+	    (rule->kind != CCTRACE_RULE_PLAIN && rule->kind != CCTRACE_RULE_ROOT))
+		return false;
+
+	entry->key = key;
+	entry->tag = walk->code->tag;
+	entry->frame = site->frame;
+	entry->cfa_offset = rule->cfa_offset;
+	entry->bp_offset = rule->saved[CCTRACE_SLOT_BP].offset;
+	entry->base = rule->kind == CCTRACE_RULE_ROOT ? CCT_IP : rule->cfa_reg;
+	return true;
+}
+
 /*
- * Takes frames for as long as they are cached and nothing is amiss, and leaves
- * the cursor at the first that is not. Returns whether it reached the root.
+ * Takes frames for as long as their rules are plain and nothing is amiss, and
+ * leaves the cursor at the first other. Returns whether it reached the root.
  */
-static bool run_cached(struct cct_user_walk *walk, struct cct_cursor *cursor)
+static bool run_cached(struct cct_user_walk *walk, struct cct_cursor *cursor,
+		       struct site *site)
 {
 	const struct cct_stack *stack = walk->stack;
 	const __u64 start = stack->start, last = stack->size - sizeof(__u64);
@@ -60,12 +137,16 @@ static bool run_cached(struct cct_user_walk *walk, struct cct_cursor *cursor)
 
 	cct_loads_begin();
 	while (out != end) {
-		const struct cct_cached_rule *rule = cache_entry(cache, tag, key);
+		struct cct_cached_rule *rule = cache_entry(cache, tag, key);
 		__u64 next, word;
 
-		if (rule->key != key || rule->tag != tag)
-			break;
-		if (rule->base == CCT_SP) {
+		if (unlikely(rule->key != key || rule->tag != tag)) {
+			cct_loads_end();
+			if (!learn(walk, key, site, rule))
+				goto done;
+			cct_loads_begin();
+		}
+		if (likely(rule->base == CCT_SP)) {
 			next = top + rule->cfa_offset;
 		} else if (rule->base == CCT_BP) {
 			word = saved_bp + start;
@@ -96,6 +177,7 @@ static bool run_cached(struct cct_user_walk *walk, struct cct_cursor *cursor)
 	}
 stop:
 	cct_loads_end();
+done:
 	if (out == first)
 		return false;
 
@@ -110,66 +192,31 @@ stop:
 	return root;
 }
 
-/* Returns whether the cache has learned something. */
-static bool remember(struct cct_user_walk *walk, __u64 key, __u64 frame,
-		     const struct cctrace_rule *rule)
-{
-	__u64 tag = walk->code->tag;
-	struct cct_cached_rule *entry = cache_entry(walk->cache, tag, key);
-	bool root = rule->kind == CCTRACE_RULE_ROOT && !rule->flags;
-
-	if (rule->kind != CCTRACE_RULE_PLAIN && !root)
-		return false;
-	if (entry->key == key && entry->tag == tag)
-		return false;
-
-	entry->key = key;
-	entry->tag = tag;
-	entry->frame = frame;
-	entry->cfa_offset = rule->cfa_offset;
-	entry->bp_offset = rule->saved[CCTRACE_SLOT_BP].offset;
-	entry->base = root ? CCT_IP : rule->cfa_reg;
-	return true;
-}
-
-static enum cctrace_ending find_place(struct cct_user_walk *walk, __u64 key,
-				      struct cct_place *place)
-{
-	if (!cct_is_user_address(key))
-		return CCTRACE_ENDING_BAD_FRAME;
-
-	walk->code->find(walk->code, key - 1, place);
-	if (place->kind == CCT_CODE_TABLE || place->kind == CCT_CODE_JIT)
-		return CCT_GO_ON;
-
-	/* The trampoline of return probes is the first byte of its page. */
-	if (place->kind == CCT_CODE_UNMAPPED)
-		walk->code->find(walk->code, key, place);
-	if (place->kind == CCT_CODE_PROBE)
-		return CCTRACE_ENDING_RETURN_PROBE;
-
-	walk->unmapped = true;
-	return CCTRACE_ENDING_BAD_FRAME;
-}
-
 /* Records the cursor's frame and moves to its caller. */
 static enum cctrace_ending take_frame(struct cct_user_walk *walk,
-				      struct cct_cursor *cursor, __u64 frame,
-				      const struct cctrace_rule *rule,
-				      bool all_regs)
+				      struct cct_cursor *cursor,
+				      const struct site *site, bool all_regs)
 {
 	bool returned_to = walk->nr_frames &&
 			   !(cursor->flags & CCTRACE_FRAME_EXACT);
-	bool planted = returned_to && rule->flags & CCTRACE_RULE_PLANTED;
+	const struct cctrace_rule *rule = site->rule;
+	__u64 *frame = &walk->frames[walk->nr_frames];
 	enum cctrace_ending ending;
 
-	frame = flagged(cursor, frame);
-	/* No call leads to these, so the byte before them is not theirs. */
-	if (planted || (returned_to && rule->kind == CCTRACE_RULE_SIGNAL))
-		frame |= CCTRACE_FRAME_EXACT;
-	walk->frames[walk->nr_frames++] = frame;
-	if (planted)
+	if (!site->frame)
+		return site->ending;
+	*frame = flagged(cursor, site->frame);
+	walk->nr_frames++;
+	if (!rule)
+		return site->ending;
+
+	/* No call leads to these two, so the byte before them is not theirs. */
+	if (returned_to && rule->flags & CCTRACE_RULE_PLANTED) {
+		*frame |= CCTRACE_FRAME_EXACT;
 		return CCTRACE_ENDING_COMPLETE;
+	}
+	if (returned_to && rule->kind == CCTRACE_RULE_SIGNAL)
+		*frame |= CCTRACE_FRAME_EXACT;
 
 	ending = cct_cursor_step(cursor, rule, all_regs);
 	/* Without tables, the psABI's null frame pointer is the only root. */
@@ -184,37 +231,21 @@ static enum cctrace_ending walk_from(struct cct_user_walk *walk,
 				     struct cct_cursor *cursor, __u32 thorough)
 {
 	bool have_cache = walk->cache && !walk->frame_pointers;
-	enum cctrace_ending ending = CCT_GO_ON;
+	struct site site = { .ending = CCTRACE_ENDING_BAD_FRAME };
+	enum cctrace_ending ending;
 
-	while (ending == CCT_GO_ON) {
-		const struct cctrace_rule *rule = &frame_pointer_rule;
+	do {
 		bool all_regs = walk->nr_frames < thorough;
-		bool use_cache = have_cache && !all_regs;
-		struct cct_place place;
-		__u64 key;
 
-		if (use_cache && run_cached(walk, cursor))
+		if (have_cache && !all_regs && run_cached(walk, cursor, &site))
 			return CCTRACE_ENDING_COMPLETE;
 		if (walk->nr_frames == walk->max_frames)
 			return CCTRACE_ENDING_DEPTH_LIMIT;
 
-		key = key_of(cursor);
-		ending = find_place(walk, key, &place);
-		if (ending != CCT_GO_ON)
-			break;
-
-		if (place.kind == CCT_CODE_TABLE && !walk->frame_pointers) {
-			if (!place.piece) {
-				walk->frames[walk->nr_frames++] =
-					flagged(cursor, place.frame + 1);
-				return place.missing;
-			}
-			rule = cct_piece_rule(place.piece, place.frame);
-			if (use_cache && remember(walk, key, place.frame + 1, rule))
-				continue;
-		}
-		ending = take_frame(walk, cursor, place.frame + 1, rule, all_regs);
-	}
+		if (site.key != key_of(cursor))
+			look_up(walk, key_of(cursor), &site);
+		ending = take_frame(walk, cursor, &site, all_regs);
+	} while (ending == CCT_GO_ON);
 	return ending;
 }
 
