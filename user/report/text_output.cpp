@@ -7,6 +7,8 @@
 #include <fmt/format.h>
 
 #include <cmath>
+#include <map>
+#include <set>
 
 namespace cctrace {
 namespace {
@@ -124,6 +126,8 @@ public:
         header(fmt::format("{:^24}{:^25}", "Self", "Total"));
         header(fmt::format("{0:>8}{1:>8}{2:>8} {0:>8}{1:>8}{2:>8}  Function", "Before", "After",
                            "Change"));
+        for (const Comparison::Change& change : comparison.changes)
+            expect(change.after);
         for (const Comparison::Change& change : comparison.changes) {
             change_cells(comparison, change.before.self, change.after.self);
             page_.add(" ");
@@ -142,7 +146,12 @@ private:
         return line.add(escape(command)).take();
     }
 
-    void title(std::string_view text) { page_.end_line().add(text, Ink::bold).end_line(); }
+    void title(std::string_view text)
+    {
+        namesakes_.clear();
+        page_.end_line().add(text, Ink::bold).end_line();
+    }
+
     void header(std::string_view text)
     {
         page_.add(text.substr(0, text.find_last_not_of(' ') + 1), Ink::dim).end_line();
@@ -156,8 +165,15 @@ private:
 
     [[nodiscard]] std::string function(const std::string& name) const
     {
-        return style_.full_names ? name : shorten(name);
+        if (style_.full_names)
+            return name;
+        const std::string brief = shorten(name);
+        const auto namesakes = namesakes_.find(brief);
+        return namesakes != namesakes_.end() && namesakes->second.size() > 1 ? name : brief;
     }
+
+    /// Until the next title, functions that would look the same as this one keep their full names.
+    void expect(const Row& row) { namesakes_[shorten(row.name)].insert(row.name); }
 
     void share_cell(std::uint64_t weight, std::uint64_t whole, bool heat)
     {
@@ -228,6 +244,8 @@ private:
     {
         constexpr std::size_t widest_column = 48;
         const bool functions = table.view.kind == Kind::function;
+        for (const Row& row : table.rows)
+            expect(row);
         std::size_t column = 0;
         for (const Row& row : table.rows) {
             const std::size_t width =
@@ -325,6 +343,7 @@ private:
 
     TextStyle style_;
     TextPage page_;
+    std::map<std::string, std::set<std::string_view>> namesakes_; ///< by short name
 };
 
 } // namespace

@@ -97,6 +97,13 @@ def test_shortening_and_folding_can_be_turned_off(busy):
     assert text.count(" walk\n") == 3
 
 
+def test_a_table_tells_overloads_apart(tmp_path):
+    stacks = {"_Z3addi": 3, "_Z3addd": 2, "_Z3subi": 1}
+    text = report(profiles.of_stacks(tmp_path / "test.data", stacks), "--flat")
+    names = [line.split()[-2] for line in text.splitlines()[-3:]]
+    assert names == ["add(int)", "add(double)", "sub(…)"]
+
+
 def test_the_summary_as_json(busy):
     summary = document(busy)["summary"]
     counters = summary.pop("counters")
