@@ -51,8 +51,7 @@ def kernel(request):
     kernel = Kernel(request.config.getoption("kernel"))
     # Built before any guest boots, since a guest caches what it has seen of the host.
     for source in ("kmod", TEST_MODULE):
-        if (CHECKOUT / source / "Kbuild").exists():
-            kernel.build_modules(source)
+        kernel.build_modules(source)
     return kernel
 
 
@@ -136,11 +135,24 @@ def record(guest, scratch):
 
 
 @pytest.fixture
-def test_module(guest, kernel):
-    """Loads the module of qemu-tests/module/ for this test, and gives its file."""
-    (module,) = kernel.build_modules(TEST_MODULE).glob("*.ko")
-    guest.run(["insmod", module])
-    yield module
+def swap(guest):
+    """Gives the guest a swap device for this test."""
+    guest.run(
+        "[ -e /dev/zram0 ] || modprobe zram; echo 256M >/sys/block/zram0/disksize"
+        " && mkswap /dev/zram0 && swapon /dev/zram0"
+    )
+    yield
     if guest.agent.alive:
         guest.kill_processes()
-        guest.unload_module(module.stem.replace("-", "_"))
+        guest.run("swapoff /dev/zram0 && echo 1 >/sys/block/zram0/reset")
+
+
+@pytest.fixture
+def test_module(guest, kernel):
+    """Loads cctrace_test.ko for this test, and gives the folder of the test modules."""
+    folder = kernel.build_modules(TEST_MODULE)
+    guest.run(["insmod", folder / "cctrace_test.ko"])
+    yield folder
+    if guest.agent.alive:
+        guest.kill_processes()
+        guest.unload_module("cctrace_test")

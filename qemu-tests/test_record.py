@@ -4,10 +4,8 @@
 import signal
 
 import pytest
-from harness import CCTRACE, MAIN, PROGRAMS, Recording, assert_chains, waits
-from harness.waits import libc
+from harness import CCTRACE, MAIN, PROGRAMS, QUICK, Recording, assert_chains, libc, waits
 
-QUICK = "--no-debuginfo"
 READS = f"{QUICK} -e syscalls:sys_enter_read"
 NOBODY = 65534
 # What sudo leaves in the environment of the command that it runs as root.

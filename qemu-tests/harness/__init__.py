@@ -3,9 +3,10 @@
 
 from vmlib import CHECKOUT, Guest, GuestError, Hardware
 
-from .chains import ANY, MAIN, SYSCALL, THREAD, assert_chains, describe, matches
+from .chains import ANY, MAIN, SYSCALL, THREAD, assert_chains, describe, libc, matches
 from .recorder import CCTRACE, Recorder, Recording
 from .samples import Frame, Sample, parse_script
+from .scenes import MARKS, QUICK, assert_balanced, workload_chain
 
 PROGRAMS = CHECKOUT / "build/programs"
 
@@ -14,7 +15,9 @@ __all__ = [
     "CCTRACE",
     "CHECKOUT",
     "MAIN",
+    "MARKS",
     "PROGRAMS",
+    "QUICK",
     "SYSCALL",
     "THREAD",
     "Frame",
@@ -24,8 +27,11 @@ __all__ = [
     "Recorder",
     "Recording",
     "Sample",
+    "assert_balanced",
     "assert_chains",
     "describe",
+    "libc",
     "matches",
     "parse_script",
+    "workload_chain",
 ]

@@ -22,6 +22,11 @@ THREAD: Pattern = ["start_thread", re.compile(r"_*(GI_+)?clone3?")]
 SYSCALL: Pattern = ["do_syscall_64", "entry_SYSCALL_64_after_hwframe"]
 
 
+def libc(name: str) -> re.Pattern[str]:
+    """Any of glibc's aliases for a function."""
+    return re.compile(rf"_*(GI_+)?(libc_)?{name}")
+
+
 def fits(name: str, item: str | re.Pattern[str]) -> bool:
     return name == item if isinstance(item, str) else bool(item.fullmatch(name))
 
@@ -58,19 +63,37 @@ def describe(samples: Iterable[Sample]) -> str:
     return "\n".join(f"{count:7} {chain}" for chain, count in chains.most_common(8))
 
 
+def is_interrupted(sample: Sample, at: int) -> bool:
+    """Whether a kernel frame is the first of a timer sample, or follows entry code."""
+    return ":" not in sample.event if at == 0 else sample.kernel[at - 1].symbol.startswith("asm_")
+
+
+def ends_interrupted(sample: Sample) -> bool:
+    return bool(sample.kernel) and is_interrupted(sample, len(sample.kernel) - 1)
+
+
+def has_needless_guess(sample: Sample) -> bool:
+    """With frame pointers, only the caller of an interrupted function is in doubt."""
+    return any(
+        frame.guessed and not is_interrupted(sample, at - 1)
+        for at, frame in enumerate(sample.kernel)
+    )
+
+
 def assert_chains(
     samples: Sequence[Sample],
     *,
     minimum: int,
     user: Pattern = (...,),
-    kernel: Pattern = (...,),
+    kernel: Pattern | None = None,
     ending: str = "complete",
     guessed: bool = False,
 ) -> None:
     """Asserts that there are `minimum` samples or more, and that every one has these chains.
 
-    The kernel half must be complete, and the user half have `ending`. Inlined
-    frames are left out. No frame may be a guess, unless `guessed` allows it.
+    Inlined frames are left out. The user half must have `ending`, and no guessed frame unless
+    `guessed` allows it. The kernel half must be complete; but without a `kernel` pattern, an
+    interrupt may have landed where the kernel has no unwind data of its own.
     """
     __tracebackhide__ = True
     assert minimum > 0, "an assertion about no samples says nothing"
@@ -79,18 +102,20 @@ def assert_chains(
     def right(sample: Sample) -> bool:
         names = (tuple(sample.kernel_names), tuple(sample.user_names))
         if names not in verdicts:
-            verdicts[names] = matches(names[0], kernel) and matches(names[1], user)
+            verdicts[names] = matches(names[0], kernel or [...]) and matches(names[1], user)
         return (
             verdicts[names]
-            and (sample.kernel_ending, sample.user_ending) == ("complete", ending)
-            and (guessed or not any(frame.guessed for frame in sample.kernel + sample.user))
+            and sample.user_ending == ending
+            and (sample.kernel_ending == "complete" or (not kernel and ends_interrupted(sample)))
+            and (guessed or not any(frame.guessed for frame in sample.user))
+            and not has_needless_guess(sample)
         )
 
     if wrong := [sample for sample in samples if not right(sample)]:
         guesses = sum(any(frame.guessed for frame in sample.user) for sample in wrong)
         raise AssertionError(
             f"{len(wrong)} of {len(samples)} chains ({guesses} with guessed frames) are not\n"
-            f"        {render(kernel)} | {render(user, ending)}\n{describe(wrong)}"
+            f"        {render(kernel or [...])} | {render(user, ending)}\n{describe(wrong)}"
         )
     if len(samples) < minimum:
         raise AssertionError(f"{len(samples)} samples are fewer than {minimum}")

@@ -5,15 +5,9 @@ import re
 
 from vmlib import CHECKOUT, Guest, Job
 
-from .chains import MAIN, SYSCALL, THREAD, Pattern
+from .chains import MAIN, SYSCALL, THREAD, Pattern, libc
 
 SOURCE = CHECKOUT / "qemu-tests/programs/waits.c"
-
-
-def libc(name: str) -> re.Pattern[str]:
-    """Any of glibc's aliases for a function."""
-    return re.compile(rf"_*(GI_+)?(libc_)?{name}")
-
 
 IN_READ: Pattern = [libc("read"), "await_input", "run_read"]
 PIPE_READ: Pattern = ["__schedule", "schedule", "pipe_read", "vfs_read", "ksys_read", *SYSCALL]
@@ -41,11 +35,6 @@ def start(guest: Guest, arguments: str) -> Job:
 
 
 def start_swapped_out(guest: Guest) -> Job:
-    """Turns swap on for good, so the guest must be the test's own."""
-    guest.run(
-        "modprobe zram && echo 32M >/sys/block/zram0/disksize"
-        " && mkswap /dev/zram0 && swapon /dev/zram0"
-    )
     job = start(guest, "swapped")
     job.write(b"x")
     job.wait_for("swapped")

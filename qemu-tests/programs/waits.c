@@ -5,63 +5,17 @@
  * Threads that wait in known ways. Modes that need a go-ahead print "ready" and
  * read a byte from the standard input.
  */
-#define _GNU_SOURCE
-#include <err.h>
-#include <pthread.h>
-#include <sched.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
+#include "scene.h"
+
 #include <sys/epoll.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
-#include <time.h>
-#include <unistd.h>
 
-#define FRAME __attribute__((noipa))
-/* Keeps the call before it from becoming a jump. */
-#define NO_TAIL_CALL() __asm__ volatile("")
-
-#define MILLISECOND	1000000L
-#define PAGE		4096
 #define DEPTH		300
 #define STACK_PAGES	128
 
 static long count;
 static char byte;
-
-static void say(const char *text)
-{
-	puts(text);
-	fflush(stdout);
-}
-
-static long now(clockid_t clock)
-{
-	struct timespec time;
-
-	clock_gettime(clock, &time);
-	return time.tv_sec * 1000 * MILLISECOND + time.tv_nsec;
-}
-
-static void pin_to(int cpu)
-{
-	cpu_set_t set;
-
-	CPU_ZERO(&set);
-	CPU_SET(cpu, &set);
-	if (sched_setaffinity(0, sizeof(set), &set))
-		err(1, "sched_setaffinity");
-}
-
-static pthread_t spawn(void *(*function)(void *), long argument)
-{
-	pthread_t thread;
-
-	if (pthread_create(&thread, NULL, function, (void *)argument))
-		errx(1, "pthread_create failed");
-	return thread;
-}
 
 static FRAME void await_input(void)
 {
@@ -184,8 +138,6 @@ static FRAME void *deep_sleeper(void *unused)
 static FRAME void run_swapped(void)
 {
 	unsigned char present[STACK_PAGES];
-	pthread_attr_t attributes;
-	pthread_t thread;
 	int resident;
 	char *stack;
 
@@ -193,9 +145,7 @@ static FRAME void run_swapped(void)
 		     MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
 	/* Pages that wait in another CPU's batch cannot be paged out. */
 	pin_to(0);
-	pthread_attr_init(&attributes);
-	pthread_attr_setstack(&attributes, stack, STACK_PAGES * PAGE);
-	pthread_create(&thread, &attributes, deep_sleeper, NULL);
+	spawn_on(stack, STACK_PAGES * PAGE, deep_sleeper, 0);
 	run_read();
 	do {
 		if (madvise(stack, STACK_PAGES * PAGE, MADV_PAGEOUT) ||
@@ -283,25 +233,7 @@ static FRAME void run_migrate(void)
 	printf("%ld\n", now(CLOCK_MONOTONIC) - begin);
 }
 
-static const struct {
-	const char *name;
-	void (*run)(void);
-} modes[] = {
-	{ "deadlock", run_deadlock },	{ "epoll", run_epoll },
-	{ "migrate", run_migrate },	{ "naps", run_naps },
-	{ "ping-pong", run_ping_pong },	{ "pool", run_pool },
-	{ "read", run_read },		{ "spin", run_spin },
-	{ "swapped", run_swapped },	{ "vfork", run_vfork },
-};
-
-int main(int argc, char **argv)
-{
-	count = argc > 2 ? atol(argv[2]) : 0;
-	for (size_t i = 0; argc > 1 && i < sizeof(modes) / sizeof(modes[0]); i++) {
-		if (!strcmp(argv[1], modes[i].name)) {
-			modes[i].run();
-			return 0;
-		}
-	}
-	errx(2, "unknown mode");
-}
+MODES({ "deadlock", run_deadlock }, { "epoll", run_epoll }, { "migrate", run_migrate },
+      { "naps", run_naps }, { "ping-pong", run_ping_pong }, { "pool", run_pool },
+      { "read", run_read }, { "spin", run_spin }, { "swapped", run_swapped },
+      { "vfork", run_vfork })

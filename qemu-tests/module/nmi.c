@@ -1,0 +1,116 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * An emulated guest has no PMU, so this stands in for one. Writing 1 to the
+ * parameter has each CPU's timer send NMIs to the others, and each NMI
+ * overflows the "cycles" counters of the CPU that it lands on.
+ */
+#include <linux/hrtimer.h>
+#include <linux/module.h>
+#include <linux/perf_event.h>
+#include <asm/apic.h>
+#include <asm/nmi.h>
+
+#include "test.h"
+
+#define INTERVAL_NS	(1300 * NSEC_PER_USEC)
+
+static DEFINE_PER_CPU(struct perf_event *, counter);
+static DEFINE_PER_CPU(struct hrtimer, timer);
+static bool running;
+
+static int on_nmi(unsigned int type, struct pt_regs *regs)
+{
+	struct perf_event *event = this_cpu_read(counter);
+	struct perf_sample_data data;
+
+	if (event) {
+		perf_sample_data_init(&data, 0, 1);
+		event->overflow_handler(event, &data, regs);
+	}
+	return NMI_HANDLED;
+}
+
+static enum hrtimer_restart send_nmis(struct hrtimer *self)
+{
+	apic->send_IPI_allbutself(NMI_VECTOR);
+	hrtimer_forward_now(self, INTERVAL_NS);
+	return HRTIMER_RESTART;
+}
+
+static void start_timer(void *unused)
+{
+	struct hrtimer *own = this_cpu_ptr(&timer);
+
+	hrtimer_init(own, CLOCK_MONOTONIC, HRTIMER_MODE_REL_PINNED_HARD);
+	own->function = send_nmis;
+	/* Out of step, or each NMI would land in the other's timer. */
+	hrtimer_start(own, INTERVAL_NS * (2 + smp_processor_id()) / 2, HRTIMER_MODE_REL_PINNED_HARD);
+}
+
+static int init_counter(struct perf_event *event)
+{
+	return event->attr.type == PERF_TYPE_HARDWARE ? 0 : -ENOENT;
+}
+
+static int add_counter(struct perf_event *event, int flags)
+{
+	return this_cpu_cmpxchg(counter, NULL, event) ? -EBUSY : 0;
+}
+
+static void remove_counter(struct perf_event *event, int flags)
+{
+	this_cpu_write(counter, NULL);
+}
+
+static void ignore_change(struct perf_event *event, int flags)
+{
+}
+
+static void ignore_read(struct perf_event *event)
+{
+}
+
+static struct pmu pmu = {
+	.module		= THIS_MODULE,
+	.task_ctx_nr	= perf_invalid_context,
+	.event_init	= init_counter,
+	.add		= add_counter,
+	.del		= remove_counter,
+	.start		= ignore_change,
+	.stop		= ignore_change,
+	.read		= ignore_read,
+};
+
+static int start(const char *text, const struct kernel_param *parameter)
+{
+	int err;
+
+	if (running)
+		return -EBUSY;
+	/* Where there is a real PMU, that one sends the NMIs. */
+	if (perf_pmu_register(&pmu, "cpu", PERF_TYPE_RAW))
+		return 0;
+	err = register_nmi_handler(NMI_LOCAL, on_nmi, 0, KBUILD_MODNAME);
+	if (err) {
+		perf_pmu_unregister(&pmu);
+		return err;
+	}
+	on_each_cpu(start_timer, NULL, true);
+	running = true;
+	return 0;
+}
+module_param_call(nmi, start, NULL, NULL, 0200);
+
+void test_nmi_stop(void)
+{
+	unsigned int cpu;
+
+	if (!running)
+		return;
+	for_each_online_cpu(cpu)
+		hrtimer_cancel(per_cpu_ptr(&timer, cpu));
+	/* The last NMIs must find their handler. */
+	kick_all_cpus_sync();
+	unregister_nmi_handler(NMI_LOCAL, KBUILD_MODNAME);
+	perf_pmu_unregister(&pmu);
+}

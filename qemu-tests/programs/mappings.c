@@ -1,0 +1,120 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Code that comes, goes and moves. */
+#include "scene.h"
+
+#include <dlfcn.h>
+#include <sys/mman.h>
+
+typedef void (*function)(void);
+
+static long count;
+
+static FRAME void call(function callee)
+{
+	callee();
+	NO_TAIL_CALL();
+}
+
+static void *load(const char *library, const char *name, void **handle)
+{
+	*handle = dlopen(library, RTLD_NOW);
+	if (!*handle)
+		errx(1, "%s", dlerror());
+	return dlsym(*handle, name);
+}
+
+static FRAME void run_reuse(void)
+{
+	for (long i = 0; i < count; i++) {
+		void *handle, *red, *blue;
+
+		red = load("$ORIGIN/libred.so", "red", &handle);
+		call(red);
+		dlclose(handle);
+		blue = load("$ORIGIN/libblue.so", "blue", &handle);
+		call(blue);
+		dlclose(handle);
+		if (red != blue)
+			errx(1, "the address was not used again");
+	}
+}
+
+static char *page_of(void *address)
+{
+	return (char *)((unsigned long)address & -PAGE);
+}
+
+static void move(char *from, char *to)
+{
+	if (mremap(from, PAGE, PAGE, MREMAP_MAYMOVE | MREMAP_FIXED, to) != to)
+		err(1, "mremap");
+}
+
+/* Two pages of code change places. Neither the count of such pages nor an address changes. */
+static FRAME void run_mremap(void)
+{
+	char *spare = mmap(NULL, PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	void *handle;
+	void *here = load("$ORIGIN/libred.so", "red", &handle);
+	void *there = load("$ORIGIN/libblue.so", "blue", &handle);
+
+	for (long i = 0; i < 2 * count; i++) {
+		call(here);
+		move(page_of(here), spare);
+		move(page_of(there), page_of(here));
+		move(spare, page_of(there));
+	}
+}
+
+static FRAME void run_stripped(void)
+{
+	void *handle;
+	function (*exported)(void) = load("$ORIGIN/libstripped.so", "exported", &handle);
+
+	call(exported());
+	NO_TAIL_CALL();
+}
+
+static FRAME void runtime_helper(void)
+{
+	mark();
+}
+
+/* push %rbp; mov %rsp, %rbp; call *%rdi; pop %rbp; ret */
+static const unsigned char generated[] = { 0x55, 0x48, 0x89, 0xe5, 0xff, 0xd7, 0x5d, 0xc3 };
+
+static FRAME void enter_generated(void *code)
+{
+	char path[32];
+	FILE *map;
+
+	snprintf(path, sizeof(path), "/tmp/perf-%d.map", getpid());
+	map = fopen(path, "w");
+	fprintf(map, "%p %zx generated code\n", code, sizeof(generated));
+	fclose(map);
+	for (long i = 0; i < count; i++)
+		((void (*)(function))code)(runtime_helper);
+}
+
+static FRAME void run_anonymous(void)
+{
+	void *code = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	memcpy(code, generated, sizeof(generated));
+	mprotect(code, PAGE, PROT_READ | PROT_EXEC);
+	enter_generated(code);
+	NO_TAIL_CALL();
+}
+
+static FRAME void run_memfd(void)
+{
+	int fd = memfd_create("code", 0);
+
+	if (write(fd, generated, sizeof(generated)) < 0)
+		err(1, "write");
+	enter_generated(mmap(NULL, PAGE, PROT_READ | PROT_EXEC, MAP_SHARED, fd, 0));
+	NO_TAIL_CALL();
+}
+
+MODES({ "anonymous", run_anonymous }, { "memfd", run_memfd }, { "mremap", run_mremap },
+      { "reuse", run_reuse }, { "stripped", run_stripped })

@@ -1,0 +1,110 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* What the test programs share. A program has modes: PROGRAM MODE [COUNT]. */
+#ifndef SCENE_H
+#define SCENE_H
+
+#ifndef _GNU_SOURCE
+#define _GNU_SOURCE
+#endif
+#include <err.h>
+#include <pthread.h>
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+/* A function that stays one frame of its own, under its own name. */
+#define FRAME __attribute__((noipa))
+#define INLINE static inline __attribute__((always_inline))
+/* Keeps the call before it from becoming a jump. */
+#define NO_TAIL_CALL() __asm__ volatile("")
+
+#define MILLISECOND	1000000L
+#define PAGE		4096
+
+/* Touches no stack, and adds no frame. */
+INLINE long system_call(long number, long a, long b, long c)
+{
+	register long d __asm__("r10") = 0;
+
+	__asm__ volatile("syscall" : "+a"(number) : "D"(a), "S"(b), "d"(c), "r"(d)
+			 : "rcx", "r11", "memory");
+	return number;
+}
+
+/* The event that tests record. Its first user frame is the caller. */
+INLINE void mark(void)
+{
+	system_call(SYS_getppid, 0, 0, 0);
+}
+
+INLINE void say(const char *text)
+{
+	puts(text);
+	fflush(stdout);
+}
+
+INLINE long now(clockid_t clock)
+{
+	struct timespec time;
+
+	clock_gettime(clock, &time);
+	return time.tv_sec * 1000 * MILLISECOND + time.tv_nsec;
+}
+
+INLINE void pin_to(int cpu)
+{
+	cpu_set_t set;
+
+	CPU_ZERO(&set);
+	CPU_SET(cpu, &set);
+	if (sched_setaffinity(0, sizeof(set), &set))
+		err(1, "sched_setaffinity");
+}
+
+/* With @stack NULL, the thread gets the usual one. */
+INLINE pthread_t spawn_on(void *stack, size_t size, void *(*function)(void *), long argument)
+{
+	pthread_attr_t attributes;
+	pthread_t thread;
+
+	pthread_attr_init(&attributes);
+	if (stack)
+		pthread_attr_setstack(&attributes, stack, size);
+	if (pthread_create(&thread, &attributes, function, (void *)argument))
+		errx(1, "pthread_create failed");
+	return thread;
+}
+
+INLINE pthread_t spawn(void *(*function)(void *), long argument)
+{
+	return spawn_on(NULL, 0, function, argument);
+}
+
+struct mode {
+	const char *name;
+	void (*run)(void);
+};
+
+#define RUN(mode) mode()
+
+/* Defines main(), which sets the file's `count` and calls one of the modes. */
+#define MODES(...)									\
+	int main(int argc, char **argv)							\
+	{										\
+		static const struct mode modes[] = { __VA_ARGS__ };			\
+											\
+		count = argc > 2 ? atol(argv[2]) : 0;					\
+		for (size_t i = 0; argc > 1 && i < sizeof(modes) / sizeof(*modes); i++) {	\
+			if (!strcmp(argv[1], modes[i].name)) {				\
+				RUN(modes[i].run);					\
+				return 0;						\
+			}								\
+		}									\
+		errx(2, "unknown mode");						\
+	}
+
+#endif /* SCENE_H */

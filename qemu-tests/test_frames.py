@@ -1,0 +1,136 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""Frames that are deep, large, hand-made or wrongly described, and signal frames."""
+
+import re
+
+import pytest
+from harness import (
+    MAIN,
+    MARKS,
+    QUICK,
+    THREAD,
+    assert_chains,
+    describe,
+    libc,
+    matches,
+)
+
+TRAMPOLINE = "__restore_rt"
+
+
+@pytest.mark.parametrize("depth", [100, 1000, 10000])
+def test_depth(record, depth):
+    samples = record(f"{MARKS} --max-stack 16384 -- frames deep {depth}").samples
+    assert_chains(samples, minimum=2, user=["leaf", *["descend"] * depth, "run_deep", *MAIN])
+
+
+def test_the_default_limit_is_1024_frames(record):
+    recording = record(f"{MARKS} -- sh -c 'frames deep 1018; frames deep 1019'")
+    samples = recording.select(comm="frames")
+    assert_chains(samples[:2], minimum=2, user=["leaf", *["descend"] * 1018, "run_deep", *MAIN])
+    cut = ["leaf", *["descend"] * 1019, "run_deep", *MAIN[:-1]]
+    assert_chains(samples[2:], minimum=2, user=cut, ending="depth limit")
+    assert "--max-stack" in recording.read("explain")
+
+
+@pytest.mark.quick
+def test_large_dynamic_and_realigned_frames(record):
+    chain = ["leaf", "over_32k", "over_64k", "over_1m", "with_alloca", "realigned", "run_sizes"]
+    assert_chains(record(f"{MARKS} -- frames sizes 20").samples, minimum=20, user=[*chain, *MAIN])
+
+
+def test_a_call_that_ends_its_function(record):
+    samples = record(f"{MARKS} -- frames noreturn").samples
+    assert_chains(samples, minimum=1, user=["give_up", "ends_in_call", "run_noreturn", *MAIN])
+
+
+def test_assembly_without_unwind_data_ignores_stale_return_addresses(record):
+    samples = record(f"{MARKS} -- frames no-data").samples
+    assert_chains(samples, minimum=1, user=["leaf", "no_data", "run_no_data", *MAIN], guessed=True)
+    assert [frame.symbol for frame in samples[0].user if frame.guessed] == ["run_no_data"]
+
+
+@pytest.mark.parametrize(
+    "mode, function", [("negative", "negative_offset"), ("loop", "returns_to_itself")]
+)
+def test_wrong_unwind_data(record, mode, function):
+    recording = record(f"{MARKS} -- frames {mode}")
+    assert_chains(recording.samples, minimum=1, user=["leaf", function], ending="bad frame")
+    assert function in recording.read("explain")
+
+
+def test_a_plt_stub(record):
+    samples = record(f"{QUICK} -- frames plt 1500").select(through="pthread_testcancel@plt")
+    chain = ["pthread_testcancel@plt", "run_plt", *MAIN]
+    assert_chains(samples, minimum=10, user=chain)
+
+
+def test_the_lazy_binding_resolver(record):
+    recording = record(f"{QUICK} -- env LD_BIND_NOT=1 frames plt 1500")
+    resolver = re.compile("_dl_runtime_resolve_.*")
+    binding = [s for s in recording.samples if matches(s.user_names, [..., resolver, ...])]
+    in_loop = [sample for sample in binding if "run_plt" in sample.user_names]
+    assert_chains(in_loop, minimum=300, user=[..., resolver, "run_plt", *MAIN])
+    assert len(in_loop) > 0.95 * len(binding), describe(binding)
+
+
+def test_the_vdso(record):
+    recording = record(f"{QUICK} -- frames vdso 1500")
+    samples = [s for s in recording.samples if s.user and s.user[0].file == "[vdso]"]
+    callers = [libc("clock_gettime"), "run_vdso", *MAIN]
+    chain = [..., "__vdso_clock_gettime", *callers]
+    assert_chains(samples, minimum=100, user=chain)
+
+
+@pytest.mark.quick
+@pytest.mark.parametrize("stack", ["nested", "above", "below"])
+def test_nested_signal_handlers(record, stack):
+    handlers = ["inner_handler", TRAMPOLINE, "outer_handler", TRAMPOLINE]
+    chain = [*handlers, "interrupted", "with_alternate_stack", *THREAD]
+    assert_chains(record(f"{MARKS} -- signals {stack} 10").samples, minimum=10, user=chain)
+
+
+def test_a_signal_on_the_first_instruction(record):
+    chain = ["skip_trap", TRAMPOLINE, "traps_at_once", "run_first", *MAIN]
+    assert_chains(record(f"{MARKS} -- signals first 10").samples, minimum=10, user=chain)
+
+
+def test_samples_during_delivery_and_sigreturn(record):
+    """The kernel rewrites the registers one by one. No mixture of old and new may be walked."""
+    recording = record(f"{QUICK} -F 3000 -- signals storm 2000")
+    times = [sample.time for sample in recording.select(through="traps_at_once")]
+    during = [s for s in recording.samples if times[0] <= s.time <= times[-1]]
+    trapped = ["traps_at_once", "run_storm", *MAIN]
+    true_chains = [
+        ["skip_trap", TRAMPOLINE, *trapped],
+        [TRAMPOLINE, *trapped],
+        trapped,
+        trapped[1:],
+        [..., libc("clock_gettime"), *trapped[1:]],
+        ["clock_gettime@plt", *trapped[1:]],
+    ]
+    whole = [sample for sample in during if sample.user_ending == "complete"]
+    wrong = [s for s in whole if not any(matches(s.user_names, chain) for chain in true_chains)]
+    assert not wrong, describe(wrong)
+    assert len(whole) >= max(1000, 0.99 * len(during)), describe(during)
+
+
+def test_a_makecontext_fiber(record):
+    samples = record(f"{MARKS} -- fibers ucontext").samples
+    assert_chains(samples, minimum=1, user=["in_fiber", "fiber_entry", "__start_context"])
+
+
+def test_a_boost_fiber(record):
+    entry = re.compile("(void )?boost::context::detail::fiber_entry<.*")
+    chain = ["in_fiber", "fiber_entry", entry, "make_fcontext"]
+    assert_chains(record(f"{MARKS} -- fibers boost").samples, minimum=1, user=chain)
+
+
+def test_a_return_probe_is_named_and_not_walked_through(guest, record):
+    offset = guest.run("nm $(which frames) | awk '$3 == \"over_64k\" { print $1 }'").stdout.strip()
+    probes = "/sys/kernel/tracing/uprobe_events"
+    guest.run(f'echo "r:test/returns $(which frames):0x{offset}" >>{probes}')
+    recording = record(f"{MARKS} -e test:returns -- frames sizes 3")
+    guest.run(f"echo -:test/returns >>{probes}")
+    marks = recording.select(event="syscalls:sys_enter_getppid")
+    assert_chains(marks, minimum=3, user=["leaf", "over_32k", "over_64k"], ending="return probe")

@@ -1,0 +1,122 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""Tasks that start, exec and exit, and tasks that have no user stack to walk."""
+
+import re
+
+import pytest
+from harness import (
+    MAIN,
+    MARKS,
+    QUICK,
+    THREAD,
+    assert_chains,
+    libc,
+)
+
+CLONES = f"{QUICK} -e syscalls:sys_enter_clone3,syscalls:sys_exit_clone3"
+CLONE = libc("clone3")
+
+
+def test_pthread_create(record):
+    recording = record(f"{CLONES} -- lifecycle thread 10")
+    parent = [sample for sample in recording.samples if sample.tid == sample.pid]
+    callers = ["create_thread", libc("pthread_create.*"), "run_thread", *MAIN]
+    assert_chains(parent, minimum=20, user=[CLONE, libc("clone_internal"), *callers])
+    children = [sample for sample in recording.samples if sample.tid != sample.pid]
+    assert_chains(children, minimum=10, user=[CLONE])
+
+
+def test_posix_spawn(record):
+    recording = record(f"{CLONES},syscalls:sys_enter_execve -- lifecycle spawn 10")
+    first = recording.samples[0].pid
+    callers = ["__spawnix", "__spawni", libc("posix_spawn.*"), "run_spawn", *MAIN]
+    assert_chains(
+        recording.select(pid=first), minimum=20, user=[CLONE, libc("clone_internal"), *callers]
+    )
+    execs = recording.select(event="syscalls:sys_enter_execve")
+    assert_chains(execs, minimum=10, user=[libc("execve"), "__spawni_child", CLONE])
+
+
+def test_vfork_keeps_its_return_address_in_a_register(record):
+    recording = record(f"{QUICK} -e syscalls:sys_enter_vfork -- lifecycle vfork 10")
+    assert_chains(recording.samples, minimum=10, user=[libc("vfork"), "run_vfork", *MAIN])
+
+
+@pytest.mark.quick
+def test_a_vfork_child_whose_stack_the_parent_takes_back(record):
+    """No table is loaded yet, so the first walk ends after the parent has moved on."""
+    recording = record(f"{QUICK} -e syscalls:sys_enter_execve -- env lifecycle vfork 10")
+    samples = recording.select(comm="lifecycle")
+    assert_chains(samples, minimum=10, user=["replace_program", "run_vfork", *MAIN])
+    assert recording.summary["counters"]["pauses"] > 0
+
+
+def assert_old_chain_or_exited(samples, chain):
+    """The old program's chain as long as its stack exists, and `exited` from then on."""
+    whole = [sample for sample in samples if sample.user_ending == "complete"]
+    assert_chains(whole, minimum=1, user=chain)
+    assert_chains(samples[len(whole) :], minimum=1, user=[], ending="exited")
+
+
+@pytest.mark.quick
+def test_events_inside_execve(record):
+    events = "kmem:mm_page_alloc,kmem:kmem_cache_alloc,sched:sched_process_exec"
+    recording = record(f"{QUICK} -e {events} -- env lifecycle exec")
+    *_, began, ended = recording.select(event="sched:sched_process_exec")
+    inside = [
+        sample
+        for sample in recording.samples
+        if began.time < sample.time < ended.time
+        and "__x64_sys_execve" in sample.kernel_names
+        and not any(name.startswith(("asm_sysvec", "asm_common")) for name in sample.kernel_names)
+        and sample.user_names != ["_start"]
+    ]
+    assert_old_chain_or_exited(inside, ["replace_program", "run_exec", *MAIN])
+
+
+@pytest.mark.quick
+def test_events_inside_exit_group(record):
+    events = "syscalls:sys_enter_exit_group,mmap:exit_mmap,sched:sched_process_exit"
+    samples = record(f"{QUICK} -e {events} -- env lifecycle exit").select(comm="lifecycle")
+    assert_old_chain_or_exited(samples, ["run_exit", *MAIN])
+
+
+def test_the_main_thread_exits_first(record):
+    samples = record(f"{MARKS} -- lifecycle orphan 10").samples
+    assert_chains(samples, minimum=10, user=["survivor", *THREAD])
+
+
+@pytest.mark.kernels("6.1", "6.12", "rt")
+def test_1000_short_processes_from_new_binaries(record):
+    # With one layout for all, the emulator translates libc once, and a stale cache would show.
+    samples = record(f"{MARKS} -- setarch -R lifecycle many 1000", timeout=1200).samples
+    assert len(samples) == 1000
+    assert [sample.user[0].file for sample in samples] == [f"/tmp/copy-{n}" for n in range(1000)]
+    assert_chains(samples[::4], minimum=250, user=["construct", *MAIN[2:]])
+    del samples[::4]
+    assert_chains(samples, minimum=750, user=["run_mark", *MAIN])
+
+
+def test_a_32_bit_process(record):
+    recording = record(f"{QUICK} -e raw_syscalls:sys_enter -- plain-32-bit")
+    kernel = [..., re.compile("entry_(SYSENTER|SYSCALL|INT80)_compat.*|asm_int80_emulation")]
+    assert_chains(recording.samples, minimum=5, kernel=kernel, user=[], ending="32-bit task")
+
+
+def test_an_io_uring_worker(record):
+    recording = record(f"{QUICK} -- lifecycle io_uring 1000")
+    samples = recording.select(through="io_sq_thread")
+    kernel = [..., "io_sq_thread", "ret_from_fork", ...]
+    assert_chains(samples, minimum=100, kernel=kernel, user=[])
+    assert recording.summary["user_endings"]["none"] >= len(samples)
+
+
+def test_an_event_after_the_last_look_at_task_work(record):
+    """This one fires on the very way out, so its deferred walk must not wait for the next entry."""
+    event = "x86_fpu:x86_fpu_regs_activated"
+    recording = record(f"{QUICK} -e {event} -- paging fork 20")
+    samples = recording.select(through="mark_in_children")
+    chain = ["mark_in_children", *["descend"] * 300, "diver", *THREAD]
+    assert_chains(samples, minimum=20, user=chain)
+    assert len({sample.pid for sample in samples}) == 21
+    assert all(sample.user_ending == "complete" for sample in recording.samples)

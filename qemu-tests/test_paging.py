@@ -1,0 +1,70 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""Stacks whose pages are not present when the event fires."""
+
+import pytest
+from harness import MARKS, QUICK, THREAD, assert_chains
+
+DIVE = [*["descend"] * 300, "diver", *THREAD]
+both_builds = pytest.mark.parametrize("program", ["paging", "paging-frame-pointers"])
+
+
+def page_deferrals(recording):
+    """The deferred walks that did not wait for a table."""
+    counters = recording.summary["counters"]
+    return counters["deferrals"] - counters["pauses"]
+
+
+@both_builds
+def test_numa_balancing(guest, kernel, record, program):
+    if not kernel.has("NUMA_BALANCING"):
+        pytest.skip("this kernel has no NUMA balancing")
+    job = guest.start([program, "numa"])
+    job.wait_for("ready")
+    recording = record.start(f"{QUICK} -F 200 -p {job.pid}")
+    guest.run(
+        "count() { cctrace status | awk -v name=$1 '$1 == name { gsub(\",\", \"\"); print $2 }'; };"
+        "until (($(count deferrals) - $(count pauses) > 3 && $(count recorded) > 600)); do"
+        "    sleep 1; "
+        "done"
+    )
+    assert_chains(recording.stop().samples, minimum=600, user=["spin", *DIVE])
+    assert page_deferrals(recording) > 3
+
+
+@pytest.mark.quick
+@both_builds
+def test_swapped_out(record, swap, program):
+    recording = record(f"{MARKS} -- {program} swap 20")
+    assert_chains(recording.samples, minimum=40, user=["page_out", *DIVE])
+    assert page_deferrals(recording) >= 40
+
+
+def test_frame_pointers_alone_also_survive_swapping(record, swap):
+    recording = record(f"{MARKS} --unwind fp -- paging-frame-pointers swap 20")
+    assert_chains(recording.samples, minimum=40, user=["page_out", *DIVE[:-1]], guessed=True)
+    assert page_deferrals(recording) >= 40
+    assert recording.summary["counters"]["table_pieces"] == 0
+
+
+def test_not_yet_mapped_in_a_child(record):
+    recording = record(f"{MARKS} -- paging fork 20")
+    assert_chains(recording.samples, minimum=20, user=["mark_in_children", *DIVE])
+    assert page_deferrals(recording) >= 20
+
+
+@pytest.mark.quick
+def test_userfaultfd_that_nobody_serves(record):
+    samples = record(f"{MARKS} -- paging userfaultfd 20").samples
+    depth = len(samples[0].user) - 1
+    assert 100 < depth < 300
+    chain = ["hand_to_nobody", *["descend"] * depth]
+    assert_chains(samples, minimum=20, user=chain, ending="unreadable page")
+
+
+def test_a_walk_that_keeps_failing_does_not_trap_the_task(record):
+    """rseq_update fires after task-work, so deferring for it could go round for ever."""
+    recording = record(f"{QUICK} -e rseq:rseq_update -- paging userfaultfd 50")
+    samples = recording.select(through="hand_to_nobody")
+    chain = [..., "hand_to_nobody", *["descend"] * 100, ...]
+    assert_chains(samples, minimum=50, user=chain, ending="unreadable page")
+    assert len(samples) < 2000
