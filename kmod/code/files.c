@@ -2,6 +2,8 @@
 #include <linux/cred.h>
 #include <linux/fs_struct.h>
 #include <linux/jhash.h>
+#include <linux/mount.h>
+#include <linux/namei.h>
 #include <linux/pid_namespace.h>
 #include <linux/sched/task.h>
 #include <linux/slab.h>
@@ -97,12 +99,40 @@ struct cct_file *cct_file_for_mapping(struct cct_files *files, struct file *mapp
 	return file;
 }
 
-/* A process's perf map is under its own root, and named after its own pid. */
+/*
+ * Moves @path from a root to what is mounted on its /tmp, if anything is. A
+ * mount point is always in the dentry cache, so no file system is asked.
+ */
+static bool enter_tmp_mount(struct path *path)
+{
+	struct qstr name = QSTR_INIT("tmp", 3);
+	struct path tmp;
+	bool mounted = false;
+
+	name.hash = full_name_hash(path->dentry, name.name, name.len);
+	tmp.dentry = d_lookup(path->dentry, &name);
+	if (!tmp.dentry)
+		return false;
+	tmp.mnt = mntget(path->mnt);
+	while (follow_down_one(&tmp))
+		mounted = true;
+	if (mounted)
+		swap(*path, tmp);
+	path_put(&tmp);
+	return mounted;
+}
+
+/*
+ * A process's perf map is in its own /tmp, and named after its own pid. Holding
+ * the root is not enough: a container's mounts come apart when it exits.
+ */
 static struct cct_file *add_jit(struct cct_files *files, struct cct_file *model,
 				struct task_struct *task)
 {
+	char name[sizeof("tmp/perf-2147483647.map")];
 	struct pid_namespace *ns;
 	struct cct_file *file;
+	bool in_tmp;
 
 	rcu_read_lock();
 	ns = task_active_pid_ns(task);
@@ -114,7 +144,9 @@ static struct cct_file *add_jit(struct cct_files *files, struct cct_file *model,
 		get_fs_root(task->fs, &model->path);
 	task_unlock(task);
 
-	file = add(files, model, "[jit]");
+	in_tmp = model->path.dentry && enter_tmp_mount(&model->path);
+	snprintf(name, sizeof(name), "%sperf-%d.map", in_tmp ? "" : "tmp/", model->pid);
+	file = add(files, model, name);
 	path_put(&model->path);
 	return file;
 }

@@ -36,11 +36,11 @@ struct cct_file_key {
  * @pieces: its unwind table, kept by code/tables.c
  * @key: what makes it this file
  * @node: in the hash table
- * @path: the file, or the process's root. Not a struct file, which would keep
- *	its locks and write access alive.
+ * @path: the file, or a folder above the perf map. Not a struct file, which
+ *	would keep its locks and write access alive.
  * @mtime: to notice new contents; ctime also changes when a file is deleted
  * @pid: for generated code, the process's id as it sees it
- * @name: its path when it was first seen
+ * @name: its path when it was first seen, or the perf map's from @path
  */
 struct cct_file {
 	u32 id;

@@ -3,10 +3,12 @@
 
 WITH_FRAME_POINTERS := build/programs/paging-frame-pointers build/programs/workload-frame-pointers
 CRABS := build/programs/crab-legacy build/programs/crab-v0
-PROGRAMS += $(WITH_FRAME_POINTERS) $(CRABS) build/programs/gopher
+PROGRAMS += $(WITH_FRAME_POINTERS) $(CRABS) build/programs/gopher build/programs/example
 
 build/programs/fibers: PROGRAM_LIBS += -lboost_context
 build/programs/frames: PROGRAM_FLAGS += -fno-toplevel-reorder -Wl,-z,lazy
+build/programs/misuse: PROGRAM_FLAGS += $(patsubst -I%,-isystem %,$(shell pkg-config --cflags libnl-genl-3.0))
+build/programs/misuse: PROGRAM_LIBS += -lnl-genl-3 -lnl-3
 build/programs/workload: PROGRAM_FLAGS += -mno-red-zone
 
 $(WITH_FRAME_POINTERS): build/programs/%-frame-pointers: qemu-tests/programs/%.c $(PROGRAM_HEADERS)
@@ -17,6 +19,10 @@ build/programs/crab-v0: RUST_FLAGS := -C symbol-mangling-version=v0
 $(CRABS): qemu-tests/programs/crab.rs
 	$(call step,RUSTC)
 	$(Q)rustc -O $(RUST_FLAGS) -o $@ $<
+
+build/programs/example: Documentation/example.c kmod/include/uapi/cctrace.h
+	$(call step,CC)
+	$(Q)$(CC) -O2 $(WARNINGS) -Ikmod/include/uapi -o $@ $<
 
 build/programs/gopher: qemu-tests/programs/gopher.go
 	$(call step,GO)

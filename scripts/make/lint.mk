@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # `make lint` checks everything; `make lint FILES='a.cpp b.py'` only those files.
 
-FILES ?= $(shell find .ci Documentation examples kmod qemu-tests scripts user -type f ! -name '*.pyc' 2>/dev/null)
+FILES ?= $(shell find .ci Documentation kmod qemu-tests scripts user -type f ! -name '*.pyc' 2>/dev/null)
 run_by = $(shell grep -slE '^\#!.*($1)' $(filter-out $(addprefix %,$(suffix $(FILES))),$(FILES)) /dev/null)
 
 LINT_CXX = $(filter %.cpp %.hpp,$(FILES))

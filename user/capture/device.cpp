@@ -103,7 +103,7 @@ CodeFile Device::open_file(std::uint32_t id) const
         return {FileKind::vdso, "[vdso]", copy_of_vdso()};
     case CCTRACE_FILE_JIT:
         return {FileKind::jit, fmt::format("/tmp/perf-{}.map", file.pid), UniqueFd(file.fd),
-                file.pid, file.base};
+                text_of(file.path), file.base};
     default:
         return {FileKind::elf, text_of(file.path), UniqueFd(file.fd)};
     }

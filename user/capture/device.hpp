@@ -16,9 +16,9 @@ namespace cctrace {
 struct CodeFile {
     FileKind kind = FileKind::elf;
     std::string path = "[unknown]";
-    /// The ELF image, or for JIT code its process's root. Empty if it has changed or is unreadable.
+    /// The ELF image, or for JIT code a folder. Empty if it has changed or is unreadable.
     UniqueFd fd;
-    std::uint32_t pid = 0;  ///< JIT: the process's id as it sees it
+    std::string perf_map{}; ///< JIT: the way from that folder to the perf map
     std::uint64_t base = 0; ///< JIT: the address of offset 0
 };
 

@@ -97,7 +97,7 @@ void Namer::name_jit(FileId file, bool has_new_locations)
 {
     PerfMap& map = perf_maps_.get(file, [&] {
         CodeFile process = device_.open_file(code_.files[file].module_id);
-        return PerfMap(std::move(process.fd), process.pid);
+        return PerfMap(std::move(process.fd), std::move(process.perf_map));
     });
     if (!map.refresh() && !has_new_locations)
         return;

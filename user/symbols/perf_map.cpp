@@ -50,13 +50,15 @@ bool is_same_file(const UniqueFd& one, const UniqueFd& other)
 
 } // namespace
 
-PerfMap::PerfMap(UniqueFd root, std::uint32_t pid) : root_(std::move(root)), pid_(pid) {}
+PerfMap::PerfMap(UniqueFd root, std::string path) : root_(std::move(root)), path_(std::move(path))
+{
+}
 
 bool PerfMap::refresh()
 {
     const std::size_t names_before = names_.size();
     read_new_lines();
-    UniqueFd current = open_regular_in(root_.get(), "tmp/perf-" + std::to_string(pid_) + ".map");
+    UniqueFd current = open_regular_in(root_.get(), path_);
     if (current && !is_same_file(current, file_)) {
         file_ = std::move(current);
         rewind();

@@ -17,8 +17,8 @@ namespace cctrace {
 /// skipped, time and memory are bounded, and nothing throws. For one thread at a time.
 class PerfMap {
 public:
-    /// Takes the process's root directory (O_PATH will do) and its pid in its own namespace.
-    PerfMap(UniqueFd root, std::uint32_t pid);
+    /// `path` leads from the folder `root` (O_PATH will do) to the map, and never out of it.
+    PerfMap(UniqueFd root, std::string path);
 
     /// Reads the lines that were added, also if the file has since been deleted, rewritten or
     /// replaced. Returns whether there are new names.
@@ -46,7 +46,7 @@ private:
     void insert(std::uint64_t start, const Code& code);
 
     UniqueFd root_;
-    std::uint32_t pid_;
+    std::string path_;
     UniqueFd file_;
     std::uint64_t position_ = 0;
     std::uint64_t bytes_read_ = 0;

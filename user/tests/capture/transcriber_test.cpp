@@ -22,7 +22,7 @@ constexpr cctrace_thread worker{10, 11, "worker"};
 CodeFile describe(std::uint32_t id)
 {
     if (id == jit)
-        return {FileKind::jit, "jit", {}, 10, jit_base};
+        return {FileKind::jit, "jit", {}, "perf-10.map", jit_base};
     return {FileKind::elf, id == app ? "app" : "other", {}};
 }
 

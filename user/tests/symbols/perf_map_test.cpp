@@ -19,7 +19,7 @@ struct Process : Scratch {
 
     std::string at(std::uint64_t address) const { return map.name(address, true).symbol; }
 
-    PerfMap map{UniqueFd(::open(path().c_str(), O_PATH)), 7};
+    PerfMap map{UniqueFd(::open(path().c_str(), O_PATH)), file};
 };
 
 TEST_CASE_METHOD(Process, "perf map lines are read as each runtime writes them")
@@ -172,7 +172,7 @@ TEST_CASE("the perf map that node writes is read")
                                         "console.log(String(process.pid))'");
     scratch.run(fmt::format("mkdir tmp && mv /tmp/perf-{}.map {}", std::stoi(pid), file));
     const std::string line = scratch.run("grep -a tally " + file + " | tail -n 1");
-    PerfMap map(UniqueFd(::open(scratch.path().c_str(), O_PATH)), 7);
+    PerfMap map(UniqueFd(::open(scratch.path().c_str(), O_PATH)), file);
     REQUIRE(map.refresh());
     CHECK_THAT(map.name(std::stoull(line, nullptr, 16) + 1, true).symbol,
                Catch::Contains("tally [eval]:1"));

@@ -1,0 +1,120 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""The module's interface: it serves the manual's example, and gives nothing that it should not."""
+
+import re
+import struct
+import subprocess
+
+import pytest
+from harness import MAIN, MARKS, PROGRAMS, assert_chains, matches, workload_chain
+
+SECRET = 0x5EC2E75EC2E7
+
+
+def outcomes(guest, line):
+    """The requests of programs/misuse.c, by what became of them."""
+    grouped = {}
+    for what, outcome in re.findall(r"(.*): (.*)", guest.run(line).stdout):
+        grouped.setdefault(outcome, set()).add(what)
+    return grouped
+
+
+def test_the_example_reads_whole_chains(guest):
+    program = PROGRAMS / "workload-frame-pointers"
+    job = guest.start([program, "syscalls", "1000000000"])
+    guest.run(f"until [ $(cut -d' ' -f15 /proc/{job.pid}/stat) -gt 30 ]; do sleep 0.1; done")
+    text = guest.run(f"example {job.pid} 2").stdout
+    samples = text.split(f"sample of thread {job.pid}, cookie 0\n")[1:]
+    assert len(samples) >= 50
+    assert re.search(r"\tdo_syscall_64\+.*\n\tentry_SYSCALL_64.*\n\t\[complete\]\n", text)
+
+    (callers,) = {tuple(re.findall(rf"{program}\+(\w+)", sample)[1:27]) for sample in samples}
+    addresses = [hex(0x400000 + int(offset, 16) - 1) for offset in callers]
+    names = subprocess.check_output(["addr2line", "-fe", program, *addresses], text=True)
+    assert matches(names.splitlines()[::2], workload_chain("syscalls")[1 : 1 - len(MAIN)])
+
+
+@pytest.mark.quick
+def test_bad_commands(guest):
+    assert outcomes(guest, "misuse commands") == {
+        "EBADF": {"no descriptor", "another file", "no cgroup"},
+        "EBADFD": {
+            *("early start", "early mmap", "early ioctl"),
+            *("second configure", "late event", "second stop"),
+        },
+        "EINVAL": {
+            *("unknown attribute", "unknown flag", "wakers alone", "odd ring", "huge ring"),
+            *("half an event", "timer without rate", "unknown tracepoint", "two targets"),
+        },
+        "EOPNOTSUPP": {"unknown command", "breakpoint"},
+        "ERANGE": {
+            *("short attribute", "no frames", "too many frames", "endless pause"),
+            *("no requests", "frantic timer"),
+        },
+        "ESRCH": {"no such process"},
+    }
+
+
+@pytest.mark.quick
+def test_bad_requests_and_uploads(guest):
+    assert outcomes(guest, "misuse requests") == {
+        "EBADF": {"closed file"},
+        "EEXIST": {"same piece"},
+        "EFAULT": {"bad pointer", "piece from nowhere"},
+        "EINVAL": {
+            *("folder", "short ring", "private ring"),
+            *("cut piece", "huge piece", "row without a rule", "unknown rule"),
+        },
+        "ENOENT": {"unknown file", "piece of no file"},
+        "ENOTTY": {"unknown request"},
+        "ENXIO": {"absent CPU"},
+        "ok": {"sound piece"},
+    }
+
+
+@pytest.mark.quick
+def test_nothing_in_a_ring_is_believed(guest):
+    assert outcomes(guest, "misuse scribble") == {"ok": {"stop"}}
+
+
+@pytest.mark.parametrize("wrapper", ["setpriv --bounding-set -sys_admin", "unshare -Ur"])
+def test_without_cap_sys_admin(guest, kernel, wrapper):
+    if "unshare" in wrapper and not kernel.has("USER_NS"):
+        pytest.skip("this kernel has no user namespaces")
+    assert outcomes(guest, "misuse anything") == {"ok": {"open", "info", "status", "configure"}}
+    assert list(outcomes(guest, f"{wrapper} misuse anything")) == ["EPERM"]
+
+
+@pytest.mark.kernels("6.1", "6.12", "rt")
+@pytest.mark.own_guest
+def test_under_lockdown(guest):
+    guest.run(
+        "cd /sys/kernel/security; mountpoint -q . || mount -t securityfs none .;"
+        " echo confidentiality >$PWD/lockdown"
+    )
+    assert list(outcomes(guest, "misuse anything")) == ["EPERM"]
+    assert "locked down" in guest.run("cctrace record true", check=False).stderr
+
+
+def test_a_secret_on_the_stack_reaches_neither_the_rings_nor_the_file(guest, record, scratch):
+    job = guest.start(["workload", "secret", str(SECRET)])
+    job.wait_for("ready")
+    recording = record.start(f"{MARKS},cpu-clock -p {job.pid}")
+    guest.run("until cctrace status | grep -Eq '^  recorded +.{3,}$'; do sleep 0.1; done")
+    guest.run(
+        f"pid={recording.job.pid}; grep /dev/cctrace /proc/$pid/maps | while read -r span _; do"
+        "  dd if=/proc/$pid/mem bs=4096 skip=$((0x${span%-*} / 4096)) count=1025 status=none; "
+        "done >rings"
+    )
+    marks = recording.stop().select(event="syscalls:sys_enter_getppid")
+    # The rule of every other event takes the secret for a return address.
+    misled = [sample for sample in marks if sample.incomplete]
+    assert_chains(misled, minimum=10, user=["secret"], ending="bad frame")
+    others = [sample for sample in marks if not sample.incomplete]
+    assert_chains(others, minimum=10, user=workload_chain("secret"))
+
+    rings = (scratch / "rings").read_bytes()
+    assert rings.count(b"workload") >= 100
+    # The event's own field is the number of the system call; its arguments are not recorded.
+    assert struct.pack("<Q", SECRET)[:5] not in rings + recording.path.read_bytes()
+    assert f"{SECRET:x}"[2:] not in recording.read("script")

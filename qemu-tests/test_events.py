@@ -1,0 +1,67 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""Finding events and making probes on a real kernel, and what `doctor` says of it."""
+
+import signal
+
+import pytest
+from harness import PROGRAMS, QUICK, SYSCALL, assert_chains, libc, workload_chain
+
+PROBES = "cat /sys/kernel/tracing/[ku]probe_events"
+POLLING = [libc("poll"), *workload_chain("polls")]
+
+
+def test_list(guest):
+    assert guest.run("cctrace list").stdout.count("\n") > 300
+    lines = guest.run("cctrace list --fields sched_process_exe").stdout.splitlines()
+    assert [line.split() for line in lines] == [
+        ["sched:sched_process_exec", "filename", "pid", "old_pid"]
+    ]
+
+
+def test_a_glob_and_the_fields_of_its_events(record):
+    recording = record(f"{QUICK} -e 'syscalls:sys_*_poll' -- workload polls 10")
+    entries = recording.select(event="syscalls:sys_enter_poll")
+    assert_chains(entries, minimum=10, user=POLLING)
+    assert {int(sample.fields["nfds"], 16) for sample in entries} == {20}
+    assert_chains(recording.select(event="syscalls:sys_exit_poll"), minimum=10, user=POLLING)
+
+
+def test_a_software_counter(record):
+    recording = record(f"{QUICK} -e page-faults -- workload faults 20000")
+    assert_chains(recording.select("faults"), minimum=20, user=workload_chain("faults"))
+    assert sum(sample.period for sample in recording.samples) > 10000
+
+
+@pytest.mark.quick
+def test_a_kprobe(guest, record):
+    recording = record(f"{QUICK} -e kprobe:do_sys_poll -- workload polls 10")
+    kernel = ["do_sys_poll", "__x64_sys_poll", ..., *SYSCALL]
+    assert_chains(recording.samples, minimum=10, kernel=kernel, user=POLLING)
+    assert guest.run(PROBES).stdout == ""
+
+
+@pytest.mark.quick
+def test_uprobes(guest, record):
+    probes = f"uprobe:libc.so.6:poll,uprobe:{PROGRAMS}/workload:step_3"
+    first, *others = record(f"{QUICK} -e {probes} -- workload polls 10").samples
+    assert_chains([first], minimum=1, kernel=[], user=POLLING[4:])
+    assert_chains(others, minimum=10, kernel=[], user=POLLING)
+    assert guest.run(PROBES).stdout == ""
+
+
+def test_the_probes_of_a_killed_client_go_with_the_next(guest, record):
+    recording = record.start("-e kprobe:do_sys_poll -a")
+    recording.job.signal(signal.SIGKILL)
+    recording.wait(check=False)
+    assert "do_sys_poll" in guest.run(PROBES).stdout
+    guest.unload_module()
+    guest.load_module()
+    record(f"{QUICK} -- true")
+    assert guest.run(PROBES).stdout == ""
+
+
+def test_doctor(guest):
+    assert guest.run("cctrace doctor").status == 0
+    guest.unload_module()
+    result = guest.run("cctrace doctor", check=False)
+    assert result.status == 1 and "dkms" in result.stdout

@@ -1,0 +1,170 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""Waits: their chains, their states, their lengths and who ended them."""
+
+import json
+import re
+
+import pytest
+from harness import (
+    MAIN,
+    QUICK,
+    SYSCALL,
+    THREAD,
+    assert_balanced,
+    assert_chains,
+    libc,
+    parse_script,
+    waits,
+)
+
+OFF_CPU = f"{QUICK} --off-cpu -F 10"
+NAP = [libc("clock_nanosleep.*"), libc("nanosleep"), "nap"]
+
+
+def waits_of(recording, through=None, **wanted):
+    return recording.select(through, event="off-cpu", **wanted)
+
+
+def wall_clock(recording):
+    return json.loads(recording.read("report", "--wall", "--json"))["profiles"][0]["wall_clock"]
+
+
+@pytest.mark.quick
+def test_a_deadlock_is_named_down_to_both_call_sites(guest, record):
+    job = waits.start(guest, "deadlock")
+    recording = record(f"--off-cpu --duration 0.5 -p {job.pid}")
+    for function, comment in (("lock_a_then_b", "wants b"), ("lock_b_then_a", "wants a")):
+        kernel = ["__schedule", "schedule", ..., "do_futex", "__x64_sys_futex", ..., *SYSCALL]
+        user = [*waits.IN_LOCK, function, *THREAD]
+        assert_chains(waits_of(recording, function), minimum=1, kernel=kernel, user=user)
+        site = rf" {function}\+.*\n  .*waits\.c:{waits.line_of(comment)}\n"
+        assert re.search(site, recording.read("script", "--lines"))
+
+
+def test_a_thread_blocked_throughout_gets_the_whole_recording(guest, record):
+    job = waits.start(guest, "read")
+    before = waits.switches(guest, job)
+    recording = record(f"{OFF_CPU} --duration 5 -p {job.pid}")
+    (wait,) = recording.samples
+    assert_chains([wait], minimum=1, kernel=waits.PIPE_READ, user=[*waits.IN_READ, *MAIN])
+    assert wait.fields["state"] == "sleeping"
+    assert wait.period == pytest.approx(5e9, rel=0.05)
+    assert waits.switches(guest, job) == before
+
+    (line,) = recording.read("export", "--format", "folded", "--event", "off-cpu").splitlines()
+    assert ";run_read;await_input;" in line
+    assert int(line.split()[-1]) == pytest.approx(wait.period / 1000, abs=1)
+
+
+@pytest.mark.quick
+def test_stopping_and_unloading_leave_a_sleeper_alone(guest, record):
+    recording = record.start(f"{OFF_CPU} --no-wait -a")
+    job = waits.start(guest, "epoll")
+    before = waits.switches(guest, job)
+    recording.stop()
+    guest.unload_module()
+    assert waits.switches(guest, job) == before
+    job.write(b"x")
+    job.wait()
+    last = waits_of(recording, pid=job.pid)[-1:]
+    assert_chains(last, minimum=1, user=[libc("epoll_wait"), "run_epoll", *MAIN])
+
+
+@pytest.mark.quick
+def test_a_sleeper_whose_stack_is_swapped_out(guest, swap, record):
+    job = waits.start_swapped_out(guest)
+    recording = record(f"{OFF_CPU} --duration 0.3 -p {job.pid}")
+    assert_chains(waits_of(recording, "deep_sleeper"), minimum=1, user=waits.SWAPPED)
+
+
+def test_an_uninterruptible_wait(guest, record):
+    job = waits.start(guest, "vfork")
+    (wait,) = waits_of(record(f"{OFF_CPU} --duration 0.3 -p {job.pid}"), pid=job.pid)
+    assert wait.fields["state"] == "uninterruptible"
+    kernel = ["__schedule", ..., "kernel_clone", ..., *SYSCALL]
+    assert_chains([wait], minimum=1, kernel=kernel, user=[libc("vfork"), "run_vfork", *MAIN])
+
+
+def test_waits_for_a_cpu(guest, record):
+    jobs = [waits.start(guest, "spin") for _ in range(2)]
+    for job in jobs:
+        guest.run(f"taskset -p 1 {job.pid}")
+    recording = record(f"{OFF_CPU} --duration 2 -p {jobs[0].pid},{jobs[1].pid}")
+    assert_chains(waits_of(recording), minimum=20, user=waits.SPINNING)
+    assert {wait.fields["state"] for wait in waits_of(recording)} == {"runnable"}
+    threads = wall_clock(recording)["threads"]
+    assert sum(thread["runnable"] for thread in threads) > 0.9 * recording.summary["duration"]
+
+
+def test_times_add_up_while_threads_migrate(record):
+    recording = record(f"{OFF_CPU} -- waits migrate 300")
+    *lines, _ = recording.stdout.splitlines()
+    threads = {thread["tid"]: thread for thread in wall_clock(recording)["threads"]}
+    assert len(lines) == 4
+    for tid, wall, cpu in (map(int, line.split()) for line in lines):
+        thread = threads[tid]
+        states = [thread[state] for state in ("running", "runnable", "sleeping", "uninterruptible")]
+        assert sum(states) + thread["paused"] == pytest.approx(wall, rel=0.02)
+        assert thread["running"] == pytest.approx(cpu, abs=0.02 * wall)
+        sampled = waits_of(recording, tid=tid)
+        assert sum(wait.period for wait in sampled) == sum(states[1:])
+        assert {wait.cpu for wait in sampled} == {0, 1}
+    naps = waits_of(recording, "do_nanosleep")
+    assert_chains(naps, minimum=1200, user=[*NAP, "wanderer", *THREAD])
+
+
+@pytest.mark.quick
+@pytest.mark.parametrize("ring", ["16M", "4K"])
+def test_every_wait_of_a_ping_pong_is_recorded_or_lost(guest, record, ring):
+    job = waits.start(guest, "ping-pong 2000")
+    before = waits.switches(guest, job)
+    recording = record.start(f"{OFF_CPU} -e page-faults --buffer-size {ring} -p {job.pid}")
+    job.write(b"x")
+    job.wait_for("done")
+    waits.until_blocked(guest, job)
+    counters = recording.stop().summary["counters"]
+    faults = len(recording.select(event="page-faults"))
+    # Both threads were also waiting when the recording began.
+    expected = waits.switches(guest, job) - before + 2
+    assert expected > 4000
+    assert counters["fired"] - faults == pytest.approx(expected, abs=10 + 4 * counters["pauses"])
+    assert_balanced(recording)
+    assert (recording.summary["lost"] > 0) == (ring == "4K")
+    if ring != "4K":
+        chain = [libc("(read|write)"), "pong", *THREAD]
+        assert_chains(waits_of(recording, comm="pong"), minimum=2000, user=chain)
+
+
+def test_short_waits_are_left_out_but_counted(record):
+    recording = record(f"{OFF_CPU} --min-wait 1s -- waits naps 200")
+    (wait,) = waits_of(recording)
+    assert_chains([wait], minimum=1, user=[*NAP, "run_naps", *MAIN])
+    totals = wall_clock(recording)
+    assert totals["short_waits"] >= 200 and totals["short_wait_time"] >= 200e6
+    assert totals["threads"][0]["sleeping"] >= 1.7e9
+
+
+@pytest.mark.quick
+def test_wakers_are_threads_or_interrupts(record):
+    recording = record(f"{OFF_CPU} --wakers -- sh -c 'echo xx | waits ping-pong 50; waits naps 5'")
+    wakers = parse_script(recording.read("script", "--wakers"))
+    wakers = [sample for sample in wakers if sample.event == "waker"]
+
+    pings = [waker for waker in wakers if "ping" in waker.user_names]
+    kernel = ["try_to_wake_up", ..., "pipe_write", ..., *SYSCALL]
+    user = [libc("write"), "ping", "run_ping_pong", *MAIN]
+    assert_chains(pings, minimum=20, kernel=kernel, user=user)
+    assert {waker.fields["woken"] for waker in pings} == {"pong"}
+
+    naps = [wait for wait in waits_of(recording, "do_nanosleep") if wait.fields["state"][0] == "s"]
+    assert {wait.fields["waker"] for wait in naps} == {"[interrupt]"}
+    timers = [waker for waker in wakers if "hrtimer_wakeup" in waker.kernel_names]
+    assert_chains(timers, minimum=5, kernel=["try_to_wake_up", "hrtimer_wakeup", ...], user=[])
+
+
+def test_our_pauses_are_not_the_programs_waits(record):
+    recording = record(f"{OFF_CPU} -e syscalls:sys_enter_openat -- python3 -c 'import ssl'")
+    (thread,) = wall_clock(recording)["threads"]
+    assert recording.summary["counters"]["pauses"] > 0 and thread["paused"] > 0
+    assert sum(wait.period for wait in waits_of(recording)) == thread["total"] - thread["running"]
+    assert not [frame for s in recording.samples for frame in s.kernel if frame.file == "[cctrace]"]

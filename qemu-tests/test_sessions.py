@@ -1,0 +1,123 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""Sessions in trouble: shortages, absent clients, CPUs that go away, and each other."""
+
+import signal
+
+import pytest
+from harness import MAIN, MARKS, QUICK, assert_balanced, assert_chains, waits, workload_chain
+
+SYSCALLS = workload_chain("syscalls")
+CPU_1 = "/sys/devices/system/cpu/cpu1/online"
+
+
+def waiting_shell(guest, line):
+    """A process that runs the line when it gets a byte."""
+    job = guest.start(f"echo ready; read -rn1; {line}; echo done")
+    job.wait_for("ready")
+    return job
+
+
+def go(job):
+    job.write(b"x")
+    job.wait()
+
+
+@pytest.mark.quick
+def test_a_tiny_ring_counts_what_it_loses(record):
+    recording = record(f"{MARKS} --buffer-size 4K -- taskset 1 workload syscalls 20000")
+    assert recording.summary["counters"]["fired"] == 20000
+    assert recording.summary["lost"] > 0 and "ring" in recording.stderr
+    assert_balanced(recording)
+    assert_chains(recording.samples, minimum=10, user=SYSCALLS)
+
+
+@pytest.mark.quick
+def test_the_cap_on_table_memory(record):
+    recording = record(f"{MARKS} --table-memory 4K -- workload syscalls 50")
+    assert_chains(recording.samples, minimum=50, ending="table memory full")
+    assert all(s.user_names == SYSCALLS[: len(s.user)] for s in recording.samples)
+    assert recording.summary["counters"]["table_bytes"] <= 4096
+
+
+@pytest.mark.quick
+def test_an_empty_request_pool(guest, record):
+    job = waits.start(guest, "pool 20")
+    recording = record(f"{QUICK} --off-cpu --max-requests 2 --duration 0.2 -p {job.pid}")
+    assert recording.summary["user_endings"] == {"complete": 2, "request pool empty": 19}
+
+
+@pytest.mark.parametrize("option, wrapper", [("--no-wait", ""), ("", "chrt -f 1")])
+def test_threads_that_may_not_be_paused(guest, record, option, wrapper):
+    job = waiting_shell(guest, f"cp $(which workload) /tmp/new; {wrapper} /tmp/new polls 300")
+    recording = record.start(f"{QUICK} {option} -e syscalls:sys_enter_poll -p {job.pid}")
+    go(job)
+    samples = recording.wait().select(comm="new")
+    assert recording.summary["counters"]["pauses"] == 0
+    assert samples[0].user_ending == "table late"
+    assert_chains(samples[-100:], minimum=100, user=[..., *workload_chain("polls")])
+
+
+@pytest.mark.quick
+def test_a_stopped_client_costs_one_pause(guest, record):
+    job = waiting_shell(guest, "for n in 1 2 3; do workload syscalls 50; plain-static; done")
+    recording = record.start(f"{MARKS} --max-pause 300 -p {job.pid}")
+    guest.run(f"kill -STOP {recording.job.pid}")
+    go(job)
+    guest.run(f"kill -CONT {recording.job.pid}")
+    samples = recording.wait().select(comm="workload")
+    assert_chains(samples, minimum=150, user=["syscalls"], ending="table late")
+    counters = recording.summary["counters"]
+    assert (counters["pauses"], counters["pause_timeouts"]) == (1, 1)
+
+
+@pytest.mark.quick
+def test_killing_the_client_frees_a_paused_thread(guest, record):
+    job = waiting_shell(guest, "workload syscalls 50")
+    recording = record.start(f"{MARKS} --max-pause 4s -p {job.pid}")
+    guest.run(f"kill -STOP {recording.job.pid}")
+    job.write(b"x")
+    guest.run("until cctrace status | grep -Eq '^  deferrals +[1-9]'; do sleep 0.05; done")
+    recording.job.signal(signal.SIGKILL)
+    assert job.wait().stdout.endswith("done\n")
+    guest.unload_module()
+
+
+@pytest.mark.quick
+def test_sessions_do_not_disturb_each_other(guest, record):
+    job = waiting_shell(guest, "workload syscalls 500")
+    plain, shallow, everything = (
+        record.start(f"{MARKS} {options}")
+        for options in (f"-p {job.pid}", f"--max-stack 5 -p {job.pid}", "--off-cpu -a")
+    )
+    assert guest.run("cctrace status").stdout.count("\nSession ") == 3
+    go(job)
+    for recording in (plain.wait(), everything.stop()):
+        samples = recording.select(comm="workload", event="syscalls:sys_enter_getppid")
+        assert_chains(samples, minimum=500, user=SYSCALLS)
+    samples = shallow.wait().select(comm="workload")
+    assert_chains(samples, minimum=500, user=SYSCALLS[:5], ending="depth limit")
+
+
+@pytest.mark.quick
+@pytest.mark.own_guest
+def test_a_cpu_that_leaves_and_returns(guest, record):
+    guest.run(f"echo 0 >{CPU_1}")
+    recording = record.start(f"{MARKS} -a")
+    for _ in range(2):
+        guest.run(f"echo 1 >{CPU_1}; sleep 1; taskset 2 workload syscalls 100; echo 0 >{CPU_1}")
+    assert_chains(recording.stop().select(cpu=1, comm="workload"), minimum=200, user=SYSCALLS)
+    assert recording.summary["counters"]["cpu_gaps"] == 2
+
+
+def test_the_hooks_cannot_be_silenced_and_do_not_stay(guest, record):
+    switch = "/proc/sys/kernel/ftrace_enabled"
+    hooked = "cat /sys/kernel/tracing/enabled_functions"
+    job = waits.start(guest, "spin")
+    recording = record.start(f"{MARKS},cpu-clock -p {job.pid}")
+    assert "perf_event_mmap" in guest.run(hooked).stdout
+    assert guest.run(f"echo 0 >{switch}", check=False).status != 0
+    assert_chains(recording.stop().select("run_spin"), minimum=1, user=[..., "run_spin", *MAIN])
+    guest.run(f"while {hooked} | grep -q .; do sleep 0.1; done")
+
+    refusal = guest.run(f"echo 0 >{switch}; cctrace record true; echo 1 >{switch}").stderr
+    assert "ftrace_enabled" in refusal
