@@ -55,7 +55,11 @@ class Recording:
 
     @functools.cached_property
     def samples(self) -> list[Sample]:
-        return parse_script(self.read("script"))
+        return self.read_samples()
+
+    def read_samples(self, *filters: str) -> list[Sample]:
+        """For a recording that is too large to parse whole."""
+        return parse_script(self.read("script", *filters))
 
     @functools.cached_property
     def summary(self) -> Any:
@@ -80,17 +84,18 @@ class Recorder:
 
     def __call__(self, arguments: str, timeout: float = TIMEOUT, check: bool = True) -> Recording:
         """Records to the end."""
-        recording = self._launch(arguments)
+        recording = self.launch(arguments)
         recording.job.write(b"")
         return recording.wait(timeout, check)
 
-    def start(self, arguments: str) -> Recording:
+    def start(self, arguments: str, timeout: float = TIMEOUT) -> Recording:
         """Returns as soon as the client says that it is recording."""
-        recording = self._launch(arguments)
-        recording.job.wait_for(READY)
+        recording = self.launch(arguments)
+        recording.job.wait_for(READY, timeout)
         return recording
 
-    def _launch(self, arguments: str) -> Recording:
+    def launch(self, arguments: str) -> Recording:
+        """Returns at once."""
         path = next(self._paths)
         line = f"exec cctrace record -o {shlex.quote(str(path))} {arguments}"
         return Recording(self._guest.start(line), path)

@@ -1,0 +1,174 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""Rough treatment. Each test ends with a working rmmod, no leak and a quiet kernel log."""
+
+import random
+import signal
+import time
+
+import pytest
+from harness import MARKS, QUICK, assert_balanced, assert_chains, workload_chain
+
+pytestmark = [pytest.mark.stress, pytest.mark.own_guest(kernel_arguments="kmemleak=on")]
+
+PATIENCE = 1500
+SYSCALLS = workload_chain("syscalls")
+CANARY = "workload syscalls 100"
+EVERYTHING = f"{MARKS},cpu-clock,sched:sched_process_exit,kmem:mm_page_alloc -F 200 --wakers -a"
+LOADS = ["fork", "exec", "mmap", "mremap", "sigpipe", "signal", "pthread", "vfork", "clone"]
+CPU_1 = "/sys/devices/system/cpu/cpu1/online"
+DEBUGFS = "/sys/kernel/debug"
+
+
+@pytest.fixture(autouse=True)
+def no_leak(guest, kernel):
+    guest.run(f"mountpoint -q {DEBUGFS} || mount -t debugfs none {DEBUGFS}")
+    yield
+    guest.kill_processes()
+    guest.run("while grep -qF '[cctrace]' /proc/vmallocinfo; do [ $((++n)) -lt 120 ] || break;"
+              " [ $(grep -cF '[cctrace]' /proc/vmallocinfo) -gt 1 ] || break; sleep 1; done",
+              timeout=PATIENCE)
+    # The one area that stays until rmmod is the set of tasks that run a request.
+    areas = guest.run("grep -F '[cctrace]' /proc/vmallocinfo", check=False).stdout
+    assert len(areas.splitlines()) <= 1, areas
+    guest.unload_module()
+    if kernel.has("DEBUG_KMEMLEAK"):
+        # An object is reported once it is five seconds old, and unchanged between two scans.
+        scan = f"echo scan >{DEBUGFS}/kmemleak"
+        leaks = guest.run(f"{scan}; sleep 6; {scan}; cat {DEBUGFS}/kmemleak", timeout=PATIENCE)
+        assert leaks.stdout == ""
+
+
+def stress_ng(guest, options):
+    """Runs until the test ends. The exec load refuses to run as root."""
+    unprivileged = "setpriv --reuid 65534 --regid 65534 --clear-groups"
+    return guest.start(f"cd /tmp; exec {unprivileged} stress-ng --timeout 0 {options}")
+
+
+def stop(recording):
+    recording.job.signal(signal.SIGINT)
+    assert_balanced(recording.wait(PATIENCE))
+    return recording
+
+
+def canaries(recording):
+    marks = ("--comm", "workload", "--event", "syscalls:sys_enter_getppid")
+    return recording.read_samples(*marks)
+
+
+def assert_right_or_named(samples, minimum):
+    """Under a shortage a chain may stop early, but must say so, and be true as far as it goes."""
+    assert len(samples) >= minimum
+    for sample in samples:
+        length = len(SYSCALLS) if sample.user_ending == "complete" else len(sample.user)
+        assert sample.user_names == SYSCALLS[:length], sample
+
+
+def test_every_tracepoint_with_the_timer_and_nmis(guest, record, test_module):
+    # The kernel waits for a grace period for each event that it lets go of.
+    guest.run("echo 1 >/sys/kernel/rcu_expedited; echo 1 >/sys/module/cctrace_test/parameters/nmi")
+    recording = record.start(
+        f"{QUICK} -e '*:*' -e cpu-clock,cycles -F 100 --buffer-size 64M --wakers -a", PATIENCE
+    )
+    guest.run(CANARY, timeout=PATIENCE)
+    assert_chains(canaries(stop(recording)), minimum=100, user=SYSCALLS)
+    fired = {line.split()[0] for line in recording.read("report", "--json").splitlines()}
+    assert fired
+
+
+@pytest.mark.parametrize("loads", [LOADS[:3], LOADS[3:6], LOADS[6:]], ids="-".join)
+def test_stress_ng(guest, record, test_module, loads):
+    guest.run("echo 1 >/sys/module/cctrace_test/parameters/nmi")
+    recording = record.start(f"{EVERYTHING} -e cycles --check-unwinder --buffer-size 64M")
+    stress_ng(guest, " ".join(f"--{load} 1" for load in loads) + " --pthread-max 50")
+    guest.run(f"for n in {{1..10}}; do {CANARY}; sleep 3; done", timeout=PATIENCE)
+    assert_chains(canaries(stop(recording)), minimum=1000, user=SYSCALLS)
+    counters = recording.summary["counters"]
+    assert counters["checked"] > 1000 and counters["check_mismatches"] == 0
+
+
+def test_memory_pressure(guest, record, swap):
+    recording = record.start(f"{EVERYTHING} --buffer-size 32M")
+    guest.run("mkdir /sys/fs/cgroup/tight; echo +memory >/sys/fs/cgroup/cgroup.subtree_control")
+    guest.run("echo 48M >/sys/fs/cgroup/tight/memory.max")
+    guest.run(
+        "echo $$ >/sys/fs/cgroup/tight/cgroup.procs; cd /tmp;"
+        " stress-ng --timeout 0 --vm 2 --vm-bytes 96M --vm-keep --stack 1 --stack-pageout &"
+        f" for n in {{1..10}}; do {CANARY}; sleep 3; done; kill -KILL $!",
+        timeout=PATIENCE,
+    )
+    assert int(guest.run("awk '/^pswpout/ { print $2 }' /proc/vmstat").stdout) > 1000
+    assert_right_or_named(canaries(stop(recording)), minimum=500)
+
+
+def test_the_client_is_stopped_and_killed_at_random(guest, record):
+    chance = random.Random(1)
+    stress_ng(guest, "--fork 1 --pthread 1 --pthread-max 20")
+    loop = guest.start(f"while {CANARY}; do echo round $((++n)).; done")
+    for number in range(12):
+        # Half of them meet their fate while they set up.
+        begin = record.start if number % 2 else record.launch
+        recording = begin(f"{EVERYTHING} --max-pause 200")
+        time.sleep(chance.uniform(0, 2))
+        guest.run(f"kill -{chance.choice(['STOP', 'INT', 'KILL'])} {recording.job.pid}")
+        time.sleep(chance.uniform(0, 0.5))
+        guest.run(CANARY, timeout=PATIENCE)
+        guest.run(f"kill -KILL {recording.job.pid}", check=False)
+        recording.wait(PATIENCE, check=False)
+    assert loop.status is None and "round 2." in loop.stdout
+
+
+def test_sessions_short_of_everything_while_a_cpu_comes_and_goes(guest, record):
+    shortages = ["", "--buffer-size 4K", "--table-memory 20K", "--max-requests 1", "--no-wait"]
+    recordings = [record.start(f"{EVERYTHING} {option}", PATIENCE) for option in shortages]
+    stress_ng(guest, "--fork 1 --signal 1")
+    guest.run(
+        f"for n in {{1..10}}; do echo $((n % 2 == 0)) >{CPU_1}; taskset 1 {CANARY}; done",
+        timeout=PATIENCE,
+    )
+    for recording in recordings:
+        assert_right_or_named(canaries(stop(recording)), minimum=0)
+        assert recording.summary["counters"]["cpu_gaps"] >= 5
+    assert len(canaries(recordings[0])) + recordings[0].summary["lost"] >= 1000
+    assert recordings[1].summary["counters"]["lost_ring_full"] > 0
+    assert recordings[2].summary["user_endings"]["table memory full"] > 0
+    assert recordings[3].summary["user_endings"]["request pool empty"] > 0
+
+
+def test_loading_and_unloading(guest, record):
+    stress_ng(guest, "--fork 1 --mmap 1 --mmap-bytes 1M")
+    for _ in range(10):
+        recording = record(f"{EVERYTHING} -- {CANARY}", timeout=PATIENCE)
+        guest.unload_module()
+        guest.load_module()
+        assert_chains(canaries(recording), minimum=100, user=SYSCALLS)
+
+
+def test_failing_allocations(guest, kernel, record):
+    if not kernel.has("FAULT_INJECTION_STACKTRACE_FILTER"):
+        pytest.skip("this kernel cannot inject faults")
+    size, address = guest.run("awk '/^cctrace / { print $2, $6 }' /proc/modules").stdout.split()
+
+    def fail(percent):
+        """Only allocations that have the module on their stack."""
+        settings = {
+            "require-start": address,
+            "require-end": hex(int(address, 16) + int(size)),
+            "ignore-gfp-wait": 0,
+            "verbose": 0,
+            "times": -1,
+            "probability": percent,
+        }
+        for name, value in settings.items():
+            guest.run(f"echo {value} | tee {DEBUGFS}/{{failslab,fail_page_alloc}}/{name}")
+
+    recording = record.start(f"{MARKS} --wakers -a")
+    fail(20)
+    guest.run(f"for n in {{1..20}}; do {CANARY}; done", timeout=PATIENCE)
+    samples = canaries(stop(recording))
+    assert_right_or_named(samples, minimum=2000)
+    assert {"complete", "out of memory"} <= {sample.user_ending for sample in samples}
+
+    fail(1)
+    attempts = [record(f"{MARKS} --buffer-size 4K -- {CANARY}", check=False) for _ in range(10)]
+    fail(0)
+    assert any("memory" in attempt.stderr for attempt in attempts if attempt.status)
