@@ -45,11 +45,11 @@ def test_bad_commands(guest):
         "EINVAL": {
             *("unknown attribute", "unknown flag", "wakers alone", "odd ring", "huge ring"),
             *("half an event", "timer without rate", "unknown tracepoint", "two targets"),
+            "short attribute",
         },
         "EOPNOTSUPP": {"unknown command", "breakpoint"},
         "ERANGE": {
-            *("short attribute", "no frames", "too many frames", "endless pause"),
-            *("no requests", "frantic timer"),
+            *("no frames", "too many frames", "endless pause", "no requests", "frantic timer"),
         },
         "ESRCH": {"no such process"},
     }

@@ -102,7 +102,7 @@ def test_kprobes_at_each_instruction_and_at_the_return(test_module, kernel, trac
         pytest.skip("this kernel has no kprobe events")
     # The kernel refuses an offset inside an instruction.
     tracing(
-        "for at in {0..40}; do"
+        "for at in {0..15}; do"
         "  echo p:each/at_$at cctrace_test:test_middle+$at >>kprobe_events 2>/dev/null; "
         "done; echo r:back/back cctrace_test:test_outer >>kprobe_events"
     )

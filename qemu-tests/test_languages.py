@@ -4,7 +4,18 @@
 import re
 
 import pytest
-from harness import ANY, CHECKOUT, MAIN, MARKS, QUICK, THREAD, assert_chains, describe, libc, matches
+from harness import (
+    ANY,
+    CHECKOUT,
+    MAIN,
+    MARKS,
+    QUICK,
+    THREAD,
+    assert_chains,
+    describe,
+    libc,
+    matches,
+)
 
 GO_MAIN = ["main.main", "runtime.main", re.compile(r"runtime\.goexit.*")]
 
@@ -13,7 +24,12 @@ def test_go_and_cgo(record):
     from_go, from_c = record(f"{MARKS} -- gopher").samples
     system_call = [re.compile(r".*syscall\.Syscall6"), ..., re.compile(r"syscall\.RawSyscall")]
     assert_chains([from_go], minimum=1, user=[*system_call, "main.dig", *GO_MAIN])
-    in_c = [libc("getppid"), "in_c", re.compile("_cgo_.*_in_c"), re.compile(r"runtime\.asmcgocall.*")]
+    in_c = [
+        libc("getppid"),
+        "in_c",
+        re.compile("_cgo_.*_in_c"),
+        re.compile(r"runtime\.asmcgocall.*"),
+    ]
     in_go = [..., re.compile(r"main\._Cfunc_in_c.*"), "main.tunnel", *GO_MAIN]
     assert_chains([from_c], minimum=1, user=[*in_c, *in_go], guessed=True)
 

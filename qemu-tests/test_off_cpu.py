@@ -105,7 +105,9 @@ def test_times_add_up_while_threads_migrate(record):
         thread = threads[tid]
         states = [thread[state] for state in ("running", "runnable", "sleeping", "uninterruptible")]
         assert sum(states) + thread["paused"] == pytest.approx(wall, rel=0.02)
-        assert thread["running"] == pytest.approx(cpu, abs=0.02 * wall)
+        # The kernel's CPU clock starts at the wake-up if that preempts, and ours at the switch.
+        assert thread["running"] - 0.02 * wall <= cpu <= thread["running"] + thread["runnable"]
+        assert thread["running"] > cpu / 2
         sampled = waits_of(recording, tid=tid)
         assert sum(wait.period for wait in sampled) == sum(states[1:])
         assert {wait.cpu for wait in sampled} == {0, 1}

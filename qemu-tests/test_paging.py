@@ -22,7 +22,7 @@ def test_numa_balancing(guest, kernel, record, program):
     job.wait_for("ready")
     recording = record.start(f"{QUICK} -F 200 -p {job.pid}")
     guest.run(
-        "count() { cctrace status | awk -v name=$1 '$1 == name { gsub(\",\", \"\"); print $2 }'; };"
+        'count() { cctrace status | awk -v name=$1 \'$1 == name { gsub(",", ""); print $2 }\'; };'
         "until (($(count deferrals) - $(count pauses) > 3 && $(count recorded) > 600)); do"
         "    sleep 1; "
         "done"

@@ -28,7 +28,7 @@ def test_every_view_of_a_program_that_is_gone(guest, record, scratch):
     assert inlined == ["system_call", RING]
 
     (folded,) = recording.read("export", "--format", "folded").splitlines()
-    assert folded.endswith(f";main;shop::serve;{PAY};{RING};system_call 100")
+    assert folded.endswith(f";main;shop::serve(int);{PAY}(long);{RING}();system_call 100")
     speedscope = json.loads(recording.read("export", "--format", "speedscope"))
     assert sum(speedscope["profiles"][0]["weights"]) == 100
     recording.read("export", "--format", "pprof", "-o", str(scratch / "pprof.gz"))

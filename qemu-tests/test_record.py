@@ -181,8 +181,10 @@ def test_an_older_recording_is_kept(guest, scratch):
 
 
 def test_root_does_not_write_through_a_link(guest):
-    guest.run("cd $(mktemp -d); echo precious >victim; ln -s victim cctrace.data;"
-              f"cctrace record {QUICK} true && grep -qx precious victim && [ ! -L cctrace.data ]")
+    guest.run(
+        "cd $(mktemp -d); echo precious >victim; ln -s victim cctrace.data;"
+        f"cctrace record {QUICK} true && grep -qx precious victim && [ ! -L cctrace.data ]"
+    )
 
 
 @pytest.mark.parametrize("output", ["-", "/dev/stdout"])

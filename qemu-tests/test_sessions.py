@@ -4,7 +4,16 @@
 import signal
 
 import pytest
-from harness import MAIN, MARKS, QUICK, assert_balanced, assert_chains, waits, workload_chain
+from harness import (
+    MAIN,
+    MARKS,
+    QUICK,
+    THREAD,
+    assert_balanced,
+    assert_chains,
+    waits,
+    workload_chain,
+)
 
 SYSCALLS = workload_chain("syscalls")
 CPU_1 = "/sys/devices/system/cpu/cpu1/online"
@@ -41,9 +50,19 @@ def test_the_cap_on_table_memory(record):
 
 @pytest.mark.quick
 def test_an_empty_request_pool(guest, record):
-    job = waits.start(guest, "pool 20")
-    recording = record(f"{QUICK} --off-cpu --max-requests 2 --duration 0.2 -p {job.pid}")
-    assert recording.summary["user_endings"] == {"complete": 2, "request pool empty": 19}
+    # Each sleeper keeps its request while the client, which has the table, is stopped.
+    job = waiting_shell(guest, "exec waits pool 20")
+    recording = record.start(f"{QUICK} --off-cpu --no-wait --max-requests 8 -p {job.pid}")
+    guest.run(f"kill -STOP {recording.job.pid}")
+    job.write(b"x")
+    job.wait_for("ready\nready")
+    waits.until_blocked(guest, job)
+    guest.run(f"kill -CONT {recording.job.pid}")
+    sleepers = recording.stop().select(event="off-cpu", through="futex_wait")
+    whole = [sample for sample in sleepers if sample.user_ending == "complete"]
+    assert_chains(whole, minimum=5, user=[..., "idle_worker", *THREAD])
+    others = [sample for sample in sleepers if sample not in whole]
+    assert_chains(others, minimum=12, ending="request pool empty")
 
 
 @pytest.mark.parametrize("option, wrapper", [("--no-wait", ""), ("", "chrt -f 1")])

@@ -32,7 +32,9 @@ def test_sleepers_are_grouped_and_not_woken(guest):
 def test_a_deadlock_shows_its_lines(guest):
     text = guest.run(f"cctrace stack {waits.start(guest, 'deadlock').pid}").stdout
     for function, comment in (("lock_a_then_b", "wants b"), ("lock_b_then_a", "wants a")):
-        assert re.search(rf"{function}\+\S+ \(waits\) at \S*waits.c:{waits.line_of(comment)}\n", text)
+        assert re.search(
+            rf"{function}\+\S+ \(waits\) at \S*waits.c:{waits.line_of(comment)}\n", text
+        )
 
 
 @pytest.mark.quick

@@ -24,9 +24,11 @@ def no_leak(guest, kernel):
     guest.run(f"mountpoint -q {DEBUGFS} || mount -t debugfs none {DEBUGFS}")
     yield
     guest.kill_processes()
-    guest.run("while grep -qF '[cctrace]' /proc/vmallocinfo; do [ $((++n)) -lt 120 ] || break;"
-              " [ $(grep -cF '[cctrace]' /proc/vmallocinfo) -gt 1 ] || break; sleep 1; done",
-              timeout=PATIENCE)
+    guest.run(
+        "while grep -qF '[cctrace]' /proc/vmallocinfo; do [ $((++n)) -lt 120 ] || break;"
+        " [ $(grep -cF '[cctrace]' /proc/vmallocinfo) -gt 1 ] || break; sleep 1; done",
+        timeout=PATIENCE,
+    )
     # The one area that stays until rmmod is the set of tasks that run a request.
     areas = guest.run("grep -F '[cctrace]' /proc/vmallocinfo", check=False).stdout
     assert len(areas.splitlines()) <= 1, areas

@@ -61,10 +61,12 @@ FRAME void run_boost()
     auto stack = used_stack();
     const preallocated memory{stack.data() + stack.size(), stack.size() * sizeof(void*), {}};
 
-    fiber{std::allocator_arg, memory, Lent{}, [](fiber&& caller) {
+    fiber{std::allocator_arg, memory, Lent{},
+          [](fiber&& caller) {
               fiber_entry();
               return std::move(caller);
-          }}.resume();
+          }}
+        .resume();
 }
 }
 

@@ -9,7 +9,10 @@ static long count;
 
 static FRAME void syscalls(void)
 {
-	for (long i = 0; i < count; i++)
+	/* With nothing on its stack, a leaf gets no frame pointer even on request. */
+	volatile long total = count;
+
+	for (long i = 0; i < total; i++)
 		mark();
 }
 

@@ -50,6 +50,8 @@ class Guest:
         self.agent = self._qemu.agent
         try:
             self._mount_root(writable_root, host_tmp)
+            if hardware.needs_mender(kernel):
+                self.run(["insmod", kernel.build_modules("scripts/guest/mender") / "mender.ko"])
         except BaseException:
             self.stop()
             raise

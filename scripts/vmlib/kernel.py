@@ -3,6 +3,7 @@
 
 import lzma
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -29,6 +30,7 @@ class Kernel:
         self.name = name
         self.folder = Path(output_of(CHECKOUT / "scripts/kernel", name)).resolve()
         self.release = (self.folder / "release").read_text().strip()
+        self.version = tuple(map(int, re.findall(r"\d+", self.release)[:2]))
         self.kdir = self.folder / "build"
 
     def has(self, option: str) -> bool:

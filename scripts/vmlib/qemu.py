@@ -46,9 +46,15 @@ class Hardware:
         capable = re.search(r"\b(vmx|svm)\b", Path("/proc/cpuinfo").read_text())
         return bool(capable) and os.access("/dev/kvm", os.W_OK) and not self.icount
 
-    def options(self) -> list[str]:
+    def needs_mender(self, kernel: Kernel) -> bool:
+        """Emulated CPUs run at once only where guest/mender makes that safe. Else they alternate."""
+        return not self.kvm and not self.icount and self.cpus > 1 and kernel.version >= (6, 12)
+
+    def options(self, kernel: Kernel) -> list[str]:
+        threads = "multi" if self.needs_mender(kernel) else "single"
         # Emulated `rep movsb` goes byte by byte, so the guest is told not to prefer it.
-        text = "-accel kvm -cpu host" if self.kvm else "-accel tcg -cpu max,-la57,-erms"
+        emulated = f"tcg,thread={threads} -cpu max,-la57,-erms"
+        text = "-accel " + ("kvm -cpu host" if self.kvm else emulated)
         cpus = 1 if self.icount else self.cpus
         # Two nodes in one socket would make the kernel warn.
         text += f" -M q35,sata=off,smbus=off -smp {cpus},sockets={cpus} -m {self.memory_mib}"
@@ -164,7 +170,7 @@ class Image:
         return f"{self._kernel.folder.name}-{digest.hexdigest()[:12]}"
 
     def _options(self) -> list[str]:
-        return self._hardware.options() + [
+        return self._hardware.options(self._kernel) + [
             *("-kernel", str(self._kernel.folder / "vmlinuz")),
             *("-initrd", str(self._folder / "initramfs")),
             *("-append", (self._folder / "arguments").read_text()),

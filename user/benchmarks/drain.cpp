@@ -3,7 +3,8 @@
 // Usage: drain [SAMPLES [STACKS]]
 //
 // What the drain thread spends on a sample of 30 user frames, from the ring to the compressed file.
-// For instructions, run it under `valgrind --tool=callgrind --toggle-collect='*Transcriber::pass*'`.
+// For instructions, run it under `valgrind --tool=callgrind
+// --toggle-collect='*Transcriber::pass*'`.
 
 #include "capture/transcriber.hpp"
 #include "tests/capture/fake_ring.hpp"

@@ -121,8 +121,8 @@ void measure(const std::string& path, const Size& size, const char* view)
     };
     fmt::print("{:>11}{:>11}{:>11}{:>8.2f} s{:>7} MB  report {}\n", format_count(size.samples),
                format_count(size.stacks), format_size(std::filesystem::file_size(path)),
-               seconds(usage.ru_utime) + seconds(usage.ru_stime), usage.ru_maxrss * 1024 / 1'000'000,
-               view == nullptr ? "" : view);
+               seconds(usage.ru_utime) + seconds(usage.ru_stime),
+               usage.ru_maxrss * 1024 / 1'000'000, view == nullptr ? "" : view);
 }
 
 void run(const std::filesystem::path& folder, bool keep)

@@ -43,7 +43,8 @@ private:
                 continue;
             const auto start = file->dlpi_addr + header->p_vaddr;
             Segment segment{start, start + header->p_filesz, header->p_offset, {}};
-            while (segment.pieces.size() << CCTRACE_PIECE_SHIFT < header->p_offset + header->p_filesz)
+            while (segment.pieces.size() << CCTRACE_PIECE_SHIFT <
+                   header->p_offset + header->p_filesz)
                 segment.pieces.push_back(compiler.compile(segment.pieces.size()));
             static_cast<OwnCode*>(self)->segments_.push_back(std::move(segment));
         }
@@ -84,8 +85,8 @@ template <bool Cached, bool Cold>
     std::array<__u64, max_frames> frames;
     cct_stack stack{0, CCT_USER_END, 0, nullptr};
     own_code.tag += Cold;
-    cct_user_walk walk{&stack, &own_code, Cached ? &cache : nullptr, false, frames.data(),
-                       max_frames, 0, false};
+    cct_user_walk walk{
+        &stack, &own_code, Cached ? &cache : nullptr, false, frames.data(), max_frames, 0, false};
     return cct_walk_user(&walk, &regs) == CCTRACE_ENDING_COMPLETE ? walk.nr_frames : 0;
 }
 

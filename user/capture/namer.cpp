@@ -79,9 +79,8 @@ void Namer::name_kernel(LocationId id)
 void Namer::name_elf(FileId file, const std::vector<LocationId>& locations)
 {
     SeenFile& seen = code_.files[file];
-    ElfSymbols& symbols = symbols_.get(file, [&] {
-        return ElfSymbols(device_.open_file(seen.module_id).fd, seen.file.path);
-    });
+    ElfSymbols& symbols = symbols_.get(
+        file, [&] { return ElfSymbols(device_.open_file(seen.module_id).fd, seen.file.path); });
     if (seen.file.layout.empty()) {
         seen.file.build_id = symbols.build_id();
         seen.file.layout = symbols.layout();

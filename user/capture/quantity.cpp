@@ -42,9 +42,13 @@ std::uint64_t parse_size(std::string_view option, std::string_view text)
     std::string_view number = text;
     if (number.ends_with('B'))
         number.remove_suffix(number.ends_with("iB") ? 2 : 1);
-    const auto bytes = parse(
-        number,
-        {{"", 1}, {"K", k}, {"k", k}, {"M", k * k}, {"m", k * k}, {"G", k * k * k}, {"g", k * k * k}});
+    const auto bytes = parse(number, {{"", 1},
+                                      {"K", k},
+                                      {"k", k},
+                                      {"M", k * k},
+                                      {"m", k * k},
+                                      {"G", k * k * k},
+                                      {"g", k * k * k}});
     if (!bytes)
         throw Error("'{}' is not a size; give {} one such as 512K or 16M", escape(text), option);
     return *bytes;
@@ -55,7 +59,8 @@ std::chrono::nanoseconds parse_time(std::string_view option, std::string_view te
 {
     const auto bare = static_cast<double>(unit.count());
     const auto time = parse(
-        text, {{"", bare}, {"ns", 1}, {"us", 1e3}, {"ms", 1e6}, {"s", 1e9}, {"m", 6e10}, {"h", 36e11}});
+        text,
+        {{"", bare}, {"ns", 1}, {"us", 1e3}, {"ms", 1e6}, {"s", 1e9}, {"m", 6e10}, {"h", 36e11}});
     if (!time)
         throw Error("'{}' is not a time; give {} one such as 100us, 20ms or 1.5s", escape(text),
                     option);

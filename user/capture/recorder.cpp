@@ -104,7 +104,8 @@ private:
         for (const EventSpec& event : catalogue_.resolve(plan_.events)) {
             const bool sampled = event.kind != EventSpec::Kind::tracepoint;
             try {
-                const auto id = control_.add_event(event.type, event.config, sampled ? plan_.hz : 0);
+                const auto id =
+                    control_.add_event(event.type, event.config, sampled ? plan_.hz : 0);
                 events_.samples.resize(std::max<std::size_t>(events_.samples.size(), id + 1));
                 events_.samples[id] = writer.add_event({event.name, kind_of(event), event.format});
                 event_names_.push_back(event.name);
@@ -120,7 +121,8 @@ private:
             warn(fmt::format("leaving out {}, such as {}", format_count(refused.size(), "event"),
                              refused.front()));
         if ((plan_.config.flags & CCTRACE_F_OFF_CPU) != 0)
-            events_.waits = writer.add_event({event_names_.emplace_back("off-cpu"), EventKind::off_cpu, {}});
+            events_.waits =
+                writer.add_event({event_names_.emplace_back("off-cpu"), EventKind::off_cpu, {}});
     }
 
     void add_targets()

@@ -24,7 +24,8 @@ std::vector<Ring> Ring::map_all(int device, std::size_t ring_bytes)
             throw Error("cannot map the ring of CPU {}: {}; try a smaller --buffer-size", cpu,
                         error_text());
         const auto unmap = [length](cctrace_ring* header) { ::munmap(header, length); };
-        rings.emplace_back(cpu, std::shared_ptr<cctrace_ring>(static_cast<cctrace_ring*>(memory), unmap),
+        rings.emplace_back(cpu,
+                           std::shared_ptr<cctrace_ring>(static_cast<cctrace_ring*>(memory), unmap),
                            std::span(static_cast<const std::byte*>(memory) + page, ring_bytes));
     }
     return rings;

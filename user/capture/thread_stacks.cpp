@@ -119,10 +119,10 @@ std::string describe_threads(const Recording& snapshot, std::uint32_t pid)
     std::string paragraphs;
     for (const Group& group : groups_of(snapshot, pid)) {
         threads += group.threads.size();
-        paragraphs += fmt::format("\n{}, {}: {}\n{}{}", format_count(group.threads.size(), "thread"),
-                                  words_for(group.state), list_of(group.threads),
-                                  describe_half(snapshot, group.chain.kernel),
-                                  describe_half(snapshot, group.chain.user));
+        paragraphs += fmt::format(
+            "\n{}, {}: {}\n{}{}", format_count(group.threads.size(), "thread"),
+            words_for(group.state), list_of(group.threads),
+            describe_half(snapshot, group.chain.kernel), describe_half(snapshot, group.chain.user));
     }
     return fmt::format("Process {}: {}\n{}", pid, format_count(threads, "thread"), paragraphs);
 }

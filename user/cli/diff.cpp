@@ -46,7 +46,8 @@ int diff(const Arguments& arguments)
                           reading.weight(), reading.detail());
     if (draws) {
         OutputFile graph(graph_path);
-        graph.write(format == FlameFormat::html ? flame_page(comparison) : flame_picture(comparison));
+        graph.write(format == FlameFormat::html ? flame_page(comparison)
+                                                : flame_picture(comparison));
         graph.finish();
     }
     if (graph_path != "-") {

@@ -15,7 +15,8 @@ std::string_view name_of(FrameKind kind)
 CallTree::CallTree()
 {
     add_text("");
-    nodes_.push_back({root_node, add_frame({.function = add_text("all"), .kind = FrameKind::note})});
+    nodes_.push_back(
+        {root_node, add_frame({.function = add_text("all"), .kind = FrameKind::note})});
 }
 
 TextId CallTree::add_text(std::string_view text)

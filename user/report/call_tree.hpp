@@ -94,7 +94,7 @@ private:
     // Most nodes come right after their parent, where add_node() looks first. These do not.
     Interner<Node> branches_;
     std::vector<NodeId> branch_nodes_; ///< by branch
-    std::vector<bool> recursive_; ///< by node; may be shorter
+    std::vector<bool> recursive_;      ///< by node; may be shorter
 };
 
 } // namespace cctrace

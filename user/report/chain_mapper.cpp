@@ -60,7 +60,8 @@ NodeId ChainMapper::expand(NodeId base, StackId stack, std::span<NodeId> known)
     }
     for (; !pending_.empty(); pending_.pop_back()) {
         for (const FrameId frame : frames_at(stacks[pending_.back()].location))
-            node = detail_.folded ? tree_.add_folded_node(node, frame) : tree_.add_node(node, frame);
+            node =
+                detail_.folded ? tree_.add_folded_node(node, frame) : tree_.add_node(node, frame);
         if (!known.empty())
             known[pending_.back()] = node;
     }

@@ -51,7 +51,7 @@ private:
     std::array<FrameId, 256> gaps_{};          ///< by ending
     std::vector<NodeId> rooted_;               ///< by stack: the common case needs no hashing
     Interner<Graft> grafts_;                   ///< whole stacks that hang anywhere else
-    std::vector<NodeId> grafted_; ///< by graft
+    std::vector<NodeId> grafted_;              ///< by graft
     std::vector<StackId> pending_;
 };
 

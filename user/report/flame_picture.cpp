@@ -92,7 +92,8 @@ std::string draw(const Picture& picture)
 )",
                        picture_width, chart_top + row_height * levels + margin, margin,
                        fit(picture.title, chart_width * 11 / 16),
-                       fit(picture.subtitle, chart_width - 400), draw_legend(picture.legend), boxes);
+                       fit(picture.subtitle, chart_width - 400), draw_legend(picture.legend),
+                       boxes);
 }
 
 } // namespace
@@ -150,7 +151,9 @@ std::string flame_picture(const Comparison& comparison)
         .subtitle = fmt::format("{} → {}; a width is the mean of both shares",
                                 comparison.measure.describe(before.total.weight),
                                 comparison.measure.format(after.total.weight)),
-        .legend = {{change_color(-1), "less"}, {change_color(0), "same"}, {change_color(1), "more"}},
+        .legend = {{change_color(-1), "less"},
+                   {change_color(0), "same"},
+                   {change_color(1), "more"}},
         .rows = top_down(weights, visible),
         .total = weights.total[root_node],
         .look =

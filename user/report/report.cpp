@@ -140,8 +140,9 @@ void add_part(Report& report, const Recording& recording, const Filter& filter,
     Detail detail = request.detail;
     detail.states = waits;
     detail.wakers = wall_clock;
-    detail.lines = std::ranges::any_of(
-        views, [](const View& view) { return view.kind == Kind::line || view.kind == Kind::source; });
+    detail.lines = std::ranges::any_of(views, [](const View& view) {
+        return view.kind == Kind::line || view.kind == Kind::source;
+    });
 
     CallTree tree;
     const Profile profile = make_profile(recording, filter, measure, detail, tree);
@@ -154,7 +155,8 @@ void add_part(Report& report, const Recording& recording, const Filter& filter,
 
     const WeightedTree weights(tree, profile);
     for (const View& view : views) {
-        part.sections.push_back({view, rows_of(view, recording, profile, weights, request.pruning)});
+        part.sections.push_back(
+            {view, rows_of(view, recording, profile, weights, request.pruning)});
         if (!view.is_tree())
             keep_heaviest(part.sections.back(), request);
     }

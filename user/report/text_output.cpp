@@ -296,7 +296,8 @@ private:
         const auto time = [](Nanoseconds span) { return span == 0 ? "-" : format_duration(span); };
 
         title(clock.counted ? "Threads" : "Threads, estimated from the samples");
-        header(fmt::format(columns, "Total", "Running", "Runnable", "Sleeping", "Unintr.", "Thread"));
+        header(
+            fmt::format(columns, "Total", "Running", "Runnable", "Sleeping", "Unintr.", "Thread"));
         for (const WallClock::ThreadRow& row : clock.threads) {
             page_.add(fmt::format(columns, time(row.total()), time(row.running), time(row.runnable),
                                   time(row.sleeping), time(row.uninterruptible),

@@ -9,7 +9,7 @@ namespace cctrace {
 
 /// What a tree leaves out.
 struct Pruning {
-    double min_percent = 1;     ///< of the profile; for callers and callees, of the functions
+    double min_percent = 1;      ///< of the profile; for callers and callees, of the functions
     std::uint32_t max_depth = 0; ///< 0 for no limit
 };
 

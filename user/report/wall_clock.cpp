@@ -81,7 +81,8 @@ WallClock make_wall_clock(const Recording& recording, const Filter& filter, cons
     else
         add_sampled_times(profile, clock);
 
-    std::erase_if(clock.threads, [](const ThreadRow& row) { return row.total() + row.paused == 0; });
+    std::erase_if(clock.threads,
+                  [](const ThreadRow& row) { return row.total() + row.paused == 0; });
     // Most threads live as long as the recording, so their totals would not order them.
     std::ranges::stable_sort(clock.threads, std::greater(), [](const ThreadRow& row) {
         return std::pair(row.total() - row.sleeping, row.sleeping);

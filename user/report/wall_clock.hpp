@@ -37,8 +37,8 @@ struct WallClock {
     bool counted = false;
     std::vector<ThreadRow> threads; ///< busiest first
     std::size_t omitted_threads = 0;
-    Nanoseconds paused = 0; ///< of all threads, shown or not
-    Amount short_waits;     ///< those under --min-wait
+    Nanoseconds paused = 0;      ///< of all threads, shown or not
+    Amount short_waits;          ///< those under --min-wait
     std::vector<Wakeup> wakeups; ///< longest first
 };
 

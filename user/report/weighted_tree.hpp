@@ -12,7 +12,7 @@ namespace cctrace {
 /// A line of a table or of a tree. Its text is escaped.
 struct Row {
     std::string name;
-    std::string file{}; ///< the binary
+    std::string file{};     ///< the binary
     std::string function{}; ///< only where `name` is a source line
     FrameKind kind = FrameKind::user;
     std::uint64_t self = 0;

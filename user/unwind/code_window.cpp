@@ -41,7 +41,8 @@ ByteView CodeWindow::from(std::uint64_t address) const
 
 std::vector<std::uint64_t> CodeWindow::find_all(const Pattern& pattern) const
 {
-    // Two bytes of the pattern rule out sixteen places at a time, several times as fast as memmem().
+    // Two bytes of the pattern rule out sixteen places at a time, several times as fast as
+    // memmem().
     constexpr std::size_t stride = sizeof(__m128i);
     const auto prefix = pattern.prefix();
     const auto matches = [&](std::size_t at, std::size_t index) {

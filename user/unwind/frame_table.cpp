@@ -67,7 +67,8 @@ Cie parse_cie(Bytes entry, bool is_eh_frame)
 
 /// Assembly often has an FDE that says nothing, as in glibc's arithmetic for printf. If the code
 /// starts by making a frame, that is plainly false, and worth less than a guess.
-bool overlooks_frame(const Cie& cie, ByteView program, const CodeWindow& code, std::uint64_t address)
+bool overlooks_frame(const Cie& cie, ByteView program, const CodeWindow& code,
+                     std::uint64_t address)
 {
     constexpr unsigned instructions_to_read = 2;
     if (std::ranges::any_of(program, [](auto op) { return op != DW_CFA_nop; }) ||

@@ -50,7 +50,8 @@ bool moves_rsp_freely(const Instruction& instruction)
 class GoTable::Function {
 public:
     Function(GoTable& table, std::uint64_t index, CodeWindow& code)
-        : image_(table.image_), code_(code), range_{table.start_of(index), table.start_of(index + 1)}
+        : image_(table.image_),
+          code_(code), range_{table.start_of(index), table.start_of(index + 1)}
     {
         const auto info = table.info_of(index);
         const auto& header = table.header_;
@@ -211,7 +212,8 @@ std::optional<std::uint64_t> GoTable::find_header()
     const auto* merged = image_.section(".data.rel.ro");
     if (!merged || !image_.section(".go.buildinfo"))
         return std::nullopt;
-    const auto words = image_.file().read_array<std::uint64_t>(merged->sh_offset, merged->sh_size / 8);
+    const auto words =
+        image_.file().read_array<std::uint64_t>(merged->sh_offset, merged->sh_size / 8);
     const auto found = std::ranges::find_if(words, [](std::uint64_t word) {
         return (word | 1) == (std::uint64_t{x86_64_sizes} << 32 | magic_1_20);
     });
@@ -222,7 +224,8 @@ std::optional<std::uint64_t> GoTable::find_header()
 
 std::uint64_t GoTable::start_of(std::uint64_t index)
 {
-    return header_.text + image_.read_at<std::uint32_t>(address_ + header_.functions_at + 8 * index);
+    return header_.text +
+           image_.read_at<std::uint32_t>(address_ + header_.functions_at + 8 * index);
 }
 
 std::uint64_t GoTable::info_of(std::uint64_t index)

@@ -135,7 +135,8 @@ std::optional<Instruction> decode(ByteView code, std::uint64_t address)
     }();
     ZydisDecodedInstruction raw;
     std::array<ZydisDecodedOperand, ZYDIS_MAX_OPERAND_COUNT> room;
-    if (!ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, code.data(), code.size(), &raw, room.data())))
+    if (!ZYAN_SUCCESS(
+            ZydisDecoderDecodeFull(&decoder, code.data(), code.size(), &raw, room.data())))
         return std::nullopt;
     const Operands operands(room.data(), raw.operand_count);
 

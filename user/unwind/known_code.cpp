@@ -177,7 +177,8 @@ bool ends_in_two_calls(const CodeWindow& code, Range run)
 }
 
 /// To reach a handler, libgcc overwrites its own saved registers and return address with the
-/// handler's, calls a hook for debuggers, and returns. From the first call on, its callers are gone.
+/// handler's, calls a hook for debuggers, and returns. From the first call on, its callers are
+/// gone.
 void correct_exception_returns(CodeWindow& code)
 {
     // mov (%rbp), %rbp; mov %rcx, %rsp

@@ -31,7 +31,7 @@ TEST_CASE("threads share a paragraph only if their states and whole chains are t
                                "    start (app)\n";
     CHECK(std::regex_replace(text, std::regex(R"(\+0x\w+)"), "") ==
           "Process 7: 5 threads\n"
-          "\n3 threads, sleeping: 7 (\\x1b[2J), 9 12 (pool)\n" + frames +
-          "\n1 thread, uninterruptible: 10 (pool)\n" + frames +
-          "\n1 thread, sleeping: 11 (pool)\n" + frames + "    [incomplete: depth limit]\n");
+          "\n3 threads, sleeping: 7 (\\x1b[2J), 9 12 (pool)\n" +
+              frames + "\n1 thread, uninterruptible: 10 (pool)\n" + frames +
+              "\n1 thread, sleeping: 11 (pool)\n" + frames + "    [incomplete: depth limit]\n");
 }

@@ -69,9 +69,10 @@ struct Session {
     /// Asleep from 100 to 400, then runnable until 450.
     void wait(int cpu, std::uint64_t id, std::uint64_t waker_time = 0, __u16 flags = 0)
     {
-        cpus[cpu].write(CCTRACE_RECORD_WAIT, cctrace_wait{{0, 0, flags}, id, 100, 400, 450,
-                                                          waker_time, worker,
-                                                          CCTRACE_STATE_SLEEPING, 0});
+        cpus[cpu].write(
+            CCTRACE_RECORD_WAIT,
+            cctrace_wait{
+                {0, 0, flags}, id, 100, 400, 450, waker_time, worker, CCTRACE_STATE_SLEEPING, 0});
     }
 
     void pass() { transcriber.pass(rings); }
@@ -134,8 +135,8 @@ TEST_CASE_METHOD(Session, "a sample keeps its frames, their flags, its thread an
 TEST_CASE_METHOD(Session, "a thread is defined once for each name, however its ids collide")
 {
     for (int round = 0; round < 2; ++round) {
-        for (const cctrace_thread thread : {worker, {10, 11, "renamed"}, {10, 11 + 1024, "worker"},
-                                            cctrace_thread{}}) {
+        for (const cctrace_thread thread :
+             {worker, {10, 11, "renamed"}, {10, 11 + 1024, "worker"}, cctrace_thread{}}) {
             next.thread = thread;
             sample({});
         }

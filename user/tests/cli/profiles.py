@@ -13,9 +13,7 @@ HOSTILE = (
     b"</script><script>window.hacked=1</script><!--<script>]]>&amp;'\"\\"
     b"<img src=x onerror=window.hacked=1>;\n\x1b[31m\xff\xe2\x80\xae@DATA@{}"
 )
-HOSTILE_SHOWN = (
-    HOSTILE.split(b"\n")[0].decode() + r"\x0a\x1b[31m\xff\xe2\x80\xae@DATA@{}"
-)
+HOSTILE_SHOWN = HOSTILE.split(b"\n")[0].decode() + r"\x0a\x1b[31m\xff\xe2\x80\xae@DATA@{}"
 ALLOC_FORMAT = """name: alloc
 ID: 7
 format:

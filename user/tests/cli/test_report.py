@@ -252,7 +252,11 @@ def test_a_recording_with_waits_gets_the_wall_clock_view_unasked(waiting):
 
 
 def test_a_wait_is_the_own_time_of_the_function_that_waits(waiting):
-    assert leaves(waiting, "--weight off-cpu --no-kernel") == {"pause": 100, "read": 50, "fsync": 18}
+    assert leaves(waiting, "--weight off-cpu --no-kernel") == {
+        "pause": 100,
+        "read": 50,
+        "fsync": 18,
+    }
 
 
 def test_a_time_range_clips_waits(waiting):

@@ -11,7 +11,9 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
 {
     using namespace cctrace;
     static const Scratch root;
-    const auto open_map = [] { return PerfMap(UniqueFd(::open(root.path().c_str(), O_PATH)), "tmp/perf-1.map"); };
+    const auto open_map = [] {
+        return PerfMap(UniqueFd(::open(root.path().c_str(), O_PATH)), "tmp/perf-1.map");
+    };
     const std::string_view text(reinterpret_cast<const char*>(data), size);
 
     PerfMap growing = open_map();

@@ -23,7 +23,8 @@ TEST_CASE("a short name has no arguments and no return type")
         {"operator<(A const&, A const&)", "operator<(…)"},
         {"std::ostream& std::operator<< <char>(std::ostream&, char)", "std::operator<< <…>(…)"},
         {"bool operator><int>(A<int>, A<int>)", "operator><…>(…)"},
-        {"main::{lambda(int)#1}::operator()(int) const", "main::{lambda(…)#1}::operator()(…) const"},
+        {"main::{lambda(int)#1}::operator()(int) const",
+         "main::{lambda(…)#1}::operator()(…) const"},
         {"f(int) [clone .cold]", "f(…) [clone .cold]"},
         {"decltype (a(b)) call<int>(int)", "call<…>(…)"},
         {"core::ptr::drop_in_place<alloc::vec::Vec<u8>>", "core::ptr::drop_in_place<…>"},
@@ -43,8 +44,8 @@ TEST_CASE("other names stay as they are")
 TEST_CASE("a function matches without its scopes and arguments")
 {
     const std::string function = "std::vector<int>::push_back(int&&)";
-    for (const char* pattern : {"push_back", "vector::push_back", "std::vector::push_back", "*push*",
-                                "std::vector<…>::push_back(…)", function.c_str()})
+    for (const char* pattern : {"push_back", "vector::push_back", "std::vector::push_back",
+                                "*push*", "std::vector<…>::push_back(…)", function.c_str()})
         CHECK(matches_function(pattern, function));
     for (const char* pattern : {"push", "back", "vector", "int"})
         CHECK_FALSE(matches_function(pattern, function));

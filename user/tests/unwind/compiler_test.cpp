@@ -51,8 +51,14 @@ Bytes file_with(const Bytes& program, const Bytes& code = Bytes(256, 0xf4))
     file.resize(text);
     file.insert(file.end(), code.begin(), code.end());
 
-    file.insert(file.end(), {20, 0, 0, 0, 0, 0, 0, 0, 1, 'z', 'R', 0, 1, 0x78, 16, 1, 0x1b,
-                             DW_CFA_def_cfa, 7, 8, DW_CFA_offset | 16, 1, 0, 0});
+    file.insert(file.end(), {20,  0,    0,
+                             0,   0,    0,
+                             0,   0,    1,
+                             'z', 'R',  0,
+                             1,   0x78, 16,
+                             1,   0x1b, DW_CFA_def_cfa,
+                             7,   8,    DW_CFA_offset | 16,
+                             1,   0,    0});
     append<std::uint32_t>(file, 13 + program.size());
     append<std::uint32_t>(file, file.size() - frames);
     append<std::uint32_t>(file, text - file.size());
@@ -99,11 +105,20 @@ TEST_CASE("rules match libdw's rows in a sample of the system's libraries")
 
 TEST_CASE("a rule is described in words")
 {
-    const Bytes program{DW_CFA_advance_loc | 1, DW_CFA_def_cfa_offset, 16, DW_CFA_offset | 6, 2,
-                        DW_CFA_remember_state,  DW_CFA_advance_loc | 3, DW_CFA_def_cfa_register, 6,
-                        DW_CFA_advance_loc | 1, DW_CFA_restore_state};
+    const Bytes program{DW_CFA_advance_loc | 1,
+                        DW_CFA_def_cfa_offset,
+                        16,
+                        DW_CFA_offset | 6,
+                        2,
+                        DW_CFA_remember_state,
+                        DW_CFA_advance_loc | 3,
+                        DW_CFA_def_cfa_register,
+                        6,
+                        DW_CFA_advance_loc | 1,
+                        DW_CFA_restore_state};
     CHECK(rule_for(program, 0) == "CFA = rsp+8, return address at CFA-8 (.eh_frame)");
-    CHECK(rule_for(program, 4) == "CFA = rbp+16, return address at CFA-8, rbp at CFA-16 (.eh_frame)");
+    CHECK(rule_for(program, 4) ==
+          "CFA = rbp+16, return address at CFA-8, rbp at CFA-16 (.eh_frame)");
     CHECK_THAT(rule_for(program, 3), StartsWith("CFA = rsp+16,"));
     CHECK(rule_for(program, 5) == rule_for(program, 3));
     CHECK(rule_for(program, 256) == "no unwind data");

@@ -166,7 +166,8 @@ Verdict judge(Dwarf_Frame* frame, const cctrace_rule& rule, std::uint64_t addres
         if (cursor.lost & CCT_REG_BIT(reg))
             return Verdict::inexpressible;
         const auto value = cursor.reg[reg];
-        if ((cursor.in_memory & CCT_REG_BIT(reg) ? word_at(value) : value) != expected->values[slot])
+        if ((cursor.in_memory & CCT_REG_BIT(reg) ? word_at(value) : value) !=
+            expected->values[slot])
             return Verdict::different;
     }
     return Verdict::same;
@@ -257,11 +258,11 @@ bool LibdwCheck::passes() const
 
 std::string LibdwCheck::summary() const
 {
-    auto text = fmt::format("{} files, {} rows: {} mismatches, {} inexpressible ({:.5f}%), "
-                            "{} that libdw rejects\n",
-                            files, rows, mismatches.size(), inexpressible_rows(),
-                            100.0 * inexpressible_rows() / std::max<std::uint64_t>(rows, 1),
-                            unreadable);
+    auto text =
+        fmt::format("{} files, {} rows: {} mismatches, {} inexpressible ({:.5f}%), "
+                    "{} that libdw rejects\n",
+                    files, rows, mismatches.size(), inexpressible_rows(),
+                    100.0 * inexpressible_rows() / std::max<std::uint64_t>(rows, 1), unreadable);
     for (const auto& [reason, count] : inexpressible)
         text += fmt::format("{:8} {}\n", count, reason);
     for (const auto& [reason, count] : corrected)

@@ -25,7 +25,8 @@ void check_true(const Steps& steps, std::size_t minimum, const char* allowed_sto
     CHECK(list_of(steps.wrong) == "");
     auto stopped = steps.stopped;
     if (allowed_stop)
-        std::erase_if(stopped, [&](const auto& stop) { return stop.second.find(allowed_stop) + 1; });
+        std::erase_if(stopped,
+                      [&](const auto& stop) { return stop.second.find(allowed_stop) + 1; });
     CHECK(list_of(stopped) == "");
 }
 
@@ -65,7 +66,8 @@ TEST_CASE("no instruction of main -> foo -> bar skips a caller, however it is bu
 
 TEST_CASE("a program needs no section headers")
 {
-    check_exact(step_through({program("chain-bfd.sectionless"), "marks"}, Span::between_marks), 150);
+    check_exact(step_through({program("chain-bfd.sectionless"), "marks"}, Span::between_marks),
+                150);
     check_exact(step_through({program("chain-static.sectionless"), "marks"}, Span::between_marks),
                 150);
 }
@@ -84,7 +86,8 @@ TEST_CASE("each linker's PLT, lazy binding and destructors lead to the true call
     const std::string linker = GENERATE("bfd", "gold", "lld", "mold", "bfd-bare-plt", "lld-ibt");
     INFO(linker);
     // From the last mark on, the program binds getppid() and exit(), and runs to its end.
-    const auto steps = step_through({program("chain-" + linker), "one", "mark"}, Span::between_marks);
+    const auto steps =
+        step_through({program("chain-" + linker), "one", "mark"}, Span::between_marks);
     check_exact(steps, 1'500);
     for (const auto* name : {"ld-linux-x86-64.so.2", "__do_global_dtors_aux", "_fini", "_exit"})
         CHECK(steps.visited.contains(name));
@@ -160,7 +163,8 @@ TEST_CASE("OpenSSL's assembly has whole chains, and libdwfl agrees")
     CHECK(steps.like_libdwfl + steps.guessed >= steps.total);
 }
 
-TEST_CASE("assembly without unwind data, or with an empty FDE, gets true callers flagged as guessed")
+TEST_CASE(
+    "assembly without unwind data, or with an empty FDE, gets true callers flagged as guessed")
 {
     const std::string scene = GENERATE("bare_assembly", "printf");
     INFO(scene);
@@ -171,7 +175,8 @@ TEST_CASE("assembly without unwind data, or with an empty FDE, gets true callers
 
 TEST_CASE("wrong unwind data ends the walk with a reason")
 {
-    const auto steps = step_through({program("libc_scenes"), "wrong_assembly"}, Span::between_marks);
+    const auto steps =
+        step_through({program("libc_scenes"), "wrong_assembly"}, Span::between_marks);
     check_true(steps, 8, "bad frame after 1 of");
     CHECK(steps.stopped.size() == 2);
 }
@@ -212,8 +217,8 @@ TEST_CASE("Go has exact chains at every instruction, stripped or not")
     check_exact(steps, 100);
     CHECK(steps.first_chain.size() == 4);
     if (name != "go_scenes.stripped")
-        CHECK(steps.first_chain == Names{"runtime.breakpoint.abi0", "main.main", "runtime.main",
-                                         "runtime.goexit.abi0"});
+        CHECK(steps.first_chain ==
+              Names{"runtime.breakpoint.abi0", "main.main", "runtime.main", "runtime.goexit.abi0"});
 }
 
 TEST_CASE("chains cross from C to Go and back")

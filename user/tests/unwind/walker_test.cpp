@@ -27,7 +27,8 @@ constexpr std::uint64_t in(std::uint64_t function)
 
 const Rule leaf = Rule::call("");
 const Rule root = Rule::of_kind(CCTRACE_RULE_ROOT, "");
-const Rule framed = Rule::call("", CCT_BP, 16).with_saved(CCTRACE_SLOT_BP, CCTRACE_SAVED_AT_CFA, -16);
+const Rule framed =
+    Rule::call("", CCT_BP, 16).with_saved(CCTRACE_SLOT_BP, CCTRACE_SAVED_AT_CFA, -16);
 
 std::vector<std::byte> piece_of(const std::vector<Rule>& functions)
 {
@@ -157,9 +158,10 @@ TEST_CASE("a rule can ask for a register that an inner frame has saved")
                           by_rbx, root},
                          words),
                {in(0) | exact, in(1), in(2), in(3)}, CCTRACE_ENDING_COMPLETE);
-    check_walk(task_with({saves.with_saved(CCTRACE_SLOT_BX, CCTRACE_SAVED_LOST), leaf, by_rbx, root},
-                         words),
-               {in(0) | exact, in(1), in(2)}, CCTRACE_ENDING_UNSUPPORTED_RULE);
+    check_walk(
+        task_with({saves.with_saved(CCTRACE_SLOT_BX, CCTRACE_SAVED_LOST), leaf, by_rbx, root},
+                  words),
+        {in(0) | exact, in(1), in(2)}, CCTRACE_ENDING_UNSUPPORTED_RULE);
 }
 
 TEST_CASE("the frame pointer is followed only in JIT code or on request, and flagged")
@@ -238,7 +240,9 @@ TEST_CASE("on random rules and stacks the walk is bounded, and the cache changes
 {
     std::mt19937_64 random(2);
     const auto any_word = [&] {
-        return random() % 3 ? in(random() % 8) : random() % 8 ? stack + 8 * (random() % 64) : random();
+        return random() % 3   ? in(random() % 8)
+               : random() % 8 ? stack + 8 * (random() % 64)
+                              : random();
     };
     const auto any_rule = [&] {
         auto rule = Rule::call("", random() % 3 ? CCT_SP : CCT_BP, 8 * (random() % 4));
@@ -297,7 +301,8 @@ TEST_CASE("more rules than a piece holds cost only the rules that do not fit")
 {
     RuleMap map({0, CCTRACE_PIECE_SIZE});
     for (std::int32_t start = 0; start < std::int32_t{CCTRACE_PIECE_SIZE}; ++start)
-        map.set({std::uint64_t(start), std::uint64_t(start) + 1}, Rule::call("", CCT_SP, 8 + start));
+        map.set({std::uint64_t(start), std::uint64_t(start) + 1},
+                Rule::call("", CCT_SP, 8 + start));
     CHECK(is_valid(map.encode()));
     CHECK(map.at(1000).cfa_offset == 1008);
     CHECK(map.at(CCTRACE_PIECE_SIZE - 1).kind == CCTRACE_RULE_UNSUPPORTED);
