@@ -44,11 +44,11 @@ def test_vfork_keeps_its_return_address_in_a_register(record):
 
 @pytest.mark.quick
 def test_a_vfork_child_whose_stack_the_parent_takes_back(record):
-    """No table is loaded yet, so the first walk ends after the parent has moved on."""
+    """No table is loaded yet, so the first walk runs after exec has let the parent go."""
     recording = record(f"{QUICK} -e syscalls:sys_enter_execve -- env lifecycle vfork 10")
     samples = recording.select(comm="lifecycle")
     assert_chains(samples, minimum=10, user=["replace_program", "run_vfork", *MAIN])
-    assert recording.summary["counters"]["pauses"] > 0
+    assert recording.summary["counters"]["deferrals"] > 0
 
 
 def assert_old_chain_or_exited(samples, chain):

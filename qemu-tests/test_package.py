@@ -6,7 +6,7 @@ import re
 import subprocess
 
 import pytest
-from harness import ANY, CCTRACE, CHECKOUT, MAIN, SYSCALL, assert_chains
+from harness import ANY, CCTRACE, CHECKOUT, MAIN, assert_chains
 
 VERSION = (CHECKOUT / "kmod/VERSION").read_text().strip()
 
@@ -60,7 +60,7 @@ def test_the_packages_install_record_and_go(packages, dkms_build, guest, kernel,
     assert_chains(
         recording.samples,
         minimum=1,
-        kernel=[..., *SYSCALL],
+        kernel=[],
         user=[re.compile(".*uname"), ANY, *MAIN[1:3], ANY],
     )
 

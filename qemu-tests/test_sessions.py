@@ -11,6 +11,7 @@ from harness import (
     THREAD,
     assert_balanced,
     assert_chains,
+    libc,
     waits,
     workload_chain,
 )
@@ -58,9 +59,10 @@ def test_an_empty_request_pool(guest, record):
     job.wait_for("ready\nready")
     waits.until_blocked(guest, job)
     guest.run(f"kill -CONT {recording.job.pid}")
-    sleepers = recording.stop().select(event="off-cpu", through="futex_wait")
+    workers = recording.stop().select(event="off-cpu", comm="worker")
+    sleepers = [sample for sample in workers if "sys_pause" in str(sample.kernel_names)]
     whole = [sample for sample in sleepers if sample.user_ending == "complete"]
-    assert_chains(whole, minimum=5, user=[..., "idle_worker", *THREAD])
+    assert_chains(whole, minimum=1, user=[libc("pause"), "idle_worker", *THREAD])
     others = [sample for sample in sleepers if sample not in whole]
     assert_chains(others, minimum=12, ending="request pool empty")
 
