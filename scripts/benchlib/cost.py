@@ -1,0 +1,71 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""What each profiler adds to an event, and what it gets for that."""
+
+import functools
+from dataclasses import dataclass
+
+from .meter import RUNS, Meter
+from .table import heading, row
+from .tools import CCTRACE, PERF_G, Tool
+from .works import EVENTS, PING_PONG, SYSCALLS, Work
+
+
+@dataclass(frozen=True)
+class Outcome:
+    cost: float
+    size: float | None
+    exact: float
+    lost: int | None
+
+
+def measure(meter: Meter, work: Work, tool: Tool) -> Outcome:
+    command = work.command(tool.frame_pointers)
+    profile = functools.partial(tool.command, work, "output")
+    added = meter.nanoseconds(command, profile) - meter.alone(command)
+
+    output = meter.guest.scratch / f"{work.name}.{tool.name.replace(' ', '')}"
+    meter.run(f"cat output >{output} && rm output*")
+    chains = {c: n for c, n in tool.chains(work, output).items() if work.is_relevant(list(c))}
+    samples = sum(chains.values())
+    lost = tool.lost(output)
+    return Outcome(
+        cost=added / (EVENTS if work.mode else (samples + (lost or 0)) / RUNS),
+        size=output.stat().st_size / samples if tool.keeps_samples else None,
+        exact=sum(n for chain, n in chains.items() if work.is_exact(list(chain))) / samples,
+        lost=lost,
+    )
+
+
+def compare(meter: Meter, unit: str, works: list[Work], tools: list[Tool]) -> None:
+    heading(f"Added to each event, in {unit}", "", "cost", "of perf -g", "bytes", "exact", "lost")
+    for work in works:
+        outcomes = {tool: measure(meter, work, tool) for tool in tools}
+        for tool, outcome in outcomes.items():
+            row(
+                f"{work.name:12}{tool.name}",
+                f"{outcome.cost:,.0f}",
+                f"{outcome.cost / outcomes[PERF_G].cost:.2f}" if PERF_G in outcomes else "-",
+                "-" if outcome.size is None else f"{outcome.size:,.1f}",
+                f"{outcome.exact:.1%}",
+                "-" if outcome.lost is None else f"{outcome.lost:,}",
+            )
+
+
+def bystanders(meter: Meter, unit: str) -> None:
+    """Call it before the module is loaded. It loads it."""
+    works = [SYSCALLS, PING_PONG]
+    without = {work: meter.alone(work.command(False)) for work in works}
+
+    def added(work: Work) -> str:
+        return f"{(meter.nanoseconds(work.command(False)) - without[work]) / EVENTS:,.0f}"
+
+    heading(f"Added to a process that is not traced, in {unit}", "", *(w.name for w in works))
+    meter.guest.load_module()
+    meter.run("cctrace record --off-cpu -o /dev/null true; sleep 1")
+    row("after a session", *map(added, works))
+    for title, work in (("its event is recorded", SYSCALLS), ("waits are recorded", PING_PONG)):
+        client = meter.guest.start("exec " + CCTRACE.command(work, "/dev/null", "cat"))
+        client.wait_for("Recording")
+        row(title, *map(added, works))
+        client.write(b"")
+        client.wait()

@@ -1,0 +1,44 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""Measures the CPU time of a command and its profiler together, in a cgroup of their own."""
+
+import functools
+from typing import Callable
+
+from vmlib import Guest
+
+from .works import FILES
+
+CGROUP = "/sys/fs/cgroup/bench"
+TIMEOUT = 3600
+RUNS = 2
+
+# The first run loads tables and fills caches. The rests let a profiler finish
+# what a run gave it, and bring the scheduler's accounts up to date.
+DRIVER = f"""
+"$@"; sleep 2; read -r _ before <{CGROUP}/cpu.stat
+"$@"; sleep 2; read -r _ after <{CGROUP}/cpu.stat
+echo $(((after - before) * 1000)) >/tmp/nanoseconds
+"""
+
+
+class Meter:
+    def __init__(self, guest: Guest) -> None:
+        self.guest = guest
+        guest.cwd = guest.scratch
+        guest.environment["PYTHONHASHSEED"] = "0"
+        for name, text in {**FILES, "driver.sh": DRIVER}.items():
+            (guest.scratch / name).write_text(text)
+            guest.run(["cp", name, "/tmp"])
+        # Without address randomization, two runs take nearly the same instructions.
+        guest.run(f"mkdir {CGROUP}; echo 0 >/proc/sys/kernel/randomize_va_space")
+        guest.run("mountpoint -q /sys/kernel/debug || mount -t debugfs none /sys/kernel/debug")
+        self.alone = functools.cache(self.nanoseconds)
+
+    def run(self, line: str) -> str:
+        return self.guest.run(f"cd /tmp; {line}", timeout=TIMEOUT).stdout
+
+    def nanoseconds(self, command: str, profile: Callable[[str], str] = str) -> int:
+        """`profile` turns a command line into one that runs it under a profiler."""
+        line = profile(f"/bin/bash driver.sh {command}")
+        self.run(f"rm -f nanoseconds; echo $$ >{CGROUP}/cgroup.procs; {line}")
+        return int(self.run("cat nanoseconds"))

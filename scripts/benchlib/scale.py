@@ -1,0 +1,75 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""cctrace alone: its pauses, its start, and how its memory grows."""
+
+import re
+
+from .meter import TIMEOUT, Meter
+from .table import heading, row
+from .tools import summary_of
+from .works import COMPILER, PYTHON, SYSCALLS
+
+RECORD = "cctrace record --no-debuginfo"
+SLEEPERS = "for ((n = 0; n < {}; n++)); do sleep 1d >&- 2>&- & done; sleep 5"
+
+
+def pauses(meter: Meter) -> None:
+    heading("A first run, with no table loaded", "", "pieces", "pauses", "paused", "of the run")
+    for work in (COMPILER, PYTHON):
+        command, output = work.command(False), meter.guest.scratch / f"{work.name}.cold"
+        meter.run(f"{command}; {RECORD} -o output -- {command}; cat output >{output}; rm output")
+        summary = summary_of(output)
+        counters = summary["counters"]
+        row(
+            work.name,
+            f"{counters['table_pieces']}",
+            f"{counters['pauses']}",
+            f"{counters['pause_ns'] / 1e6:.0f} ms",
+            f"{counters['pause_ns'] / summary['duration']:.1%}",
+        )
+
+
+def start_up(meter: Meter) -> None:
+    heading("From `record -a` to recording", "", "time")
+    for processes in (50, 500):
+        meter.run(SLEEPERS.format(processes))
+        microseconds = meter.run(
+            f"begin=${{EPOCHREALTIME/.}}; {RECORD} -a --duration 0.1 -o /dev/null 2>&1 |"
+            " { read -r; echo $((${EPOCHREALTIME/.} - begin)); cat >/dev/null; }"
+        )
+        meter.guest.kill_processes()
+        row(f"{processes} processes", f"{int(microseconds) / 1000:.0f} ms")
+
+
+def kibibytes(meter: Meter, file: str, *names: str) -> int:
+    fields = dict(re.findall(r"(\w+):\s+(\d+) kB", meter.run(f"cat {file}")))
+    return sum(int(fields[name]) for name in names)
+
+
+def kernel_kibibytes(meter: Meter) -> int:
+    meter.run("sleep 5; echo 1 | tee /sys/kernel/slab/*/shrink >/dev/null 2>&1; sleep 2")
+    return kibibytes(meter, "/proc/meminfo", "SUnreclaim", "VmallocUsed")
+
+
+def memory_row(meter: Meter, title: str, load: str) -> None:
+    """The kernel's share is what it gives back when the session ends."""
+    client = meter.guest.start(f"exec {RECORD} -e {SYSCALLS.event} -a -o /dev/null")
+    client.wait_for("Recording")
+    meter.run(load)
+    kernel = kernel_kibibytes(meter)
+    own = kibibytes(meter, f"/proc/{client.pid}/status", "RssAnon")
+    meter.run(f"kill -INT {client.pid}")
+    client.wait(TIMEOUT)
+    row(title, f"{kernel - kernel_kibibytes(meter):,} KiB", f"{own:,} KiB")
+    meter.guest.kill_processes()
+
+
+def memory(meter: Meter) -> None:
+    heading("Memory, with one CPU", "", "kernel", "client")
+    program = SYSCALLS.program(False)
+    for count in (50, 500):
+        memory_row(meter, f"{count} processes", SLEEPERS.format(count))
+    for count in (50, 500):
+        copies = f"for n in {{1..{count}}}; do cp {program} copy$n; ./copy$n syscalls 1; done"
+        memory_row(meter, f"{count} files", copies)
+    for count in (100_000, 1_000_000):
+        memory_row(meter, f"{count:,} samples", f"{program} syscalls {count}")
