@@ -20,7 +20,8 @@ constexpr unsigned help_width = 80;
 std::vector<po::option> take_command(std::vector<std::string>& rest)
 {
     std::vector<po::option> words;
-    if (rest.front().starts_with('-'))
+    // Boost also shows us an option's value alone, and refuses `-o output` if we take it.
+    if (rest.size() == 1 || rest.front().starts_with('-'))
         return words;
     for (const std::string& word : rest) {
         po::option& operand = words.emplace_back();
