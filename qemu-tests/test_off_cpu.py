@@ -152,11 +152,16 @@ def test_wakers_are_threads_or_interrupts(record):
     wakers = parse_script(recording.read("script", "--wakers"))
     wakers = [sample for sample in wakers if sample.event == "waker"]
 
-    pings = [waker for waker in wakers if "ping" in waker.user_names]
+    # A thread that is preempted after its write has no need to sleep, so either may do the waking.
     kernel = ["try_to_wake_up", ..., "pipe_write", ..., *SYSCALL]
-    user = [libc("write"), "ping", "run_ping_pong", *MAIN]
-    assert_chains(pings, minimum=20, kernel=kernel, user=user)
-    assert {waker.fields["woken"] for waker in pings} == {"pong"}
+    rounds = 0
+    for chain, woken in ((["ping", "run_ping_pong", *MAIN], "pong"), (["pong", *THREAD], "waits")):
+        writes = [w for w in wakers if chain[0] in w.user_names and "pipe_write" in w.kernel_names]
+        if writes:
+            assert_chains(writes, minimum=1, kernel=kernel, user=[libc("write"), *chain])
+        assert all(waker.fields["woken"] == woken for waker in writes)
+        rounds += len(writes)
+    assert rounds >= 49
 
     naps = [wait for wait in waits_of(recording, "do_nanosleep") if wait.fields["state"][0] == "s"]
     assert {wait.fields["waker"] for wait in naps} == {"[interrupt]"}

@@ -203,6 +203,18 @@ int cct_counters_add(struct cct_session *session, u32 type, u64 config, u32 hz,
 	return err;
 }
 
+/* Idle CPUs have no tick, without which perf soon throttles a clock that it has to serve. */
+static void enable_counter(struct cct_event *event, unsigned int cpu)
+{
+	struct perf_event *counter = event->on_cpu[cpu];
+
+	if (!counter)
+		return;
+	if (event->periodic && event->attr.type == PERF_TYPE_SOFTWARE)
+		counter->attr.exclude_idle = !event->session->targets.all;
+	perf_event_enable(counter);
+}
+
 void cct_counters_enable(struct cct_session *session)
 {
 	struct cct_counters *counters = &session->counters;
@@ -213,8 +225,7 @@ void cct_counters_enable(struct cct_session *session)
 	counters->enabled = true;
 	list_for_each_entry(event, &counters->events, node) {
 		for_each_possible_cpu(cpu)
-			if (event->on_cpu[cpu])
-				perf_event_enable(event->on_cpu[cpu]);
+			enable_counter(event, cpu);
 		cond_resched();
 	}
 	mutex_unlock(&counters->lock);
@@ -247,8 +258,8 @@ static void revive(struct work_struct *work)
 			close_counter(event, cpu);
 			if (open_counter(event, cpu))
 				cct_count(event->session, CPU_GAPS);
-			if (event->on_cpu[cpu] && counters->enabled)
-				perf_event_enable(event->on_cpu[cpu]);
+			if (counters->enabled)
+				enable_counter(event, cpu);
 		}
 	}
 	mutex_unlock(&counters->lock);

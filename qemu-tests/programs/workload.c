@@ -16,6 +16,13 @@ static FRAME void syscalls(void)
 		mark();
 }
 
+/* For the timer: no event, but some 50,000 instructions for each. */
+static FRAME void spins(void)
+{
+	for (volatile long i = 0; i < count * 10000; i++)
+		;
+}
+
 static FRAME void faults(void)
 {
 	volatile char *memory = mmap(NULL, count * PAGE + 1, PROT_READ | PROT_WRITE,
@@ -99,4 +106,4 @@ FIVE_STEPS(step_20(mode), 21, 22, 23, 24, 25)
 #define RUN(mode) step_25(mode)
 
 MODES({ "faults", faults }, { "ping_pong", ping_pong }, { "polls", polls }, { "secret", secret },
-      { "syscalls", syscalls })
+      { "spins", spins }, { "syscalls", syscalls })

@@ -29,7 +29,7 @@ def measure(meter: Meter, work: Work, tool: Tool) -> Outcome:
     samples = sum(chains.values())
     lost = tool.lost(output)
     return Outcome(
-        cost=added / (EVENTS if work.mode else (samples + (lost or 0)) / RUNS),
+        cost=added / (EVENTS if work.event else (samples + (lost or 0)) / RUNS),
         size=output.stat().st_size / samples if tool.keeps_samples else None,
         exact=sum(n for chain, n in chains.items() if work.is_exact(list(chain))) / samples,
         lost=lost,

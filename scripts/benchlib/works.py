@@ -68,6 +68,7 @@ class Work:
 SYSCALLS = Work("getppid", "syscalls:sys_enter_getppid", "syscalls")
 FAULTS = Work("page-fault", "kmem:mm_page_alloc", "faults")
 PING_PONG = Work("ping-pong", "sched:sched_switch", "ping_pong")
+SPINS = Work("timer", mode="spins")
 COMPILER = Work("g++", stock_command="g++ -O2 -S -o /dev/null words.cpp", stock_comm="cc1plus")
 PYTHON = Work("python3", stock_command="/usr/bin/python3 words.py", stock_comm="python3")
-WORKS = [SYSCALLS, FAULTS, COMPILER, PYTHON, PING_PONG]
+WORKS = [SYSCALLS, FAULTS, SPINS, COMPILER, PYTHON, PING_PONG]

@@ -86,10 +86,15 @@ void Namer::name_elf(FileId file, const std::vector<LocationId>& locations)
         seen.file.layout = symbols.layout();
         writer_.use([&](Writer& writer) { writer.update_file(file, seen.file); });
     }
+    std::vector<ElfSymbols::Place> places;
+    places.reserve(locations.size());
     for (const LocationId id : locations) {
         const Location& location = code_.locations[id].location;
-        names_.push_back({id, symbols.name(location.address, location.exact)});
+        places.push_back({location.address, location.exact});
     }
+    auto id = locations.begin();
+    for (CodeName& name : symbols.names(places))
+        names_.push_back({*id++, std::move(name)});
 }
 
 void Namer::name_jit(FileId file, bool has_new_locations)

@@ -7,6 +7,7 @@
 #include "symbols/source_lines.hpp"
 
 #include <algorithm>
+#include <array>
 #include <new>
 
 namespace cctrace {
@@ -23,22 +24,26 @@ public:
 
     [[nodiscard]] const ElfIdentity& identity() const { return identity_; }
 
-    CodeName name(std::uint64_t offset, bool exact, bool with_source)
+    std::vector<CodeName> names(std::span<const Place> places, bool with_source)
     {
-        const std::uint64_t back = exact ? 0 : 1;
-        const auto inside = identity_.address_of(offset - back);
-        if (inside && !unusable_) {
+        std::vector<CodeName> names;
+        names.reserve(places.size());
+        if (!unusable_) {
+            debug_in_use_ = !functions_ || (with_source && !looked_for_lines_);
             try {
-                CodeName name = look_up(*inside + back, exact, with_source);
-                name.start += offset - back - *inside;
+                for (const Place& place : places)
+                    names.push_back(name(place, with_source));
                 // Checked afterwards, so that nothing read from a changing file gets out.
                 if (!changed())
-                    return name;
+                    return names;
             } catch (const std::bad_alloc&) {
             }
             unusable_ = true;
+            names.clear();
         }
-        return {{}, offset, {}};
+        for (const Place& place : places)
+            names.push_back({{}, place.offset, {}});
+        return names;
     }
 
     FunctionNames& functions()
@@ -58,9 +63,19 @@ private:
         return debug_changed || (binary_ && binary_->changed());
     }
 
+    CodeName name(const Place& place, bool with_source)
+    {
+        const std::uint64_t back = place.exact ? 0 : 1;
+        const auto inside = identity_.address_of(place.offset - back);
+        if (!inside)
+            return {{}, place.offset, {}};
+        CodeName name = look_up(*inside + back, place.exact, with_source);
+        name.start += place.offset - back - *inside;
+        return name;
+    }
+
     CodeName look_up(std::uint64_t address, bool exact, bool with_source)
     {
-        debug_in_use_ = !functions_ || (with_source && !looked_for_lines_);
         SourceLines* source = with_source ? lines() : nullptr;
         CodeName name = functions().name(address, exact);
         if (source == nullptr || name.symbol.ends_with("@plt"))
@@ -152,12 +167,17 @@ std::string ElfSymbols::layout() const
 
 CodeName ElfSymbols::name(std::uint64_t offset, bool exact)
 {
-    return sources_->name(offset, exact, false);
+    return sources_->names(std::array{Place{offset, exact}}, false).front();
+}
+
+std::vector<CodeName> ElfSymbols::names(std::span<const Place> places)
+{
+    return sources_->names(places, false);
 }
 
 CodeName ElfSymbols::name_with_source(std::uint64_t offset, bool exact)
 {
-    return sources_->name(offset, exact, true);
+    return sources_->names(std::array{Place{offset, exact}}, true).front();
 }
 
 std::vector<ElfSymbols::Function> ElfSymbols::functions_named(std::string_view name)

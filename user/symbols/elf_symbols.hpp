@@ -7,6 +7,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -36,6 +37,13 @@ public:
     /// The symbol alone; this reads no DWARF and uses no network. Unless `exact`, the offset is
     /// a return address, and it is the call before it that is named.
     CodeName name(std::uint64_t offset, bool exact);
+
+    struct Place {
+        std::uint64_t offset = 0;
+        bool exact = false;
+    };
+    /// As name(), but asks only once whether the file has changed.
+    std::vector<CodeName> names(std::span<const Place> places);
 
     /// With inlined functions and lines as well. This may download a debug file, and keeps the
     /// DWARF in memory until the object goes.
