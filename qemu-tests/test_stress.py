@@ -2,6 +2,7 @@
 """Rough treatment. Each test ends with a working rmmod, no leak and a quiet kernel log."""
 
 import random
+import re
 import signal
 import time
 
@@ -24,15 +25,9 @@ def no_leak(guest, kernel):
     guest.run(f"mountpoint -q {DEBUGFS} || mount -t debugfs none {DEBUGFS}")
     yield
     guest.kill_processes()
-    guest.run(
-        "while grep -qF '[cctrace]' /proc/vmallocinfo; do [ $((++n)) -lt 120 ] || break;"
-        " [ $(grep -cF '[cctrace]' /proc/vmallocinfo) -gt 1 ] || break; sleep 1; done",
-        timeout=PATIENCE,
-    )
-    # The one area that stays until rmmod is the set of tasks that run a request.
-    areas = guest.run("grep -F '[cctrace]' /proc/vmallocinfo", check=False).stdout
-    assert len(areas.splitlines()) <= 1, areas
     guest.unload_module()
+    # A leaked area would have outlived the name of the function that asked for it.
+    assert re.findall(r"^\S+ +\d+ 0x.*", guest.run("cat /proc/vmallocinfo").stdout, re.M) == []
     if kernel.has("DEBUG_KMEMLEAK"):
         # An object is reported once it is five seconds old, and unchanged between two scans.
         scan = f"echo scan >{DEBUGFS}/kmemleak"
@@ -73,8 +68,10 @@ def test_every_tracepoint_with_the_timer_and_nmis(guest, record, test_module):
     )
     guest.run(CANARY, timeout=PATIENCE)
     assert_chains(canaries(stop(recording)), minimum=100, user=SYSCALLS)
-    fired = {line.split()[0] for line in recording.read("report", "--json").splitlines()}
-    assert fired
+    assert (
+        len(set(re.findall(r" (\w+:\w+): ", recording.read("script", "--comm", "workload")))) > 30
+    )
+    assert recording.read_samples("--event", "cycles")
 
 
 @pytest.mark.parametrize("loads", [LOADS[:3], LOADS[3:6], LOADS[6:]], ids="-".join)

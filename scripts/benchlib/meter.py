@@ -22,6 +22,8 @@ used() {{
     [ -z "$compiler" ] || read -r tables _ <"${{compiler%comm}}schedstat"
     printf -v "$1" %d $((total * 1000 - tables))
 }}
+# The stack is at the very top of memory, where perf's copy of it would be cut short.
+export PADDING=$(printf %16384s)
 compiler=$(grep -lx cctrace-tables /proc/$PPID/task/*/comm)
 "$@"; sleep 2; used before
 "$@"; sleep 2; used after

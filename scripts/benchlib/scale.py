@@ -3,41 +3,52 @@
 
 import re
 
+from vmlib import Job
+
 from .meter import TIMEOUT, Meter
 from .table import heading, row
 from .tools import summary_of
 from .works import COMPILER, PYTHON, SYSCALLS
 
 RECORD = "cctrace record --no-debuginfo"
-SLEEPERS = "for ((n = 0; n < {}; n++)); do sleep 1d >&- 2>&- & done; sleep 5"
+
+
+def start_sleepers(meter: Meter, count: int) -> None:
+    """They last until Guest.kill_processes()."""
+    job = meter.guest.start(f"for n in {{1..{count}}}; do sleep 1d & done; sleep 9; echo up; wait")
+    job.wait_for("up", TIMEOUT)
+
+
+def start_client(meter: Meter) -> Job:
+    client = meter.guest.start(f"exec {RECORD} -e {SYSCALLS.event} -a -o /dev/null")
+    client.wait_for("Recording", TIMEOUT)
+    return client
 
 
 def pauses(meter: Meter) -> None:
+    """Against CPU time: while the guest waits for the host's disk, its clock leaps ahead."""
     heading("A first run, with no table loaded", "", "pieces", "pauses", "paused", "of the run")
     for work in (COMPILER, PYTHON):
         command, output = work.command(False), meter.guest.scratch / f"{work.name}.cold"
         meter.run(f"{command}; {RECORD} -o output -- {command}; cat output >{output}; rm output")
-        summary = summary_of(output)
-        counters = summary["counters"]
+        counters = summary_of(output)["counters"]
         row(
             work.name,
             f"{counters['table_pieces']}",
             f"{counters['pauses']}",
             f"{counters['pause_ns'] / 1e6:.0f} ms",
-            f"{counters['pause_ns'] / summary['duration']:.1%}",
+            f"{counters['pause_ns'] / (counters['pause_ns'] + meter.alone(command)):.1%}",
         )
 
 
 def start_up(meter: Meter) -> None:
-    heading("From `record -a` to recording", "", "time")
-    for processes in (50, 500):
-        meter.run(SLEEPERS.format(processes))
-        microseconds = meter.run(
-            f"begin=${{EPOCHREALTIME/.}}; {RECORD} -a --duration 0.1 -o /dev/null 2>&1 |"
-            " { read -r; echo $((${EPOCHREALTIME/.} - begin)); cat >/dev/null; }"
-        )
+    heading("From `record -a` to recording", "", "CPU time")
+    meter.run(f"{RECORD} -o /dev/null true")
+    for count in (50, 500):
+        start_sleepers(meter, count)
+        used = meter.run(f"cut -d' ' -f1 /proc/{start_client(meter).pid}/task/*/schedstat")
         meter.guest.kill_processes()
-        row(f"{processes} processes", f"{int(microseconds) / 1000:.0f} ms")
+        row(f"{count} processes", f"{sum(map(int, used.split())) / 1e6:.0f} ms")
 
 
 def kibibytes(meter: Meter, file: str, *names: str) -> int:
@@ -50,10 +61,9 @@ def kernel_kibibytes(meter: Meter) -> int:
     return kibibytes(meter, "/proc/meminfo", "SUnreclaim", "VmallocUsed")
 
 
-def memory_row(meter: Meter, title: str, load: str) -> None:
+def memory_row(meter: Meter, title: str, load: str = ":") -> None:
     """The kernel's share is what it gives back when the session ends."""
-    client = meter.guest.start(f"exec {RECORD} -e {SYSCALLS.event} -a -o /dev/null")
-    client.wait_for("Recording")
+    client = start_client(meter)
     meter.run(load)
     kernel = kernel_kibibytes(meter)
     own = kibibytes(meter, f"/proc/{client.pid}/status", "RssAnon")
@@ -67,7 +77,8 @@ def memory(meter: Meter) -> None:
     heading("Memory, with one CPU", "", "kernel", "client")
     program = SYSCALLS.program(False)
     for count in (50, 500):
-        memory_row(meter, f"{count} processes", SLEEPERS.format(count))
+        start_sleepers(meter, count)
+        memory_row(meter, f"{count} processes")
     for count in (50, 500):
         copies = f"for n in {{1..{count}}}; do cp {program} copy$n; ./copy$n syscalls 1; done"
         memory_row(meter, f"{count} files", copies)

@@ -25,7 +25,9 @@ def output_of(*command: str | Path) -> str:
 
 
 def parse_script(text: str) -> Chains:
-    return Counter(tuple(USER_FRAME.findall(block)) for block in text.split("\n\n") if block.strip())
+    return Counter(
+        tuple(USER_FRAME.findall(block)) for block in text.split("\n\n") if block.strip()
+    )
 
 
 def summary_of(recording: Path) -> Any:
