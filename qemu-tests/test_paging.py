@@ -2,7 +2,7 @@
 """Stacks whose pages are not present when the event fires."""
 
 import pytest
-from harness import MARKS, QUICK, THREAD, assert_chains
+from harness import MARKS, QUICK, THREAD, assert_chains, libc, matches
 
 DIVE = [*["descend"] * 300, "diver", *THREAD]
 both_builds = pytest.mark.parametrize("program", ["paging", "paging-frame-pointers"])
@@ -64,7 +64,10 @@ def test_userfaultfd_that_nobody_serves(record):
 def test_a_walk_that_keeps_failing_does_not_trap_the_task(record):
     """rseq_update fires after task-work, so deferring for it could go round for ever."""
     recording = record(f"{QUICK} -e rseq:rseq_update -- paging userfaultfd 50")
+    # The page is still there during the calls that take it away.
+    set_up = libc("(syscall|ioctl|madvise)")
     samples = recording.select(through="hand_to_nobody")
+    samples = [sample for sample in samples if not matches(sample.user_names[:1], [set_up])]
     chain = [..., "hand_to_nobody", *["descend"] * 100, ...]
     assert_chains(samples, minimum=50, user=chain, ending="unreadable page")
     assert len(samples) < 2000
