@@ -7,7 +7,7 @@
 #   make demo             record a stock program in a guest and print its report
 #   make test             the host tests, and the guest suite on 6.1 and 6.12
 #   make test-full        the same on all four kernels
-#   make stress, make fuzz, make lint, make format
+#   make bench, make stress, make fuzz, make check-tables, make lint, make format
 #   make install, make uninstall, make deb
 #
 # Documentation/contributing.md has the options. V=1 shows the commands.

@@ -18,7 +18,7 @@ $(WITH_FRAME_POINTERS): build/programs/%-frame-pointers: qemu-tests/programs/%.c
 build/programs/crab-v0: RUST_FLAGS := -C symbol-mangling-version=v0
 $(CRABS): qemu-tests/programs/crab.rs
 	$(call step,RUSTC)
-	$(Q)rustc -O $(RUST_FLAGS) -o $@ $<
+	$(Q)MAKEFLAGS= rustc -O $(RUST_FLAGS) -o $@ $<
 
 build/programs/example: Documentation/example.c kmod/include/uapi/cctrace.h
 	$(call step,CC)

@@ -75,7 +75,7 @@ Advice advise(Ending ending, bool kernel, const File* file, const Header& header
                 "Keep stacks in ordinary memory. If they are, suspect the rule here."};
     case Ending::TABLE_LATE:
         return {"The unwind table for this code was not loaded yet, and the thread could not wait: "
-                "--no-wait, a real-time thread, cctrace itself, or a pause that timed out.",
+                "--no-wait, a real-time thread, another client, or a pause that timed out.",
                 "Record without --no-wait, raise --max-pause, or record for longer: each table is "
                 "late only once."};
     case Ending::TABLE_MEMORY:
@@ -109,7 +109,7 @@ Advice advise(Ending ending, bool kernel, const File* file, const Header& header
     case Ending::STALE_MAP:
         return {"The list of the process's executable ranges was out of date, and could not be "
                 "rebuilt.",
-                "Run 'cctrace doctor': kprobes or ftrace may be switched off."};
+                "Record for longer: the next walk tries again."};
     case Ending::RESULT_LOST:
         return {"The frames never reached the file: the ring was full, or the file is cut or "
                 "corrupt.",

@@ -30,7 +30,7 @@ $(NAMED)/classes: $(NAMED_SOURCES)/classes.cpp
 $(NAMED)/rust-v0: HOW = -C symbol-mangling-version=v0
 $(NAMED)/rust-v0 $(NAMED)/rust: $(NAMED_SOURCES)/crate.rs
 	$(call step,RUSTC)
-	$(Q)rustc -O -g --crate-name motor --crate-type lib --emit obj $(HOW) -o $@.o $<
+	$(Q)MAKEFLAGS= rustc -O -g --crate-name motor --crate-type lib --emit obj $(HOW) -o $@.o $<
 	$(Q)gcc -shared -o $@ $@.o
 
 $(NAMED)/go: $(NAMED_SOURCES)/gopher.go
