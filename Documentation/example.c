@@ -114,10 +114,24 @@ static void set_up(pid_t pid)
 	ask("adding the process");
 }
 
+/* The request opens the file, so the latest answer is kept. */
+static const char *path_of(__u32 id)
+{
+	static struct cctrace_file file;
+
+	if (file.id != id) {
+		file.id = id;
+		if (ioctl(device, CCTRACE_IOC_FILE, &file))
+			err(1, "naming a file");
+		if (file.fd >= 0)
+			close(file.fd);
+	}
+	return file.path;
+}
+
 static void print_frame(__u64 frame)
 {
 	struct cctrace_symbol symbol = { .address = frame | ~CCTRACE_FRAME_PAYLOAD };
-	struct cctrace_file file = { .id = CCTRACE_FRAME_FILE(frame) };
 
 	switch (frame & CCTRACE_FRAME_KIND) {
 	case CCTRACE_FRAME_KERNEL:
@@ -127,11 +141,8 @@ static void print_frame(__u64 frame)
 		printf("\t%s\n", symbol.text);
 		break;
 	case CCTRACE_FRAME_USER:
-		if (ioctl(device, CCTRACE_IOC_FILE, &file))
-			err(1, "naming a file");
-		printf("\t%s+%#llx\n", file.path, frame & CCTRACE_FRAME_OFFSET);
-		if (file.fd >= 0)
-			close(file.fd);
+		printf("\t%s+%#llx\n", path_of(CCTRACE_FRAME_FILE(frame)),
+		       frame & CCTRACE_FRAME_OFFSET);
 		break;
 	default:
 		printf("\tkey %#llx\n", frame & CCTRACE_FRAME_PAYLOAD);
