@@ -7,7 +7,7 @@ import signal
 import time
 
 import pytest
-from harness import MARKS, QUICK, assert_balanced, assert_chains, workload_chain
+from harness import MARKS, QUICK, assert_balanced, assert_chains, describe, matches, workload_chain
 
 pytestmark = [pytest.mark.stress, pytest.mark.own_guest(kernel_arguments="kmemleak=on")]
 
@@ -57,7 +57,7 @@ def assert_right_or_named(samples, minimum):
     assert len(samples) >= minimum
     for sample in samples:
         length = len(SYSCALLS) if sample.user_ending == "complete" else len(sample.user)
-        assert sample.user_names == SYSCALLS[:length], sample
+        assert matches(sample.user_names, SYSCALLS[:length]), describe(sample)
 
 
 def test_every_tracepoint_with_the_timer_and_nmis(guest, record, test_module):
