@@ -25,7 +25,7 @@ def test_each_way_to_build_and_link(record):
 
 
 def test_musl(record):
-    """The program's rules are in .debug_frame. Debian's musl has none, so its callers are guessed."""
+    """The program's rules are in .debug_frame. musl has none, so its callers are guessed."""
     samples = record(f"{MARKS} -- plain-musl").samples
     chain = ["getppid", "inner", "outer", "main", "libc_start_main_stage2", "_start"]
     assert_chains(samples, minimum=1, user=chain, guessed=True)

@@ -59,7 +59,8 @@ def test_node_in_a_container(record):
 PYTHON = "import json; [json.loads(json.dumps([str(n) for n in range(9000)])) for _ in range(30)]"
 SQL = (
     "create table t as with recursive n(i) as (select 1 union all select i + 1 from n limit 40000)"
-    " select i, hex(randomblob(16)) h from n; create index x on t(h); select count(distinct h) from t"
+    " select i, hex(randomblob(16)) h from n; create index x on t(h);"
+    " select count(distinct h) from t"
 )
 STOCK = {
     "python3": f"/usr/bin/python3 -c '{PYTHON}'",

@@ -47,7 +47,7 @@ class Hardware:
         return bool(capable) and os.access("/dev/kvm", os.W_OK) and not self.icount
 
     def needs_mender(self, kernel: Kernel) -> bool:
-        """Emulated CPUs run at once only where guest/mender makes that safe. Else they alternate."""
+        """Emulated CPUs run at once where guest/mender makes that safe, and else in turn."""
         return not self.kvm and not self.icount and self.cpus > 1 and kernel.version >= (6, 12)
 
     def options(self, kernel: Kernel) -> list[str]:

@@ -132,7 +132,8 @@ std::string flame_picture(const Recording& recording, const Filter& filter,
 std::string flame_picture(const Comparison& comparison)
 {
     const CallTree& tree = comparison.tree;
-    const auto& [before, after] = std::tie(comparison.before, comparison.after);
+    const Profile& before = comparison.before;
+    const Profile& after = comparison.after;
 
     // A frame is as wide as the sum of its two shares, so that what has gone still shows.
     std::vector<std::uint64_t> shares(tree.nodes().size());

@@ -133,9 +133,9 @@ cctrace_saved FrameState::place_of(unsigned slot) const
         return {CCTRACE_SAVED_AT_CFA, 0, static_cast<__s16>(saved_[slot])};
     if (wanted != CCT_IP && regs_[wanted].source == wanted)
         return {CCTRACE_SAVED_SAME, 0, 0};
-    for (__u8 reg = 0; reg < regs_.size(); ++reg)
+    for (std::size_t reg = 0; reg < regs_.size(); ++reg)
         if (regs_[reg].source == wanted)
-            return {CCTRACE_SAVED_IS_REG, reg, 0};
+            return {CCTRACE_SAVED_IS_REG, static_cast<__u8>(reg), 0};
     return {CCTRACE_SAVED_LOST, 0, 0};
 }
 

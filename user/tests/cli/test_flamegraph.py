@@ -24,7 +24,7 @@ class Page:
     def rows(self):
         """What is drawn: each frame's percentage of the width, level by level."""
         return self.browser.evaluate(
-            """page.chart.rows.map(row => Object.fromEntries(row.filter(cell => cell.box).map(cell =>
+            """page.chart.rows.map(row => Object.fromEntries(row.filter(one => one.box).map(cell =>
                 [page.stacks.frames[cell.box.frame].name,
                  Math.round(100 * cell.width / page.chart.width)])))"""
         )
@@ -54,7 +54,7 @@ class Page:
     def choose(self, select, label):
         self.browser.evaluate(
             f"""(select => {{
-                select.value = [...select.options].find(one => one.text.startsWith({label!r})).value;
+                select.value = [...select.options].find(o => o.text.startsWith({label!r})).value;
                 select.dispatchEvent(new Event("change"));
             }})(page.ui.{select})"""
         )
