@@ -132,7 +132,9 @@ static bool run_cached(struct cct_user_walk *walk, struct cct_cursor *cursor,
 	bool bp_in_memory = cursor->in_memory & CCT_REG_BIT(CCT_BP);
 	bool root = false;
 
-	if (stack->size < sizeof(__u64) || cursor->lost & CCT_REG_BIT(CCT_BP))
+	/* A wild sp would make top negative, and any frame seem to be above it. */
+	if (stack->size < sizeof(__u64) || cursor->lost & CCT_REG_BIT(CCT_BP) ||
+	    !cct_is_user_address(cursor->reg[CCT_SP]))
 		return false;
 
 	cct_loads_begin();

@@ -103,6 +103,14 @@ TEST_CASE("a chain is complete up to exactly the depth limit")
     check_walk(task, frames, CCTRACE_ENDING_DEPTH_LIMIT);
 }
 
+TEST_CASE("a stack pointer outside user space is a bad frame, whatever rbp leads to")
+{
+    auto task = task_with({framed, root}, {0, in(1)});
+    task.regs.reg[CCT_SP] = 0xd2d6000000000000;
+    task.regs.reg[CCT_BP] = stack;
+    check_walk(task, {in(0) | exact}, CCTRACE_ENDING_BAD_FRAME);
+}
+
 TEST_CASE("each way to fail has its ending, and keeps the frames before it")
 {
     const Frames one{in(0) | exact};
