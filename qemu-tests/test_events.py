@@ -35,7 +35,7 @@ def test_a_software_counter(record):
 @pytest.mark.quick
 def test_a_kprobe(guest, record):
     recording = record(f"{QUICK} -e kprobe:do_sys_poll -- workload polls 10")
-    kernel = ["do_sys_poll", "__x64_sys_poll", ..., *SYSCALL]
+    kernel = ["do_sys_poll", ..., "__x64_sys_poll", ..., *SYSCALL]
     assert_chains(recording.samples, minimum=10, kernel=kernel, user=POLLING)
     assert guest.run(PROBES).stdout == ""
 

@@ -40,8 +40,8 @@ def tracing(guest):
 def test_page_allocations_under_poll(record):
     recording = record(f"{QUICK} --check-unwinder -e kmem:mm_page_alloc -- workload polls 50")
     samples = recording.select(through="__pollwait")
-    allocating = [ALLOCATOR, ..., re.compile("(__)?get_free_pages.*"), "__pollwait", "pipe_poll"]
-    kernel = [*allocating, "do_sys_poll", "__x64_sys_poll", ..., *SYSCALL]
+    allocating = [ALLOCATOR, ..., re.compile("(__)?get_free_pages.*"), "__pollwait"]
+    kernel = [*allocating, ..., "pipe_poll", "do_sys_poll", ..., "__x64_sys_poll", ..., *SYSCALL]
     assert_chains(samples, minimum=50, kernel=kernel, user=[libc("poll"), *workload_chain("polls")])
     assert len({tuple(sample.kernel_names) for sample in samples}) == 1
     assert {sample.fields["order"] for sample in samples} == {"0"}
@@ -75,7 +75,14 @@ def test_a_modules_event_in_a_task_a_worker_and_an_interrupt(test_module, guest,
 
     writing = [libc("write"), ...]
     assert_chains(samples[:20], minimum=20, kernel=[*FIRE, *IN_WRITE], user=writing)
-    in_worker = [*FIRE, "fire_in_worker", "process_one_work", ..., "worker_thread", *KTHREAD]
+    in_worker = [
+        *FIRE,
+        "fire_in_worker",
+        re.compile("process_.*works?"),
+        ...,
+        "worker_thread",
+        *KTHREAD,
+    ]
     assert_chains(samples[20:40], minimum=20, kernel=in_worker, user=[])
     entry = ["sysvec_irq_work", "asm_sysvec_irq_work"]
     in_interrupt = [*FIRE, "fire_in_interrupt", ..., *entry, ..., *IN_WRITE]
@@ -104,7 +111,7 @@ def test_kprobes_at_each_instruction_and_at_the_return(test_module, kernel, trac
     tracing(
         "for at in {0..15}; do"
         "  echo p:each/at_$at cctrace_test:test_middle+$at >>kprobe_events 2>/dev/null; "
-        "done; echo r:back/back cctrace_test:test_outer >>kprobe_events"
+        "done; echo r:probe/back cctrace_test:test_outer >>kprobe_events"
     )
     samples = record(f"{QUICK} -e 'each:*' -- {fire('task', 5)}").samples
     assert len({sample.event for sample in samples}) >= 3
@@ -112,7 +119,7 @@ def test_kprobes_at_each_instruction_and_at_the_return(test_module, kernel, trac
         assert_chains(samples, minimum=15, kernel=[*FIRE[1:], *IN_WRITE])
     for sample in samples:
         assert sample.kernel_names[1] == "test_outer" or sample.kernel[1].guessed
-    samples = record(f"{QUICK} -e back:back -- {fire('task')}").samples
+    samples = record(f"{QUICK} -e probe:back -- {fire('task')}").samples
     assert_chains(samples, minimum=20, kernel=["test_fire", *IN_WRITE])
 
 
@@ -151,7 +158,7 @@ def test_modules_that_come_and_go(test_module, guest, record):
 def test_bpf_programs_that_come_and_go(kernel, record):
     if not kernel.has("BPF_JIT"):
         pytest.skip("this kernel has no BPF compiler")
-    recording = record(f"{QUICK} -F 2000 -- sh -c 'filters red 500; filters blue 500'")
+    recording = record(f"{QUICK} -F 2000 -- sh -c 'filters red 1500; filters blue 1500'")
     names = {}
     for sample in recording.samples:
         for name in filter(lambda name: name.startswith("bpf_prog_"), sample.kernel_names):

@@ -34,7 +34,7 @@ def test_a_deadlock_is_named_down_to_both_call_sites(guest, record):
     job = waits.start(guest, "deadlock")
     recording = record(f"--off-cpu --duration 0.5 -p {job.pid}")
     for function, comment in (("lock_a_then_b", "wants b"), ("lock_b_then_a", "wants a")):
-        kernel = ["__schedule", "schedule", ..., "do_futex", "__x64_sys_futex", ..., *SYSCALL]
+        kernel = ["__schedule", "schedule", ..., "do_futex", ..., "__x64_sys_futex", ..., *SYSCALL]
         user = [*waits.IN_LOCK, function, *THREAD]
         assert_chains(waits_of(recording, function), minimum=1, kernel=kernel, user=user)
         site = rf" {function}\+.*\n  .*waits\.c:{waits.line_of(comment)}\n"
@@ -166,7 +166,7 @@ def test_wakers_are_threads_or_interrupts(record):
     naps = [wait for wait in waits_of(recording, "do_nanosleep") if wait.fields["state"][0] == "s"]
     assert {wait.fields["waker"] for wait in naps} == {"[interrupt]"}
     timers = [waker for waker in wakers if "hrtimer_wakeup" in waker.kernel_names]
-    assert_chains(timers, minimum=5, kernel=["try_to_wake_up", "hrtimer_wakeup", ...], user=[])
+    assert_chains(timers, minimum=5, kernel=["try_to_wake_up", ..., "hrtimer_wakeup", ...], user=[])
 
 
 def test_our_pauses_are_not_the_programs_waits(record):

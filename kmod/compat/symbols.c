@@ -3,6 +3,7 @@
  * Unexported functions are reached through static calls. With IBT their ENDBR
  * instructions are sealed, so a call through a pointer would trap.
  */
+#include <linux/kallsyms.h>
 #include <linux/kprobes.h>
 #include <linux/static_call.h>
 
@@ -33,6 +34,19 @@ unsigned long __init cct_require_symbol(const char *name)
 	if (!address)
 		pr_err("this kernel has no %s()\n", name);
 	return address;
+}
+
+struct cct_function __init cct_find_function(const char *name)
+{
+	struct cct_function function = { .start = cct_find_symbol(name) };
+	char text[KSYM_SYMBOL_LEN], *slash;
+
+	/* "name+0x0/0xSIZE" */
+	sprint_symbol(text, function.start);
+	slash = strchr(text, '/');
+	if (!slash || kstrtoul(slash + 1, 0, &function.size))
+		return (struct cct_function) {};
+	return function;
 }
 
 int cct_hold_task(struct task_struct *task, task_call_f func, void *arg)

@@ -8,9 +8,15 @@
 
 int cct_symbols_init(void);
 
-/* These two are slow, and for the module's initialization. Both return 0 on failure. */
+struct cct_function {
+	unsigned long start;
+	unsigned long size;
+};
+
+/* These are slow, and for the module's initialization. They return zeroes on failure. */
 unsigned long cct_find_symbol(const char *name);
 unsigned long cct_require_symbol(const char *name);
+struct cct_function cct_find_function(const char *name);
 
 /* task_call_func(): runs @func while @task can neither get nor leave a CPU. */
 int cct_hold_task(struct task_struct *task, task_call_f func, void *arg);

@@ -80,12 +80,13 @@ static bool later_is_better(struct cct_session *session, const struct cct_trigge
 
 /*
  * An NMI can arrive before entry code has saved the registers, and any interrupt
- * while sigreturn has restored half of them.
+ * while sigreturn, or the delivery of a signal, has rewritten half of them.
  */
 static bool regs_are_torn(const struct cct_kernel_walk *kernel, const struct pt_regs *regs)
 {
 	return (kernel->regs && in_nmi() && !kernel->reached_user) ||
-	       (kernel->interrupted && cct_in_sigreturn(regs));
+	       (kernel->interrupted &&
+		(cct_in_sigreturn(regs) || cct_interrupted_signal_setup(kernel)));
 }
 
 /* @kernel is NULL for a sample in user mode. Returns the cookie, if there is one. */

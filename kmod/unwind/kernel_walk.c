@@ -10,6 +10,9 @@
 
 unsigned long cct_return_trampolines[2] __ro_after_init;
 
+/* The function that points a task's registers at a signal handler. */
+static struct cct_function signal_setup __ro_after_init;
+
 static bool add_frame(struct cct_kernel_walk *walk, unsigned long address, u64 flags)
 {
 	if (walk->nr_frames == walk->max_frames)
@@ -113,16 +116,13 @@ static enum cctrace_ending from_switch(struct cct_kernel_walk *walk, struct unwi
 {
 	struct task_struct *task = walk->task;
 	struct inactive_task_frame *frame = (void *)task->thread.sp;
-	unsigned long resumes_at = READ_ONCE_NOCHECK(frame->ret_addr);
 
 	/* A task that has never run has no callers. */
 	if (!task->nvcsw && !task->nivcsw) {
-		add_frame(walk, resumes_at, CCTRACE_FRAME_EXACT);
+		add_frame(walk, READ_ONCE_NOCHECK(frame->ret_addr), CCTRACE_FRAME_EXACT);
 		return CCTRACE_ENDING_COMPLETE;
 	}
 
-	if (FRAME_POINTERS)
-		add_frame(walk, resumes_at, 0);
 	unwind_start(state, task, NULL, NULL);
 	return follow(walk, state, 0);
 }
@@ -150,6 +150,19 @@ enum cctrace_ending cct_walk_kernel(struct cct_kernel_walk *walk)
 	return from_tracepoint(walk, &state);
 }
 
+/* Whether that function was interrupted; or its callee, such as KASAN's check of a store. */
+bool cct_interrupted_signal_setup(const struct cct_kernel_walk *walk)
+{
+	u64 callee = 0;
+	u32 i;
+
+	for (i = 0; i < walk->nr_frames; callee = walk->frames[i++])
+		if ((walk->frames[i] | callee) & CCTRACE_FRAME_EXACT &&
+		    cct_kernel_address(walk->frames[i]) - signal_setup.start < signal_setup.size)
+			return true;
+	return false;
+}
+
 /* In an interrupt: its registers, or NULL. An IPI does not set get_irq_regs(). */
 struct pt_regs *cct_interrupted_regs(void)
 {
@@ -172,5 +185,9 @@ void __init cct_kernel_walk_init(void)
 		cct_return_trampolines[0] = cct_find_symbol("return_to_handler");
 	if (IS_ENABLED(CONFIG_RETHOOK))
 		cct_return_trampolines[1] = cct_find_symbol("arch_rethook_trampoline");
+	/* In Linux 6.1 it is static, and inlined. */
+	signal_setup = cct_find_function("x64_setup_rt_frame");
+	if (!signal_setup.size)
+		signal_setup = cct_find_function("arch_do_signal_or_restart");
 	cct_stepper_init();
 }

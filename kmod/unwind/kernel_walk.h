@@ -41,6 +41,7 @@ struct cct_kernel_walk {
 
 void cct_kernel_walk_init(void);
 enum cctrace_ending cct_walk_kernel(struct cct_kernel_walk *walk);
+bool cct_interrupted_signal_setup(const struct cct_kernel_walk *walk);
 struct pt_regs *cct_interrupted_regs(void);
 
 static inline unsigned long cct_kernel_address(u64 frame)

@@ -64,8 +64,10 @@ def describe(samples: Iterable[Sample]) -> str:
 
 
 def is_interrupted(sample: Sample, at: int) -> bool:
-    """Whether a kernel frame is the first of a timer sample, or follows entry code."""
-    return ":" not in sample.event if at == 0 else sample.kernel[at - 1].symbol.startswith("asm_")
+    """Whether a kernel frame is the first of a timer sample or a probe, or follows entry code."""
+    if at > 0:
+        return sample.kernel[at - 1].symbol.startswith("asm_")
+    return ":" not in sample.event or sample.event.startswith("probe:")
 
 
 def ends_interrupted(sample: Sample) -> bool:

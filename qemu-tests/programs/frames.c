@@ -111,8 +111,10 @@ CALLER(run_loop, returns_to_itself)
 /* For the timer: COUNT milliseconds of calls through the PLT. */
 static FRAME void run_plt(void)
 {
-	while (now(CLOCK_THREAD_CPUTIME_ID) < count * MILLISECOND)
-		for (int i = 0; i < 1000; i++)
+	long end = now(CLOCK_THREAD_CPUTIME_ID) + count * MILLISECOND;
+
+	while (now(CLOCK_THREAD_CPUTIME_ID) < end)
+		for (int i = 0; i < 10000; i++)
 			pthread_testcancel();
 }
 

@@ -103,8 +103,10 @@ static FRAME void run_first(void)
 /* For the timer: COUNT milliseconds of nothing but delivering signals and returning. */
 static FRAME void run_storm(void)
 {
+	long end = now(CLOCK_THREAD_CPUTIME_ID) + count * MILLISECOND;
+
 	handle(SIGILL, skip_trap, 0);
-	while (now(CLOCK_THREAD_CPUTIME_ID) < count * MILLISECOND)
+	while (now(CLOCK_THREAD_CPUTIME_ID) < end)
 		for (int i = 0; i < 100; i++)
 			traps_at_once();
 }

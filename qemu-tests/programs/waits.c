@@ -10,6 +10,7 @@
 #include <sys/epoll.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 
 #define DEPTH		300
 #define STACK_PAGES	128
@@ -194,9 +195,18 @@ static FRAME void run_ping_pong(void)
 	NO_TAIL_CALL();
 }
 
+static long times_blocked(void)
+{
+	struct rusage usage;
+
+	getrusage(RUSAGE_THREAD, &usage);
+	return usage.ru_nvcsw;
+}
+
+/* On a slow kernel, a nap can be over before the thread has left its CPU. */
 static FRAME void run_naps(void)
 {
-	for (long i = 0; i < count; i++)
+	for (long end = times_blocked() + count; times_blocked() < end;)
 		nap(MILLISECOND);
 	nap(1500 * MILLISECOND);
 	NO_TAIL_CALL();
