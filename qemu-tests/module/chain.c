@@ -38,14 +38,14 @@ FRAME void test_fire(int count)
 }
 EXPORT_SYMBOL_GPL(test_fire);
 
-static void fire_in_worker(struct work_struct *work)
+static FRAME void fire_in_worker(struct work_struct *work)
 {
 	test_fire(times);
 	barrier();
 }
 static DECLARE_WORK(work, fire_in_worker);
 
-static void fire_in_interrupt(struct irq_work *work)
+static FRAME void fire_in_interrupt(struct irq_work *work)
 {
 	test_fire(times);
 	barrier();
