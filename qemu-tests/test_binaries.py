@@ -114,6 +114,16 @@ def test_generated_code(record):
     assert [frame.symbol for frame in samples[0].user if frame.guessed] == ["enter_generated"]
 
 
+def test_generated_code_in_a_huge_page(guest, kernel, record):
+    if not kernel.has("HUGETLBFS"):
+        pytest.skip("this kernel has no huge pages")
+    guest.run("echo 2 >/proc/sys/vm/nr_hugepages")
+    samples = record(f"{MARKS} -- mappings huge 5").samples
+    guest.run("echo 0 >/proc/sys/vm/nr_hugepages")
+    chain = ["runtime_helper", "generated code", "enter_generated", "run_huge", *MAIN]
+    assert_chains(samples, minimum=5, user=chain, guessed=True)
+
+
 def test_a_static_function_after_an_export(record):
     recording = record(f"{MARKS} -- mappings stripped")
     assert_chains(recording.samples, minimum=1, user=["[unknown]", "call", "run_stripped", *MAIN])

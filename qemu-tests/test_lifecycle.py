@@ -51,6 +51,13 @@ def test_a_vfork_child_whose_stack_the_parent_takes_back(record):
     assert recording.summary["counters"]["deferrals"] > 0
 
 
+def test_a_vfork_child_is_not_walked_once_its_parent_is_awake(record):
+    """exec takes the old address space's lock just after it has woken the parent."""
+    recording = record(f"{QUICK} -e mmap_lock:mmap_lock_acquire_returned -- lifecycle vfork 10")
+    late = recording.select(comm="lifecycle", through="begin_new_exec")
+    assert_chains(late, minimum=10, user=[], ending="exited")
+
+
 def assert_old_chain_or_exited(samples, chain):
     """The old program's chain as long as its stack exists, and `exited` from then on."""
     whole = [sample for sample in samples if sample.user_ending == "complete"]

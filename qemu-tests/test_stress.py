@@ -67,11 +67,11 @@ def test_every_tracepoint_with_the_timer_and_nmis(guest, record, test_module):
         f"{QUICK} -e '*:*' -e cpu-clock,cycles -F 100 --buffer-size 64M --wakers -a", PATIENCE
     )
     guest.run(CANARY, timeout=PATIENCE)
-    assert_chains(canaries(stop(recording)), minimum=100, user=SYSCALLS)
-    assert (
-        len(set(re.findall(r" (\w+:\w+): ", recording.read("script", "--comm", "workload")))) > 30
-    )
-    assert recording.read_samples("--event", "cycles")
+    # With lockdep's events, an emulated client cannot keep up.
+    assert_right_or_named(canaries(stop(recording)), minimum=100 - recording.summary["lost"])
+    events = recording.read("report", "--by", "event", "--limit", "0")
+    assert len(set(re.findall(r"  (\w+:\w+)$", events, re.MULTILINE))) > 50
+    assert "cycles" in events
 
 
 @pytest.mark.parametrize("loads", [LOADS[:3], LOADS[3:6], LOADS[6:]], ids="-".join)

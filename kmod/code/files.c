@@ -6,6 +6,7 @@
 #include <linux/namei.h>
 #include <linux/pid_namespace.h>
 #include <linux/sched/task.h>
+#include <linux/sizes.h>
 #include <linux/slab.h>
 
 #include "arch.h"
@@ -13,6 +14,8 @@
 #include "compat/fs.h"
 
 #define NR_BUCKETS	4096
+/* A process can make new entries at will, by changing a file and mapping it again. */
+#define MAX_BYTES	SZ_64M
 #define MAX_FILE_ID	CCTRACE_FRAME_FILE(CCTRACE_FRAME_PAYLOAD)
 
 static s64 to_ns(struct timespec64 time)
@@ -44,6 +47,8 @@ static struct cct_file *add(struct cct_files *files, const struct cct_file *mode
 	struct cct_file *file;
 	int err;
 
+	if (files->bytes > MAX_BYTES)
+		return ERR_PTR(-EBUSY);
 	file = kmalloc(struct_size(file, name, name_size), GFP_KERNEL);
 	if (!file)
 		return ERR_PTR(-ENOMEM);
@@ -57,6 +62,7 @@ static struct cct_file *add(struct cct_files *files, const struct cct_file *mode
 		kfree(file);
 		return ERR_PTR(err);
 	}
+	files->bytes += struct_size(file, name, name_size);
 	if (file->path.dentry)
 		path_get(&file->path);
 	hlist_add_head(&file->node, bucket_of(files, &file->key));

@@ -56,9 +56,10 @@ struct cct_file {
 
 struct cct_files {
 	struct xarray by_id;
-	/* Serializes additions, and guards @buckets. */
+	/* Serializes additions, and guards the rest. */
 	struct mutex lock;
 	struct hlist_head *buckets;
+	size_t bytes;
 };
 
 void cct_files_setup(struct cct_files *files);

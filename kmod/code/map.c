@@ -61,16 +61,23 @@ struct cct_file *cct_map_locate(const struct cct_map *map, u64 address,
  */
 bool cct_lock_mm(struct mm_struct *mm)
 {
+	/* Or each of a stuck process's threads would cost the whole wait. */
+	static u64 last_stuck;
+	bool stuck = READ_ONCE(last_stuck) == cct_mm_id(mm);
 	unsigned long deadline = jiffies + HZ;
 
 	if (mm == current->mm && !mmap_read_lock_killable(mm))
 		return true;
 
 	while (!mmap_read_trylock(mm)) {
-		if (time_after(jiffies, deadline))
+		if (stuck || time_after(jiffies, deadline)) {
+			WRITE_ONCE(last_stuck, cct_mm_id(mm));
 			return false;
+		}
 		schedule_timeout_idle(1);
 	}
+	if (stuck)
+		WRITE_ONCE(last_stuck, 0);
 	return true;
 }
 
@@ -96,13 +103,13 @@ static bool is_plain_memory(struct file *file)
 	return plain;
 }
 
-/* Loaders map privately; a JIT shares, to write through a second mapping. */
+/* Loaders map privately; a JIT shares, to write through a second mapping, or wants huge pages. */
 static bool is_program_text(struct vm_area_struct *vma)
 {
 	struct file *file = vma->vm_file;
 
 	return file && S_ISREG(file_inode(file)->i_mode) &&
-	       !(vma->vm_flags & VM_MAYSHARE) &&
+	       !(vma->vm_flags & (VM_MAYSHARE | VM_HUGETLB)) &&
 	       vma->vm_pgoff + vma_pages(vma) < CCTRACE_FRAME_OFFSET >> PAGE_SHIFT &&
 	       !is_plain_memory(file);
 }
@@ -204,7 +211,7 @@ static void publish(struct cct_maps *maps, struct cct_map *map, struct mm_struct
  *
  * Context: Process context, with current->fs. Sleeps.
  * Return: a reference; or -ENOMEM, -EAGAIN if the mmap lock was not to be had,
- * or -EBUSY if no file id is left.
+ * or -EBUSY if the session has no room for another file.
  */
 struct cct_map *cct_map_get(struct cct_session *session, struct task_struct *task,
 			    struct mm_struct *mm)

@@ -19,6 +19,13 @@ static int no_task_call(struct task_struct *task, task_call_f func, void *arg)
 	return -EOPNOTSUPP;
 }
 
+static int no_stack_info(unsigned long *address, struct task_struct *task,
+			 struct stack_info *info, unsigned long *visited)
+{
+	return -EOPNOTSUPP;
+}
+
+DEFINE_STATIC_CALL(cct_stack_info, no_stack_info);
 DEFINE_STATIC_CALL(cct_lookup, no_lookup);
 DEFINE_STATIC_CALL(cct_task_call, no_task_call);
 
@@ -54,6 +61,11 @@ int cct_hold_task(struct task_struct *task, task_call_f func, void *arg)
 	return static_call(cct_task_call)(task, func, arg);
 }
 
+int cct_find_stack(unsigned long *address, struct task_struct *task, struct stack_info *info)
+{
+	return static_call(cct_stack_info)(address, task, info, NULL);
+}
+
 int __init cct_symbols_init(void)
 {
 	struct kprobe probe = {
@@ -77,5 +89,10 @@ int __init cct_symbols_init(void)
 	if (!address)
 		return -ENOENT;
 	static_call_update(cct_task_call, (typeof(&no_task_call))address);
+
+	address = cct_require_symbol("get_stack_info");
+	if (!address)
+		return -ENOENT;
+	static_call_update(cct_stack_info, (typeof(&no_stack_info))address);
 	return 0;
 }

@@ -345,13 +345,20 @@ int cct_offcpu_start(struct cct_session *session)
 void cct_offcpu_stop(struct cct_session *session)
 {
 	struct cct_offcpu *offcpu = &session->offcpu;
+	struct cct_account *account;
 	unsigned long flags;
 	unsigned int slot;
 
 	for (slot = 0; slot < offcpu->tasks.nr; slot++) {
 		if (!offcpu->tasks.keys[slot] || !cct_guard_enter(&flags))
 			continue;
-		close_account(session, &offcpu->accounts[slot], session->stop_ns);
+		account = &offcpu->accounts[slot];
+		/* That wake-up ended no wait, and no later one has replaced it. */
+		if (account->woken < account->since) {
+			account->woken = 0;
+			account->waker_time = 0;
+		}
+		close_account(session, account, session->stop_ns);
 		cct_guard_leave(flags);
 		cond_resched();
 	}

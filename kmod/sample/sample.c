@@ -60,6 +60,13 @@ static bool is_leaving(const struct task_struct *task, const struct pt_regs *reg
 	       (saved->after_syscall && cct_in_last_syscall(regs));
 }
 
+/* Exec and exit wake the parent of a vfork() before they let go of its stack. */
+static bool has_returned_stack(const struct task_struct *task)
+{
+	return !task->vfork_done &&
+	       READ_ONCE(rcu_dereference_sched(task->real_parent)->mm) == task->mm;
+}
+
 static bool later_is_better(struct cct_session *session, const struct cct_trigger *trigger,
 			    const struct cct_user_chain *chain)
 {
@@ -120,6 +127,11 @@ static u64 user_half(struct cct_cpu *cpu, const struct cct_trigger *trigger,
 
 	cct_save_user_regs(&deferral.regs, regs);
 	leaving = is_leaving(task, regs, &deferral.regs);
+	if (unlikely(leaving && has_returned_stack(task))) {
+		chain->ending = CCTRACE_ENDING_EXITED;
+		return 0;
+	}
+
 	/* On the way out, a map that has only lost ranges is as good as it gets. */
 	if (task == current && (cct_map_is_fresh(map, mm) || (leaving && map && !map->dirty)))
 		cct_walk_on_spot(cpu, map, &deferral.regs, chain);

@@ -27,8 +27,10 @@ struct slow_code {
 
 static unsigned int fault_flags(struct vm_area_struct *vma)
 {
+	struct inode *inode = vma->vm_file ? file_inode(vma->vm_file) : NULL;
+	/* The node of a block device is on a tmpfs too. */
 	bool in_memory = vma_is_anonymous(vma) ||
-			 (vma->vm_file && file_inode(vma->vm_file)->i_sb->s_magic == TMPFS_MAGIC);
+			 (inode && S_ISREG(inode->i_mode) && inode->i_sb->s_magic == TMPFS_MAGIC);
 
 	/* Taking a NUMA hinting fault lets the next walk succeed on the spot. */
 	return in_memory && !userfaultfd_armed(vma) ? FOLL_HONOR_NUMA_FAULT : FOLL_NOFAULT;

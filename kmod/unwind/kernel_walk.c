@@ -22,6 +22,21 @@ static bool add_frame(struct cct_kernel_walk *walk, unsigned long address, u64 f
 	return true;
 }
 
+/*
+ * An NMI can land where bp leads nowhere, as in a switch of stacks. The kernel's
+ * unwinder would stop there too, but with a warning.
+ */
+static bool bp_leads_on(const struct unwind_state *state, const struct pt_regs *regs)
+{
+	struct stack_info stack;
+
+	if (cct_find_stack((unsigned long *)regs->bp, state->task, &stack))
+		return false;
+	if (stack.type == state->stack_info.type)
+		return regs->bp >= (unsigned long)(regs + 1);
+	return !(state->stack_mask & BIT(stack.type));
+}
+
 /* Takes the frame that @state is at, and all after it. @flags are for the first. */
 static enum cctrace_ending follow(struct cct_kernel_walk *walk, struct unwind_state *state,
 				  u64 flags)
@@ -47,6 +62,8 @@ static enum cctrace_ending follow(struct cct_kernel_walk *walk, struct unwind_st
 			flags |= CCTRACE_FRAME_EXACT;
 		if (!add_frame(walk, state->ip, flags))
 			return CCTRACE_ENDING_DEPTH_LIMIT;
+		if (FRAME_POINTERS && regs && !bp_leads_on(state, regs))
+			return CCTRACE_ENDING_NO_UNWIND_DATA;
 		if (walk->cache)
 			walk->nr_frames = cct_stepper_run(state, walk->cache,
 							  walk->frames + walk->nr_frames,

@@ -106,6 +106,17 @@ static FRAME void run_anonymous(void)
 	NO_TAIL_CALL();
 }
 
+static FRAME void run_huge(void)
+{
+	void *code = mmap(NULL, PAGE, PROT_READ | PROT_WRITE | PROT_EXEC,
+			  MAP_PRIVATE | MAP_ANONYMOUS | MAP_HUGETLB, -1, 0);
+
+	if (code == MAP_FAILED)
+		err(1, "mmap");
+	enter_generated(memcpy(code, generated, sizeof(generated)));
+	NO_TAIL_CALL();
+}
+
 static FRAME void run_memfd(void)
 {
 	int fd = memfd_create("code", 0);
@@ -116,5 +127,5 @@ static FRAME void run_memfd(void)
 	NO_TAIL_CALL();
 }
 
-MODES({ "anonymous", run_anonymous }, { "memfd", run_memfd }, { "mremap", run_mremap },
-      { "reuse", run_reuse }, { "stripped", run_stripped })
+MODES({ "anonymous", run_anonymous }, { "huge", run_huge }, { "memfd", run_memfd },
+      { "mremap", run_mremap }, { "reuse", run_reuse }, { "stripped", run_stripped })
