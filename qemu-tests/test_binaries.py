@@ -76,9 +76,11 @@ def test_a_program_in_a_memfd(record):
 
 
 # A program that exists only on an overlay, in a mount namespace that goes with it.
+# The new /tmp may hide the checkout, so the program is opened first.
 CONTAINER = """unshare --mount --pid --fork --mount-proc sh -ec '
+    exec 3<{programs}/{program}
     mount -t tmpfs tmpfs /tmp; cd /tmp; mkdir lower upper work merged
-    cp {programs}/{program} lower/app
+    cat <&3 >lower/app; chmod +x lower/app
     mount -t overlay overlay -o lowerdir=lower,upperdir=upper,workdir=work merged
     exec merged/app {arguments}'"""
 

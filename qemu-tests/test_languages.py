@@ -47,8 +47,11 @@ def test_rust(record, mangling):
 @pytest.mark.kernels("6.1", "6.12", "rt")
 def test_node_in_a_container(record):
     script = CHECKOUT / "qemu-tests/programs/hot.js"
-    node = f"node --perf-basic-prof --interpreted-frames-native-stack {script}"
-    container = f"unshare --mount --pid --fork sh -c 'mount -t tmpfs tmpfs /tmp; cd /tmp; {node}'"
+    # The new /tmp may hide the checkout, so the script is opened first.
+    container = f"""unshare --mount --pid --fork sh -ec '
+        exec 3<{script}
+        mount -t tmpfs tmpfs /tmp; cd /tmp; cat <&3 >hot.js
+        node --perf-basic-prof --interpreted-frames-native-stack hot.js'"""
     samples = record(f"{MARKS} -- {container}", timeout=900).select(comm="node")[-100:]
     inner, outer = (re.compile(rf"\w+:.?{name} .*hot\.js:.*") for name in ("inner", "outer"))
     native = [re.compile("node::Start.*"), ..., *MAIN[1:]]
