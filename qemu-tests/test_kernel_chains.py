@@ -90,6 +90,14 @@ def test_a_modules_event_in_a_task_a_worker_and_an_interrupt(test_module, guest,
     assert_checked(recording, 60)
 
 
+def test_code_without_unwind_data_is_not_taken_for_a_root(test_module, kernel, record):
+    if not kernel.has("UNWINDER_ORC"):
+        pytest.skip("this kernel does not use unwind data")
+    samples = record(f"{KNOWN} -- {fire('opaque_code')}").samples
+    chains = [(sample.kernel_names, sample.kernel_ending) for sample in samples]
+    assert chains == [([*FIRE, "test_fire_opaquely"], "no unwind data")] * 20
+
+
 def test_a_second_probe_on_the_tracepoint_adds_no_frame(test_module, tracing, record):
     tracing("echo 1 >events/cctrace_test/enable")
     recording = record(f"{KNOWN} -- {fire('task')}")

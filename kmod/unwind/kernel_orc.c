@@ -127,13 +127,29 @@ bool cct_stepper_is_exact(const struct unwind_state *state)
 	return state->signal;
 }
 
-/* After a guess the error flag stays set, and only the position can tell. */
+/* Whether the stack has no room for a caller: only user registers can be above sp. */
+static bool is_outermost(const struct unwind_state *state)
+{
+	struct pt_regs *user_regs = task_pt_regs(state->task);
+	struct stack_info stack;
+
+	if (state->sp - (unsigned long)user_regs <= sizeof(*user_regs))
+		return true;
+	return !cct_find_stack((unsigned long *)state->sp, state->task, &stack) &&
+	       stack.type == STACK_TYPE_ENTRY;
+}
+
 bool cct_stepper_found_root(const struct unwind_state *state, bool guessed)
 {
-	const unsigned long slack = 8 * sizeof(long);
-
-	return !state->error ||
-	       (guessed && (unsigned long)task_pt_regs(state->task) - state->sp <= slack);
+	/* After a guess the error flag stays set, and only the position can tell. */
+	if (state->error)
+		return guessed && is_outermost(state);
+#ifdef ORC_TYPE_END_OF_STACK
+	return true;
+#else
+	/* Before Linux 6.4 a root has the same mark as an unknown caller, as in a retpoline. */
+	return is_outermost(state);
+#endif
 }
 
 const char *cct_stepper_name(void)

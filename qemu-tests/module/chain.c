@@ -71,6 +71,8 @@ static int fire_on_write(const char *text, const struct kernel_param *parameter)
 		flush_work(&work);
 	} else if (!strcmp(parameter->name, "in_interrupt")) {
 		await_interrupt();
+	} else if (!strcmp(parameter->name, "in_opaque_code")) {
+		test_fire_opaquely(times);
 	} else {
 		test_fire(times);
 	}
@@ -80,6 +82,7 @@ static int fire_on_write(const char *text, const struct kernel_param *parameter)
 module_param_call(in_task, fire_on_write, NULL, NULL, 0200);
 module_param_call(in_worker, fire_on_write, NULL, NULL, 0200);
 module_param_call(in_interrupt, fire_on_write, NULL, NULL, 0200);
+module_param_call(in_opaque_code, fire_on_write, NULL, NULL, 0200);
 
 static int __init test_init(void)
 {

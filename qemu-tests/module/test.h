@@ -8,6 +8,9 @@
 /* Fires cctrace_test:known_chain from test_inner(), test_middle() and test_outer(). */
 void test_fire(int times);
 
+/* Calls test_fire() from a frame that no unwinder gets past. */
+void test_fire_opaquely(int times);
+
 void test_nmi_stop(void);
 
 #endif /* CCTRACE_TEST_H */
