@@ -105,7 +105,8 @@ def test_a_second_probe_on_the_tracepoint_adds_no_frame(test_module, tracing, re
 
 
 def test_the_modules_own_probe_adds_no_frame(record):
-    recording = record(f"{QUICK} --off-cpu -e sched:sched_switch -- workload polls 20")
+    # A poll whose time is up before it gets to sleep makes no switch, so there are spare ones.
+    recording = record(f"{QUICK} --off-cpu -e sched:sched_switch -- workload polls 100")
     for event in ("off-cpu", "sched:sched_switch"):
         samples = recording.select(event=event, through="schedule_hrtimeout_range_clock")
         assert_chains(samples, minimum=20, kernel=["__schedule", ..., "do_sys_poll", ..., *SYSCALL])

@@ -195,6 +195,7 @@ static FRAME void run_ping_pong(void)
 	NO_TAIL_CALL();
 }
 
+/* On a slow kernel a nap can be over before the thread has left its CPU, so naps go by this. */
 static long times_blocked(void)
 {
 	struct rusage usage;
@@ -203,7 +204,6 @@ static long times_blocked(void)
 	return usage.ru_nvcsw;
 }
 
-/* On a slow kernel, a nap can be over before the thread has left its CPU. */
 static FRAME void run_naps(void)
 {
 	for (long end = times_blocked() + count; times_blocked() < end;)
@@ -223,7 +223,8 @@ static FRAME void *wanderer(void *first_cpu)
 		pin_to(((long)first_cpu + i) % 2);
 		while (now(CLOCK_THREAD_CPUTIME_ID) < until)
 			;
-		nap(5 * MILLISECOND);
+		for (long before = times_blocked(); times_blocked() == before;)
+			nap(5 * MILLISECOND);
 	}
 	dprintf(STDOUT_FILENO, "%d %ld %ld\n", gettid(), now(CLOCK_MONOTONIC) - begin,
 		now(CLOCK_THREAD_CPUTIME_ID));
