@@ -30,8 +30,8 @@ bool is_jit(const File* file)
 Advice no_unwind_data(bool kernel, const File* file)
 {
     if (kernel)
-        return {"The kernel has no unwind entry for this code: a BPF program, a trampoline, or a "
-                "module that was built without objtool.",
+        return {"The kernel has no unwind entry for this code: a BPF program, a trampoline, a "
+                "retpoline, or a module that was built without objtool.",
                 "Build the module with the kernel's own configuration. For generated code there "
                 "is none."};
     if (is_jit(file))
@@ -122,8 +122,12 @@ Advice advise(Ending ending, bool kernel, const File* file, const Header& header
     return {"A newer cctrace made this recording.", "Upgrade cctrace."};
 }
 
-Advice advise_on_guess(const File* file)
+Advice advise_on_guess(bool kernel, const File* file)
 {
+    if (kernel)
+        return {"This code was interrupted in a kernel that unwinds by frame pointers, or is a BPF "
+                "program. Its direct caller may be missing.",
+                "Build the kernel with CONFIG_UNWINDER_ORC. For a BPF program there is none."};
     return {"No rule covers this code, so its caller was guessed. The frames shown are return "
             "addresses, but callers between them may be missing.",
             file == nullptr || is_jit(file) ? jit_cure : unwind_data_cure(*file)};

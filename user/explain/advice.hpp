@@ -17,6 +17,6 @@ struct Advice {
 Advice advise(Ending ending, bool kernel, const File* file, const Header& header);
 
 /// For a whole half in which the caller of some code in `file` was guessed.
-Advice advise_on_guess(const File* file);
+Advice advise_on_guess(bool kernel, const File* file);
 
 } // namespace cctrace

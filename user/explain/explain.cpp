@@ -208,7 +208,7 @@ private:
     {
         const File* const file = id == nowhere ? nullptr : &file_of(id);
         const Advice words = is_whole(fault.ending)
-                                 ? advise_on_guess(file)
+                                 ? advise_on_guess(fault.kernel, file)
                                  : advise(fault.ending, fault.kernel, file, recording_.header());
         return paragraph("Cause:", words.cause) + paragraph("Cure:", words.cure);
     }

@@ -74,6 +74,14 @@ def test_a_guess_is_blamed_on_the_function_without_a_rule(made):
     )
 
 
+def test_a_guess_in_the_kernel_has_a_cure_of_its_own(made):
+    caller = made.frame("caller", Forge.VMLINUX, guessed=True)
+    made.sample(kernel=made.half(caller, "interrupted", file=Forge.VMLINUX))
+    text = flowed(explain(made))
+    assert re.search(r"guessed \(kernel stack\).* interrupted .* CONFIG_UNWINDER_ORC", text)
+    assert "debug package" not in text
+
+
 def test_limit_and_filters(made):
     for number in range(1, 5):
         made.sample(made.half(f"f{number}", ending=forge.BAD_FRAME), times=number)
