@@ -9,7 +9,8 @@ import time
 import pytest
 from harness import MARKS, QUICK, assert_balanced, assert_chains, describe, matches, workload_chain
 
-pytestmark = [pytest.mark.stress, pytest.mark.own_guest(kernel_arguments="kmemleak=on")]
+LEAK_CHECK = "kmemleak=on"
+pytestmark = [pytest.mark.stress, pytest.mark.own_guest(kernel_arguments=LEAK_CHECK)]
 
 PATIENCE = 1500
 SYSCALLS = workload_chain("syscalls")
@@ -60,6 +61,8 @@ def assert_right_or_named(samples, minimum):
         assert matches(sample.user_names, SYSCALLS[:length]), describe(sample)
 
 
+# The mender is no help when the patched code is on the way to it, as lockdep's tracepoints are.
+@pytest.mark.own_guest(kernel_arguments=LEAK_CHECK, in_turn=True)
 def test_every_tracepoint_with_the_timer_and_nmis(guest, record, test_module):
     # The kernel waits for a grace period for each event that it lets go of.
     guest.run("echo 1 >/sys/kernel/rcu_expedited; echo 1 >/sys/module/cctrace_test/parameters/nmi")
@@ -146,28 +149,42 @@ def test_failing_allocations(guest, kernel, record):
     if not kernel.has("FAULT_INJECTION_STACKTRACE_FILTER"):
         pytest.skip("this kernel cannot inject faults")
     size, address = guest.run("awk '/^cctrace / { print $2, $6 }' /proc/modules").stdout.split()
+    rpc = guest.run("grep -m1 -A1 ' p9_client_rpc$' /proc/kallsyms", timeout=PATIENCE).stdout
+    rpc_start, rpc_end = (f"0x{line.split()[0]}" for line in rpc.splitlines())
+
+    def inject(name, value):
+        guest.run(f"echo {value} | tee {DEBUGFS}/{{failslab,fail_page_alloc}}/{name}")
 
     def fail(percent):
-        """Only allocations that have the module on their stack."""
-        settings = {
-            "require-start": address,
-            "require-end": hex(int(address, 16) + int(size)),
-            "ignore-gfp-wait": 0,
-            "verbose": 0,
-            "times": -1,
-            "probability": percent,
-        }
-        for name, value in settings.items():
-            guest.run(f"echo {value} | tee {DEBUGFS}/{{failslab,fail_page_alloc}}/{name}")
+        inject("probability", percent)
+
+    # Only allocations that have the module on their stack. But not those of 9p, the guest's root:
+    # once its requests fail, other programs may no longer start.
+    for name, value in {
+        "require-start": address,
+        "require-end": hex(int(address, 16) + int(size)),
+        "reject-start": rpc_start,
+        "reject-end": rpc_end,
+        "ignore-gfp-wait": 0,
+        "verbose": 0,
+        "times": -1,
+    }.items():
+        inject(name, value)
 
     recording = record.start(f"{MARKS} --wakers -a")
     fail(20)
     guest.run(f"for n in {{1..20}}; do {CANARY}; done", timeout=PATIENCE)
+    fail(100)
+    guest.run(f"{CANARY}; sleep 3", timeout=PATIENCE)
+    fail(20)
     samples = canaries(stop(recording))
-    assert_right_or_named(samples, minimum=2000)
+    assert_right_or_named(samples, minimum=2100)
     assert {"complete", "out of memory"} <= {sample.user_ending for sample in samples}
 
-    fail(1)
-    attempts = [record(f"{MARKS} --buffer-size 4K -- {CANARY}", check=False) for _ in range(10)]
+    attempts = []
+    for percent in (1, 1, 2, 2, 3, 5, 10, 20, 50, 100):
+        fail(percent)
+        attempts.append(record(f"{MARKS} --buffer-size 4K -- {CANARY}", check=False))
     fail(0)
-    assert any("memory" in attempt.stderr for attempt in attempts if attempt.status)
+    refusals = [attempt.stderr for attempt in attempts if attempt.status]
+    assert refusals and all("memory" in refusal for refusal in refusals), refusals

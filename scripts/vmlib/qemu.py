@@ -38,6 +38,8 @@ class Hardware:
     memory_mib: int = 2048
     # One CPU, on which a nanosecond is an instruction.
     icount: bool = False
+    # Emulated CPUs take turns on every kernel.
+    in_turn: bool = False
     kernel_arguments: str = ""
 
     @property
@@ -48,7 +50,8 @@ class Hardware:
 
     def needs_mender(self, kernel: Kernel) -> bool:
         """Emulated CPUs run at once where guest/mender makes that safe, and else in turn."""
-        return not self.kvm and not self.icount and self.cpus > 1 and kernel.version >= (6, 12)
+        parallel = self.cpus > 1 and not (self.icount or self.in_turn)
+        return parallel and not self.kvm and kernel.version >= (6, 12)
 
     def options(self, kernel: Kernel) -> list[str]:
         threads = "multi" if self.needs_mender(kernel) else "single"

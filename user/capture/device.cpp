@@ -3,6 +3,7 @@
 
 #include "base/error.hpp"
 #include "base/read_file.hpp"
+#include "capture/shortage.hpp"
 
 #include <elf.h>
 #include <fcntl.h>
@@ -12,6 +13,7 @@
 #include <sys/mman.h>
 #include <sys/wait.h>
 
+#include <algorithm>
 #include <array>
 #include <cstring>
 
@@ -96,7 +98,12 @@ CodeFile Device::open_file(std::uint32_t id) const
 {
     cctrace_file file{};
     file.id = id;
-    if (::ioctl(fd(), CCTRACE_IOC_FILE, &file) != 0)
+    bool described = false;
+    outlast_shortage([&] {
+        described = ::ioctl(fd(), CCTRACE_IOC_FILE, &file) == 0;
+        return described ? std::max(-file.fd, 0) : errno;
+    });
+    if (!described)
         return {};
     switch (file.kind) {
     case CCTRACE_FILE_VDSO:
@@ -124,7 +131,8 @@ std::optional<cctrace_piece_id> Device::wanted_piece() const
 int Device::upload(cctrace_piece_id id, std::span<const std::byte> piece) const
 {
     const cctrace_upload upload{id, reinterpret_cast<std::uintptr_t>(piece.data()), piece.size()};
-    return ::ioctl(fd(), CCTRACE_IOC_UPLOAD, &upload) == 0 ? 0 : errno;
+    return outlast_shortage(
+        [&] { return ::ioctl(fd(), CCTRACE_IOC_UPLOAD, &upload) == 0 ? 0 : errno; });
 }
 
 std::string Device::kernel_symbol(std::uint64_t address) const

@@ -204,9 +204,17 @@ private:
 
     void flush()
     {
-        const Progress progress = progress_of(control_.status());
+        std::optional<Progress> progress;
+        try {
+            progress = progress_of(control_.status());
+        } catch (const ModuleError& error) {
+            // The counters can wait until the kernel has memory again.
+            if (error.number() != ENOMEM)
+                throw;
+        }
         writer_.use([&](Writer& writer) {
-            writer.set_progress(progress);
+            if (progress)
+                writer.set_progress(*progress);
             writer.flush();
         });
     }

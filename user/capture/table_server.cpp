@@ -83,7 +83,7 @@ void TableServer::load(cctrace_piece_id id)
     } catch (const std::exception&) {
         // Whatever this file did to the compiler, it costs only this file's chains.
     }
-    // For a lack of memory the module has an ending of its own, and it has told the waiters.
+    // After a lack of memory the piece is asked for again. A full table has an ending of its own.
     if (error == EINVAL)
         static_cast<void>(device_.upload(id, empty_piece_));
 }

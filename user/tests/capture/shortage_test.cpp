@@ -1,0 +1,26 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "capture/shortage.hpp"
+
+#include <catch2/catch.hpp>
+
+namespace cctrace {
+
+TEST_CASE("only a lack of memory is tried again, and not for ever")
+{
+    int calls = 0;
+    SECTION("a shortage that passes")
+    {
+        CHECK(outlast_shortage([&] { return ++calls < 3 ? ENOMEM : 0; }) == 0);
+        CHECK(calls == 3);
+    }
+    SECTION("another error")
+    {
+        CHECK(outlast_shortage([&] { return ++calls == 1 ? EINVAL : 0; }) == EINVAL);
+    }
+    SECTION("a shortage that lasts")
+    {
+        CHECK(outlast_shortage([] { return ENOMEM; }) == ENOMEM);
+    }
+}
+
+} // namespace cctrace
