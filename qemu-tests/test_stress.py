@@ -15,7 +15,8 @@ pytestmark = [pytest.mark.stress, pytest.mark.own_guest(kernel_arguments=LEAK_CH
 PATIENCE = 1500
 SYSCALLS = workload_chain("syscalls")
 CANARY = "workload syscalls 100"
-EVERYTHING = f"{MARKS},cpu-clock,sched:sched_process_exit,kmem:mm_page_alloc -F 200 --wakers -a"
+EVENTS = f"{MARKS},cpu-clock,sched:sched_process_exit,kmem:mm_page_alloc --wakers -a"
+EVERYTHING = f"{EVENTS} -F 200"
 LOADS = ["fork", "exec", "mmap", "mremap", "sigpipe", "signal", "pthread", "vfork", "clone"]
 CPU_1 = "/sys/devices/system/cpu/cpu1/online"
 DEBUGFS = "/sys/kernel/debug"
@@ -65,9 +66,11 @@ def assert_right_or_named(samples, minimum):
 @pytest.mark.own_guest(kernel_arguments=LEAK_CHECK, in_turn=True)
 def test_every_tracepoint_with_the_timer_and_nmis(guest, record, test_module):
     # The kernel waits for a grace period for each event that it lets go of.
-    guest.run("echo 1 >/sys/kernel/rcu_expedited; echo 1 >/sys/module/cctrace_test/parameters/nmi")
+    guest.run("echo 1 >/sys/kernel/rcu_expedited")
+    # Each NMI raises dozens of events, and the CPUs that take turns must get other work done.
+    guest.run("echo 20 >/sys/module/cctrace_test/parameters/nmi")
     recording = record.start(
-        f"{QUICK} -e '*:*' -e cpu-clock,cycles -F 100 --buffer-size 64M --wakers -a", PATIENCE
+        f"{QUICK} -e '*:*' -e cpu-clock,cycles -F 20 --buffer-size 16M --wakers -a", PATIENCE
     )
     guest.run(CANARY, timeout=PATIENCE)
     # With lockdep's events, an emulated client cannot keep up.
@@ -121,7 +124,8 @@ def test_the_client_is_stopped_and_killed_at_random(guest, record):
 
 def test_sessions_short_of_everything_while_a_cpu_comes_and_goes(guest, record):
     shortages = ["", "--buffer-size 4K", "--table-memory 20K", "--max-requests 1", "--no-wait"]
-    recordings = [record.start(f"{EVERYTHING} {option}", PATIENCE) for option in shortages]
+    # Together they take 200 samples a second. More would leave an emulated KASAN no time to work.
+    recordings = [record.start(f"{EVENTS} -F 40 {option}", PATIENCE) for option in shortages]
     stress_ng(guest, "--fork 1 --signal 1")
     guest.run(
         f"for n in {{1..10}}; do echo $((n % 2 == 0)) >{CPU_1}; taskset 1 {CANARY}; done",

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * An emulated guest has no PMU, so this stands in for one. Writing 1 to the
- * parameter has each CPU's timer send NMIs to the others, and each NMI
- * overflows the "cycles" counters of the CPU that it lands on.
+ * An emulated guest has no PMU, so this stands in for one. Writing N to the
+ * parameter has each CPU's timer send NMIs to the others, N units apart, and
+ * each NMI overflows the "cycles" counters of the CPU that it lands on.
  */
 #include <linux/hrtimer.h>
 #include <linux/module.h>
@@ -12,10 +12,11 @@
 
 #include "test.h"
 
-#define INTERVAL_NS	(1300 * NSEC_PER_USEC)
+#define UNIT_NS		(1300 * NSEC_PER_USEC)
 
 static DEFINE_PER_CPU(struct perf_event *, counter);
 static DEFINE_PER_CPU(struct hrtimer, timer);
+static u64 interval_ns;
 static bool running;
 
 static int on_nmi(unsigned int type, struct pt_regs *regs)
@@ -33,7 +34,7 @@ static int on_nmi(unsigned int type, struct pt_regs *regs)
 static enum hrtimer_restart send_nmis(struct hrtimer *self)
 {
 	apic->send_IPI_allbutself(NMI_VECTOR);
-	hrtimer_forward_now(self, INTERVAL_NS);
+	hrtimer_forward_now(self, interval_ns);
 	return HRTIMER_RESTART;
 }
 
@@ -44,7 +45,7 @@ static void start_timer(void *unused)
 	hrtimer_init(own, CLOCK_MONOTONIC, HRTIMER_MODE_REL_PINNED_HARD);
 	own->function = send_nmis;
 	/* Out of step, or each NMI would land in the other's timer. */
-	hrtimer_start(own, INTERVAL_NS * (2 + smp_processor_id()) / 2, HRTIMER_MODE_REL_PINNED_HARD);
+	hrtimer_start(own, interval_ns * (2 + smp_processor_id()) / 2, HRTIMER_MODE_REL_PINNED_HARD);
 }
 
 static int init_counter(struct perf_event *event)
@@ -83,10 +84,14 @@ static struct pmu pmu = {
 
 static int start(const char *text, const struct kernel_param *parameter)
 {
+	u16 units;
 	int err;
 
 	if (running)
 		return -EBUSY;
+	if (kstrtou16(text, 0, &units) || !units)
+		return -EINVAL;
+	interval_ns = (u64)units * UNIT_NS;
 	/* Where there is a real PMU, that one sends the NMIs. */
 	if (perf_pmu_register(&pmu, "cpu", PERF_TYPE_RAW))
 		return 0;
