@@ -23,14 +23,15 @@ static bool add_frame(struct cct_kernel_walk *walk, unsigned long address, u64 f
 }
 
 /*
- * An NMI can land where bp leads nowhere, as in a switch of stacks. The kernel's
- * unwinder would stop there too, but with a warning.
+ * An NMI can land where bp leads nowhere, or sp is already on the next task's
+ * stack. The kernel's unwinder would stop there too, but with a warning.
  */
 static bool bp_leads_on(const struct unwind_state *state, const struct pt_regs *regs)
 {
 	struct stack_info stack;
 
-	if (cct_find_stack((unsigned long *)regs->bp, state->task, &stack))
+	if (cct_find_stack((unsigned long *)regs->sp, state->task, &stack) ||
+	    cct_find_stack((unsigned long *)regs->bp, state->task, &stack))
 		return false;
 	if (stack.type == state->stack_info.type)
 		return regs->bp >= (unsigned long)(regs + 1);
@@ -126,6 +127,9 @@ static enum cctrace_ending from_regs(struct cct_kernel_walk *walk, struct unwind
 
 	/* This starts at the caller. */
 	unwind_start(state, current, &regs, NULL);
+	/* With sp and bp on different stacks it skips every frame, and reports no error. */
+	if (FRAME_POINTERS && unwind_done(state))
+		return CCTRACE_ENDING_NO_UNWIND_DATA;
 	return follow(walk, state, FRAME_POINTERS ? CCTRACE_FRAME_GUESSED : 0);
 }
 
