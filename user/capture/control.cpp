@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "capture/control.hpp"
 
+#include "capture/shortage.hpp"
+
 #include <unistd.h>
 
 #include <bit>
@@ -23,11 +25,31 @@ SessionStatus status_in(const Attributes& reply)
     return status;
 }
 
+/// For a command that changes nothing, and so can be repeated while the kernel is short of memory.
+Attributes ask(Netlink& netlink, cctrace_command command, const Attributes& request = {})
+{
+    Attributes reply;
+    const int error = outlast_shortage([&] {
+        try {
+            reply = netlink.call(command, request);
+            return 0;
+        } catch (const ModuleError& refusal) {
+            if (refusal.number() != ENOMEM)
+                throw;
+            return ENOMEM;
+        }
+    });
+    if (error != 0)
+        throw ModuleError(error, "the kernel has no memory for the module's answer");
+    return reply;
+}
+
 } // namespace
 
 ModuleInfo query_module()
 {
-    const Attributes reply = Netlink().call(CCTRACE_CMD_INFO);
+    Netlink netlink;
+    const Attributes reply = ask(netlink, CCTRACE_CMD_INFO);
     return {
         .abi_version = reply.get<std::uint32_t>(CCTRACE_ATTR_ABI_VERSION),
         .version = reply.text(CCTRACE_ATTR_VERSION),
@@ -53,7 +75,7 @@ std::uint32_t SessionConfig::default_ring_bytes()
 
 Control::Control(int device, const SessionConfig& config) : device_(device)
 {
-    const auto abi = netlink_.call(CCTRACE_CMD_INFO).get<std::uint32_t>(CCTRACE_ATTR_ABI_VERSION);
+    const auto abi = ask(netlink_, CCTRACE_CMD_INFO).get<std::uint32_t>(CCTRACE_ATTR_ABI_VERSION);
     // The interface only grows, so a newer module will do.
     if (abi < CCTRACE_ABI_VERSION)
         throw ModuleError(EPROTO, fmt::format("the loaded module has ABI {} and this client needs "
@@ -115,7 +137,7 @@ void Control::snapshot()
 
 SessionStatus Control::status()
 {
-    return status_in(call(CCTRACE_CMD_STATUS));
+    return status_in(ask(netlink_, CCTRACE_CMD_STATUS, Attributes().u32(CCTRACE_ATTR_FD, device_)));
 }
 
 Attributes Control::call(cctrace_command command, Attributes request)

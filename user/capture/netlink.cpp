@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "capture/netlink.hpp"
 
-#include "capture/shortage.hpp"
-
 #include <netlink/genl/ctrl.h>
 #include <netlink/genl/genl.h>
 #include <unistd.h>
@@ -123,21 +121,13 @@ std::vector<Attributes> Netlink::exchange(cctrace_command command, int flags,
     nl_cb_set(handlers.get(), NL_CB_FINISH, NL_CB_CUSTOM, on_end, &answer);
     nl_cb_err(handlers.get(), NL_CB_CUSTOM, on_error, &answer);
 
-    const auto ask = [&] {
-        answer = {};
-        nlmsg_hdr(message.get())->nlmsg_seq = NL_AUTO_SEQ;
-        check(nl_send_auto(socket_.get(), message.get()));
-        while (!answer.done) {
-            const int result = nl_recvmsgs(socket_.get(), handlers.get());
-            if (answer.error == 0)
-                check(result);
-        }
-        return answer.error;
-    };
-    // The others may have had their effect before they failed.
-    const bool repeatable = command == CCTRACE_CMD_STATUS || command == CCTRACE_CMD_INFO;
-    if (const int error = repeatable ? outlast_shortage(ask) : ask(); error != 0)
-        throw ModuleError(error, words_for(answer));
+    check(nl_send_auto(socket_.get(), message.get()));
+    while (!answer.done) {
+        const int result = nl_recvmsgs(socket_.get(), handlers.get());
+        if (answer.error != 0)
+            throw ModuleError(answer.error, words_for(answer));
+        check(result);
+    }
     return std::move(answer.replies);
 }
 
