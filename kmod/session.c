@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The life of a session, and the order in which its parts start and stop. */
 #include <linux/pid_namespace.h>
+#include <linux/poll.h>
 #include <linux/rculist.h>
 #include <linux/sched/signal.h>
 
@@ -18,10 +19,19 @@ static void set_phase(struct cct_session *session, enum cct_phase phase)
 	smp_store_release(&session->phase, phase);
 }
 
-/* Not a hard irq_work: on PREEMPT_RT the lock of a wait queue sleeps. */
-static void wake_readers(struct irq_work *work)
+/* Neither is a hard irq_work: on PREEMPT_RT the lock of a wait queue sleeps. */
+static void wake_reader(struct irq_work *work)
 {
-	wake_up_all(&container_of(work, struct cct_session, wake_readers)->readers);
+	struct cct_session *session = container_of(work, struct cct_session, wake_reader);
+
+	wake_up_poll(&session->pollers, EPOLLIN | EPOLLRDNORM);
+}
+
+static void wake_server(struct irq_work *work)
+{
+	struct cct_session *session = container_of(work, struct cct_session, wake_server);
+
+	wake_up_poll(&session->pollers, EPOLLPRI);
 }
 
 int cct_session_configure(struct cct_session *session, const struct cct_config *config)
@@ -84,7 +94,8 @@ static void teardown(struct work_struct *work)
 	cct_requests_abandon(session);
 	cct_counters_free(session);
 	cct_hooks_detach(session);
-	irq_work_sync(&session->wake_readers);
+	irq_work_sync(&session->wake_reader);
+	irq_work_sync(&session->wake_server);
 
 	cct_offcpu_free(&session->offcpu);
 	cct_requests_free(&session->requests);
@@ -115,8 +126,9 @@ struct cct_session *cct_session_open(void)
 	session->owner = get_pid(task_tgid(current));
 	session->targets.client = current->tgid;
 	mutex_init(&session->lock);
-	init_waitqueue_head(&session->readers);
-	init_irq_work(&session->wake_readers, wake_readers);
+	init_waitqueue_head(&session->pollers);
+	init_irq_work(&session->wake_reader, wake_reader);
+	init_irq_work(&session->wake_server, wake_server);
 	INIT_WORK(&session->teardown, teardown);
 	cct_files_setup(&session->files);
 	cct_tables_setup(&session->tables);

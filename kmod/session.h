@@ -56,8 +56,9 @@ struct cct_config {
  * @offcpu: where each thread's time goes
  * @counters: the perf events that take samples
  * @hooks: probes on the scheduler and on address spaces
- * @readers: polling clients
- * @wake_readers: wakes them from any context
+ * @pollers: the client's threads in poll()
+ * @wake_reader: wakes those that wait for records, from any context
+ * @wake_server: wakes those that wait for a table to be wanted
  * @lock: serializes commands
  * @id: for listings
  * @owner: the process that opened the device
@@ -84,8 +85,9 @@ struct cct_session {
 	struct cct_counters counters;
 	struct cct_hooks hooks;
 
-	wait_queue_head_t readers;
-	struct irq_work wake_readers;
+	wait_queue_head_t pollers;
+	struct irq_work wake_reader;
+	struct irq_work wake_server;
 
 	struct mutex lock;
 	u32 id;

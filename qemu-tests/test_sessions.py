@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """Sessions in trouble: shortages, absent clients, CPUs that go away, and each other."""
 
+import re
 import signal
 
 import pytest
@@ -39,6 +40,15 @@ def test_a_tiny_ring_counts_what_it_loses(record):
     assert recording.summary["lost"] > 0 and "ring" in recording.stderr
     assert_balanced(recording)
     assert_chains(recording.samples, minimum=10, user=SYSCALLS)
+
+
+def test_records_do_not_wake_the_thread_that_serves_tables(guest, record):
+    recording = record.start(f"{MARKS} --buffer-size 64K -a")
+    guest.run("for n in {1..30}; do workload syscalls 1000; done")
+    statuses = guest.run(f"cat /proc/{recording.job.pid}/task/*/status").stdout
+    sleeps = dict(re.findall(r"Name:\s(\S+).*?\nvoluntary_ctxt_switches:\s(\d+)", statuses, re.S))
+    assert int(sleeps["cctrace-tables"]) < int(sleeps["cctrace-drain"]) / 2, sleeps
+    assert_chains(recording.stop().select(comm="workload"), minimum=1000, user=SYSCALLS)
 
 
 @pytest.mark.quick

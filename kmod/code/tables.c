@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <linux/poll.h>
 #include <linux/sched/signal.h>
 #include <linux/string.h>
 
@@ -24,7 +25,7 @@ static void want(struct cct_session *session, u64 frame)
 	unsigned long key = round_down(frame, CCTRACE_PIECE_SIZE);
 
 	if (cct_slots_find(wanted, key) < 0 && cct_slots_add(wanted, key) >= 0)
-		irq_work_queue(&session->wake_readers);
+		irq_work_queue(&session->wake_server);
 }
 
 /**
@@ -104,7 +105,7 @@ void cct_piece_await(struct cct_session *session, struct cct_file *file,
 			return;
 
 		/* On PREEMPT_RT, the irq_work of want() waits for the next tick. */
-		wake_up_all(&session->readers);
+		wake_up_poll(&session->pollers, EPOLLPRI);
 		began = cct_now();
 		timeout = min(turn, budget - patience->waited_ns);
 		if (!await_answer(tables, answers,

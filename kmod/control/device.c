@@ -72,7 +72,7 @@ static __poll_t device_poll(struct file *file, poll_table *table)
 	__poll_t events = 0;
 	unsigned int cpu;
 
-	poll_wait(file, &session->readers, table);
+	poll_wait(file, &session->pollers, table);
 	if (cct_phase(session) < CCT_CONFIGURED)
 		return 0;
 

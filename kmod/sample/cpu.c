@@ -29,7 +29,7 @@ int cct_cpus_alloc(struct cct_session *session)
 		cpu->scratch = vzalloc_node(struct_size(cpu->scratch, frames, nr_frames),
 					    cpu_to_node(i));
 		if (!cpu->scratch ||
-		    cct_ring_alloc(&cpu->ring, session->config.ring_bytes, &session->wake_readers))
+		    cct_ring_alloc(&cpu->ring, session->config.ring_bytes, &session->wake_reader))
 			return -ENOMEM;
 	}
 	return 0;
