@@ -134,17 +134,45 @@ def record(guest, scratch):
     return Recorder(guest, scratch)
 
 
+@contextlib.contextmanager
+def block_device(guest):
+    add = "[ -d /sys/class/zram-control ] || modprobe zram; cat /sys/class/zram-control/hot_add"
+    number = int(guest.run(add).stdout)
+    guest.run(f"echo 256M >/sys/block/zram{number}/disksize")
+    yield f"/dev/zram{number}"
+    if guest.agent.alive:
+        guest.kill_processes()
+        guest.run(f"umount -q /dev/zram{number}; echo {number} >/sys/class/zram-control/hot_remove")
+
+
+@pytest.fixture
+def disk(guest):
+    """The path of an empty block device."""
+    with block_device(guest) as device:
+        yield device
+
+
 @pytest.fixture
 def swap(guest):
     """Gives the guest a swap device for this test."""
-    guest.run(
-        "[ -e /dev/zram0 ] || modprobe zram; echo 256M >/sys/block/zram0/disksize"
-        " && mkswap /dev/zram0 && swapon /dev/zram0"
-    )
-    yield
-    if guest.agent.alive:
-        guest.kill_processes()
-        guest.run("swapoff /dev/zram0 && echo 1 >/sys/block/zram0/reset")
+    with block_device(guest) as device:
+        guest.run(f"mkswap {device} && swapon {device}")
+        yield
+        if guest.agent.alive:
+            guest.kill_processes()
+            guest.run(f"swapoff {device}")
+
+
+@pytest.fixture
+def slow(kernel):
+    """Emulated, KASAN and lockdep can spend all of a CPU on a rate that others hardly notice."""
+    return kernel.has("KASAN") and not Hardware().kvm
+
+
+@pytest.fixture
+def timer_rate(slow):
+    """An option of `record`, for a timer that leaves most of each CPU to the test."""
+    return "-F 200" if slow else "-F 999"
 
 
 @pytest.fixture

@@ -96,10 +96,10 @@ def test_under_lockdown(guest):
     assert "locked down" in guest.run("cctrace record true", check=False).stderr
 
 
-def test_a_secret_on_the_stack_reaches_neither_the_rings_nor_the_file(guest, record, scratch):
+def test_a_secret_on_the_stack_reaches_neither_the_rings_nor_the_file(guest, record, timer_rate):
     job = guest.start(["workload", "secret", str(SECRET)])
     job.wait_for("ready")
-    recording = record.start(f"{MARKS},cpu-clock -p {job.pid}")
+    recording = record.start(f"{MARKS},cpu-clock {timer_rate} -p {job.pid}")
     guest.run("until cctrace status | grep -Eq '^  recorded +.{3,}$'; do sleep 0.1; done")
     guest.run(
         f"pid={recording.job.pid}; grep /dev/cctrace /proc/$pid/maps | while read -r span _; do"
@@ -113,7 +113,7 @@ def test_a_secret_on_the_stack_reaches_neither_the_rings_nor_the_file(guest, rec
     others = [sample for sample in marks if not sample.incomplete]
     assert_chains(others, minimum=10, user=workload_chain("secret"))
 
-    rings = (scratch / "rings").read_bytes()
+    rings = (guest.cwd / "rings").read_bytes()
     assert rings.count(b"workload") >= 100
     # The event's own field is the number of the system call; its arguments are not recorded.
     assert struct.pack("<Q", SECRET)[:5] not in rings + recording.path.read_bytes()

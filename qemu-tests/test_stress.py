@@ -59,19 +59,17 @@ def assert_right_or_named(samples, minimum):
     assert len(samples) >= minimum
     for sample in samples:
         length = len(SYSCALLS) if sample.user_ending == "complete" else len(sample.user)
-        assert matches(sample.user_names, SYSCALLS[:length]), describe(sample)
+        assert matches(sample.user_names, SYSCALLS[:length]), describe([sample])
 
 
 # The mender is no help when the patched code is on the way to it, as lockdep's tracepoints are.
 @pytest.mark.own_guest(kernel_arguments=LEAK_CHECK, in_turn=True)
-def test_every_tracepoint_with_the_timer_and_nmis(guest, record, test_module):
+def test_every_tracepoint_with_the_timer_and_nmis(guest, record, test_module, slow):
     # The kernel waits for a grace period for each event that it lets go of.
     guest.run("echo 1 >/sys/kernel/rcu_expedited")
-    # Each NMI raises dozens of events, and the CPUs that take turns must get other work done.
-    guest.run("echo 20 >/sys/module/cctrace_test/parameters/nmi")
-    recording = record.start(
-        f"{QUICK} -e '*:*' -e cpu-clock,cycles -F 20 --buffer-size 16M --wakers -a", PATIENCE
-    )
+    guest.run(f"echo {20 if slow else 1} >/sys/module/cctrace_test/parameters/nmi")
+    load = "-F 20 --buffer-size 16M" if slow else "-F 100 --buffer-size 64M"
+    recording = record.start(f"{QUICK} -e '*:*' -e cpu-clock,cycles {load} --wakers -a", PATIENCE)
     guest.run(CANARY, timeout=PATIENCE)
     # With lockdep's events, an emulated client cannot keep up.
     assert_right_or_named(canaries(stop(recording)), minimum=100 - recording.summary["lost"])
@@ -105,6 +103,17 @@ def test_memory_pressure(guest, record, swap):
     assert_right_or_named(canaries(stop(recording)), minimum=500)
 
 
+def test_swap_files_that_come_and_go(guest, record, disk):
+    guest.run(f"busybox mke2fs -b 4096 {disk} && mount --mkdir -t ext2 {disk} /tmp/disk")
+    recording = record.start(f"{EVERYTHING} --buffer-size 32M")
+    load = guest.start("cd /tmp/disk; exec stress-ng --timeout 0 --swap 1")
+    guest.run(f"for n in {{1..10}}; do {CANARY}; sleep 3; done", timeout=PATIENCE)
+    load.signal(signal.SIGINT)
+    load.wait(PATIENCE)
+    assert_chains(canaries(stop(recording)), minimum=1000, user=SYSCALLS)
+    assert "Adding" in guest.check_kernel_log(), "no swap file was used"
+
+
 def test_the_client_is_stopped_and_killed_at_random(guest, record):
     chance = random.Random(1)
     stress_ng(guest, "--fork 1 --pthread 1 --pthread-max 20")
@@ -122,10 +131,10 @@ def test_the_client_is_stopped_and_killed_at_random(guest, record):
     assert loop.status is None and "round 2." in loop.stdout
 
 
-def test_sessions_short_of_everything_while_a_cpu_comes_and_goes(guest, record):
+def test_sessions_short_of_everything_while_a_cpu_comes_and_goes(guest, record, slow):
     shortages = ["", "--buffer-size 4K", "--table-memory 20K", "--max-requests 1", "--no-wait"]
-    # Together they take 200 samples a second. More would leave an emulated KASAN no time to work.
-    recordings = [record.start(f"{EVENTS} -F 40 {option}", PATIENCE) for option in shortages]
+    events = f"{EVENTS} -F 40" if slow else EVERYTHING
+    recordings = [record.start(f"{events} {option}", PATIENCE) for option in shortages]
     stress_ng(guest, "--fork 1 --signal 1")
     guest.run(
         f"for n in {{1..10}}; do echo $((n % 2 == 0)) >{CPU_1}; taskset 1 {CANARY}; done",
