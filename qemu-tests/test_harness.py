@@ -8,7 +8,7 @@ import sys
 import pytest
 from harness import ANY, CHECKOUT, assert_chains, matches, parse_script
 
-# None of this depends on the kernel.
+# One kernel will do for these.
 pytestmark = pytest.mark.kernels("6.12")
 
 SCRIPT = """\
@@ -44,6 +44,20 @@ def test_script_text_is_parsed():
     assert inlined.inlined and (guess.guessed, guess.offset) == (True, 4)
     assert guess.file == "/a b (deleted)"
     assert (whole.period, whole.event, whole.incomplete) == (1000, "cpu-clock", [])
+
+
+def test_a_marker_after_kernel_frames_alone_finds_its_half():
+    for pid, reason, endings in [
+        (12, "exited", ("complete", "exited")),
+        (12, "no unwind data", ("no unwind data", "complete")),
+        (0, "bad frame", ("bad frame", "complete")),
+    ]:
+        (sample,) = parse_script(
+            f"task {pid}/{pid} [000] 6.000000: 1000 cpu-clock:\n"
+            "\tffffffff81000010 thunk+0x0 ([kernel.kallsyms])\n"
+            f"\t0 [incomplete: {reason}] ([unknown])\n"
+        )
+        assert (sample.kernel_ending, sample.user_ending) == endings
 
 
 def test_a_pattern_must_cover_the_whole_chain():
@@ -94,6 +108,12 @@ def test_vm_passes_on_streams_and_status_and_shields_the_host(scratch):
     assert result.stderr.endswith("/dev/cctrace\n\n/sys/class/net:\nlo\n")
     assert (scratch / "shared/file").read_text() == "kept\n"
     assert not (scratch / "private/file").exists()
+
+
+@pytest.mark.kernels("debug")
+def test_vm_boots_a_build_tree(kernel):
+    result = vm("--kernel", kernel.kdir.resolve(), "--", "uname -r; ls /dev/cctrace", input="")
+    assert (result.returncode, result.stdout) == (0, f"{kernel.release}\n/dev/cctrace\n")
 
 
 def test_vm_fails_on_a_warning(kernel):

@@ -20,6 +20,8 @@ ANY = re.compile(".*")
 MAIN: Pattern = ["main", "__libc_start_call_main", re.compile(r"__libc_start_main.*"), "_start"]
 THREAD: Pattern = ["start_thread", re.compile(r"_*(GI_+)?clone3?")]
 SYSCALL: Pattern = ["do_syscall_64", "entry_SYSCALL_64_after_hwframe"]
+# What an interrupt's stub calls or jumps to. With frame pointers, an NMI there can hide the stub.
+AROUND_A_STUB = ("error_", "paranoid_", "restore_regs_", "exc_", "sysvec_", "common_interrupt")
 
 
 def libc(name: str) -> re.Pattern[str]:
@@ -65,9 +67,12 @@ def describe(samples: Iterable[Sample]) -> str:
 
 def is_interrupted(sample: Sample, at: int) -> bool:
     """Whether a kernel frame is the first of a timer sample or a probe, or follows entry code."""
-    if at > 0:
-        return sample.kernel[at - 1].symbol.startswith("asm_")
-    return ":" not in sample.event or sample.event.startswith("probe:")
+    if at <= 0:
+        return ":" not in sample.event or sample.event.startswith("probe:")
+    callee = sample.kernel[at - 1].symbol
+    if sample.kernel[at].guessed and callee.startswith(AROUND_A_STUB):
+        return is_interrupted(sample, at - 1)
+    return callee.startswith(("asm_", "end_repeat_nmi"))
 
 
 def ends_interrupted(sample: Sample) -> bool:

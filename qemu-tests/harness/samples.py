@@ -32,11 +32,7 @@ class Frame:
 
 @dataclass
 class Sample:
-    """Frames run from the leaf to the root. An ending is "complete" or the reason why not.
-
-    The text does not tell which half a last marker belongs to when no user frame
-    precedes it. It is taken for the user half's.
-    """
+    """Frames run from the leaf to the root. An ending is "complete" or the reason why not."""
 
     comm: str
     pid: int
@@ -79,6 +75,16 @@ def parse_frame(line: str) -> Frame:
     return Frame(address, match["symbol"], offset, match["file"], bool(match["guessed"]))
 
 
+def ends_user_half(sample: Sample, reason: str) -> bool:
+    """Whose a last marker is. After kernel frames alone, the text does not tell.
+
+    But the idle task has no user half, and a user walk that lacks unwind data has a frame.
+    """
+    if sample.user or not sample.kernel:
+        return True
+    return sample.pid != 0 and reason != "no unwind data"
+
+
 def parse_sample(header: str, lines: list[str]) -> Sample:
     match = HEADER.fullmatch(header)
     if not match:
@@ -91,7 +97,7 @@ def parse_sample(header: str, lines: list[str]) -> Sample:
             frame = parse_frame(line)
             in_kernel = frame.address in KERNEL_SPACE and not sample.user
             (sample.kernel if in_kernel else sample.user).append(frame)
-        elif number == len(lines):
+        elif number == len(lines) and ends_user_half(sample, marker[1]):
             sample.user_ending = marker[1]
         else:
             sample.kernel_ending = marker[1]
