@@ -6,7 +6,9 @@
 #include <linux/mm_types.h>
 #include <linux/ptrace.h>
 #include <linux/sched/task_stack.h>
+#include <linux/uaccess.h>
 #include <asm/syscall.h>
+#include <asm/ucontext.h>
 #include <asm/unistd.h>
 
 #include "unwind/user_walk.h"
@@ -75,16 +77,32 @@ static inline void cct_save_user_regs(struct cct_user_regs *to,
 	};
 }
 
-/* Whether @regs still describe the frame of @saved. */
-static inline bool cct_same_frame(const struct cct_user_regs *saved,
-				  const struct pt_regs *regs)
+static inline bool cct_same_frame(const struct cct_user_regs *saved, u64 ip, u64 sp, u64 bp)
 {
 	const unsigned long syscall_length = 2;
-	u64 ip = saved->reg[CCT_IP];
 
-	return regs->sp == saved->reg[CCT_SP] && regs->bp == saved->reg[CCT_BP] &&
-	       (regs->ip == ip ||
-		(saved->after_syscall && regs->ip == ip - syscall_length));
+	return sp == saved->reg[CCT_SP] && bp == saved->reg[CCT_BP] &&
+	       (ip == saved->reg[CCT_IP] ||
+		(saved->after_syscall && ip == saved->reg[CCT_IP] - syscall_length));
+}
+
+/*
+ * Whether current, with @regs, still has the stack that it had with @saved. It is
+ * in that frame, or about to enter a signal handler that returns to it: delivery
+ * writes nothing over the stack that it interrupts.
+ */
+static inline bool cct_stack_stands(const struct cct_user_regs *saved,
+				    const struct pt_regs *regs)
+{
+	/* A handler's third argument, which follows its return address. */
+	const struct ucontext __user *interrupted = (void __user *)regs->dx;
+	struct sigcontext context;
+
+	if (cct_same_frame(saved, regs->ip, regs->sp, regs->bp))
+		return true;
+	return regs->dx == regs->sp + sizeof(long) &&
+	       !copy_from_user_nofault(&context, &interrupted->uc_mcontext, sizeof(context)) &&
+	       cct_same_frame(saved, context.ip, context.sp, context.bp);
 }
 
 #endif /* CCTRACE_ARCH_H */

@@ -39,6 +39,14 @@ def test_swapped_out(record, swap, program):
     assert page_deferrals(recording) >= 40
 
 
+@pytest.mark.quick
+def test_swapped_out_while_a_signal_is_delivered(record, swap):
+    """By the time of the deferred walk, the registers are the handler's."""
+    recording = record(f"{QUICK} -e signal:signal_deliver -- paging signal 20")
+    assert_chains(recording.samples, minimum=20, user=["signal_paged_out", *DIVE])
+    assert page_deferrals(recording) >= 20
+
+
 def test_frame_pointers_alone_also_survive_swapping(record, swap):
     recording = record(f"{MARKS} --unwind fp -- paging-frame-pointers swap 20")
     assert_chains(recording.samples, minimum=40, user=["page_out", *DIVE[:-1]], guessed=True)
@@ -50,6 +58,16 @@ def test_not_yet_mapped_in_a_child(record):
     recording = record(f"{MARKS} -- paging fork 20")
     assert_chains(recording.samples, minimum=20, user=["mark_in_children", *DIVE])
     assert page_deferrals(recording) >= 20
+
+
+def test_a_stack_is_read_from_tmpfs_but_not_from_a_device(record, disk):
+    line = f"truncate -s 1M /tmp/stack; paging file 20 <>/tmp/stack; paging file 20 <>{disk}"
+    samples = record(f"{MARKS} -- sh -c '{line}'").select(comm="paging")
+    assert_chains(samples[:20], minimum=20, user=["leave_to_the_file", *DIVE])
+    depth = len(samples[20].user) - 1
+    assert 100 < depth < 300
+    chain = ["leave_to_the_file", *["descend"] * depth]
+    assert_chains(samples[20:], minimum=20, user=chain, ending="unreadable page")
 
 
 @pytest.mark.quick

@@ -82,7 +82,7 @@ static enum cctrace_ending check_task(struct cct_request *request)
 			return CCTRACE_ENDING_COMPAT_TASK;
 		cct_save_user_regs(&request->regs, regs);
 	}
-	if (request->fate == CCT_REGS_STAY && !cct_same_frame(&request->regs, regs))
+	if (request->fate == CCT_REGS_STAY && !cct_stack_stands(&request->regs, regs))
 		return CCTRACE_ENDING_STACK_MOVED;
 	return CCTRACE_ENDING_COMPLETE;
 }

@@ -35,7 +35,7 @@ struct cct_requests {
 
 /* What a request may assume about the registers. */
 enum cct_regs_fate {
-	CCT_REGS_STAY,		/* as they are, or else the stack has moved */
+	CCT_REGS_STAY,		/* or go into a signal frame; else the stack has moved */
 	CCT_REGS_CHANGE,	/* the kernel will change them, but not the stack */
 	CCT_REGS_UNSAVED,	/* they are half written: take them later */
 };

@@ -4,6 +4,7 @@
 
 #include <fcntl.h>
 #include <linux/userfaultfd.h>
+#include <signal.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 
@@ -35,12 +36,19 @@ static FRAME void *diver(void *stack)
 	return NULL;
 }
 
-static pthread_t dive(void (*leaf)(char *), int sharing)
+static pthread_t dive_in(int fd, void (*leaf)(char *), int flags)
 {
-	char *stack = mmap(NULL, STACK_BYTES, PROT_READ | PROT_WRITE, sharing | MAP_ANONYMOUS, -1, 0);
+	char *stack = mmap(NULL, STACK_BYTES, PROT_READ | PROT_WRITE, flags, fd, 0);
 
+	if (stack == MAP_FAILED)
+		err(1, "mmap");
 	at_bottom = leaf;
 	return spawn_on(stack, STACK_BYTES, diver, (long)stack);
+}
+
+static pthread_t dive(void (*leaf)(char *), int sharing)
+{
+	return dive_in(-1, leaf, sharing | MAP_ANONYMOUS);
 }
 
 static FRAME void spin(char *stack)
@@ -61,17 +69,22 @@ static void run_numa(void)
 	pause();
 }
 
-static FRAME void page_out(char *stack)
+INLINE void evict(char *stack)
 {
 	unsigned char present[OUTER_BYTES / PAGE];
 
+	/* A page leaves the swap cache only once it has been written. */
+	do {
+		if (madvise(stack + OUTER_START, OUTER_BYTES, MADV_PAGEOUT) ||
+		    mincore(stack + OUTER_START, OUTER_BYTES, present))
+			err(1, "paging out");
+	} while (!memchr(present, 0, sizeof(present)));
+}
+
+static FRAME void page_out(char *stack)
+{
 	for (long i = 0; i < count; i++) {
-		/* A page leaves the swap cache only once it has been written. */
-		do {
-			if (madvise(stack + OUTER_START, OUTER_BYTES, MADV_PAGEOUT) ||
-			    mincore(stack + OUTER_START, OUTER_BYTES, present))
-				err(1, "paging out");
-		} while (!memchr(present, 0, sizeof(present)));
+		evict(stack);
 		mark();
 	}
 }
@@ -85,6 +98,26 @@ static void run_swap(void)
 	first = dive(page_out, MAP_PRIVATE);
 	pthread_join(dive(page_out, MAP_PRIVATE), NULL);
 	pthread_join(first, NULL);
+}
+
+static void ignore(int number)
+{
+	(void)number;
+}
+
+static FRAME void signal_paged_out(char *stack)
+{
+	for (long i = 0; i < count; i++) {
+		evict(stack);
+		system_call(SYS_tkill, gettid(), SIGUSR1, 0);
+	}
+}
+
+static void run_signal(void)
+{
+	pin_to(0);
+	signal(SIGUSR1, ignore);
+	pthread_join(dive(signal_paged_out, MAP_PRIVATE), NULL);
 }
 
 /* A child gets no page tables for shared memory. Neither side writes to the stack. */
@@ -105,6 +138,21 @@ static FRAME void mark_in_children(char *stack)
 static void run_fork(void)
 {
 	pthread_join(dive(mark_in_children, MAP_SHARED), NULL);
+}
+
+static FRAME void leave_to_the_file(char *stack)
+{
+	for (long i = 0; i < count; i++) {
+		if (madvise(stack + OUTER_START, OUTER_BYTES, MADV_DONTNEED))
+			err(1, "madvise");
+		mark();
+	}
+}
+
+/* The stack is the file that is open as the standard input. */
+static void run_file(void)
+{
+	pthread_join(dive_in(STDIN_FILENO, leave_to_the_file, MAP_SHARED), NULL);
 }
 
 /* Whoever touches the outer pages now waits for ever, so this cannot return. */
@@ -132,5 +180,5 @@ static void run_userfaultfd(void)
 	pthread_join(dive(hand_to_nobody, MAP_PRIVATE), NULL);
 }
 
-MODES({ "fork", run_fork }, { "numa", run_numa }, { "swap", run_swap },
-      { "userfaultfd", run_userfaultfd })
+MODES({ "file", run_file }, { "fork", run_fork }, { "numa", run_numa }, { "signal", run_signal },
+      { "swap", run_swap }, { "userfaultfd", run_userfaultfd })
