@@ -4,7 +4,18 @@
 import re
 
 import pytest
-from harness import ANY, MARKS, QUICK, SYSCALL, assert_balanced, assert_chains, libc, workload_chain
+from harness import (
+    ANY,
+    MARKS,
+    QUICK,
+    SYSCALL,
+    assert_balanced,
+    assert_chains,
+    describe,
+    libc,
+    matches,
+    workload_chain,
+)
 
 TRACING = "/sys/kernel/tracing"
 KNOWN = f"{QUICK} --check-unwinder -e cctrace_test:known_chain"
@@ -105,11 +116,11 @@ def test_a_second_probe_on_the_tracepoint_adds_no_frame(test_module, tracing, re
 
 
 def test_the_modules_own_probe_adds_no_frame(record):
-    # A poll whose time is up before it gets to sleep makes no switch, so there are spare ones.
-    recording = record(f"{QUICK} --off-cpu -e sched:sched_switch -- workload polls 100")
+    recording = record(f"{QUICK} --off-cpu -e sched:sched_switch -- workload ping_pong 200")
+    kernel = ["__schedule", ..., "pipe_read", ..., *SYSCALL]
     for event in ("off-cpu", "sched:sched_switch"):
-        samples = recording.select(event=event, through="schedule_hrtimeout_range_clock")
-        assert_chains(samples, minimum=20, kernel=["__schedule", ..., "do_sys_poll", ..., *SYSCALL])
+        samples = recording.select(event=event, through="pipe_read")
+        assert_chains(samples, minimum=50, kernel=kernel, user=workload_chain("ping_pong"))
 
 
 @pytest.mark.quick
@@ -180,46 +191,89 @@ def test_bpf_programs_that_come_and_go(kernel, record):
     assert min(map(len, names.values())) >= 20
 
 
-def assert_unmixed(samples, minimum):
+@pytest.fixture
+def entry_text(guest):
+    """The addresses of the code by which the kernel is entered and left."""
+    lines = guest.run("grep -m2 -E ' __entry_text_(start|end)$' /proc/kallsyms").stdout.splitlines()
+    start, end = (int(line.split()[0], 16) for line in lines)
+    return range(start, end)
+
+
+@pytest.fixture
+def hits(slow):
+    """Enough system calls to last for some hundreds of timer samples."""
+    return 30000 if slow else 150000
+
+
+@pytest.fixture
+def nmis(test_module, guest, slow):
+    guest.run(f"echo {5 if slow else 1} >/sys/module/cctrace_test/parameters/nmi")
+
+
+def assert_unmixed(samples, minimum, entry_text):
     """Each sample of `workload syscalls` has that chain, whatever the kernel was doing."""
     samples = [sample for sample in samples if "syscalls" in sample.user_names]
     assert_chains(samples, minimum=minimum, user=workload_chain("syscalls"))
     whole = [sample for sample in samples if sample.kernel and sample.kernel_ending == "complete"]
     assert len(whole) > minimum / 4
     for sample in whole:
-        assert re.match("entry_|asm_|syscall_return|.*_usermode", sample.kernel_names[-1])
+        assert sample.kernel[-1].address in entry_text, describe([sample])
 
 
 @pytest.mark.quick
-def test_timer_samples_among_tracepoint_hits(record):
-    arguments = f"{MARKS},cpu-clock --check-unwinder --buffer-size 32M"
-    recording = record(f"{arguments} -- workload syscalls 30000")
+def test_timer_samples_among_tracepoint_hits(record, hits, timer_rate, entry_text):
+    arguments = f"{MARKS},cpu-clock {timer_rate} --check-unwinder --buffer-size 64M"
+    recording = record(f"{arguments} -- workload syscalls {hits}")
     marks = recording.select(event="syscalls:sys_enter_getppid")
-    assert_chains(marks, minimum=30000, kernel=[], user=workload_chain("syscalls"))
-    assert_unmixed(recording.select(event="cpu-clock"), 100)
+    assert_chains(marks, minimum=hits, kernel=[], user=workload_chain("syscalls"))
+    assert_unmixed(recording.select(event="cpu-clock"), 100, entry_text)
     assert_checked(recording, 100)
     assert_balanced(recording)
 
 
 @pytest.mark.quick
-def test_samples_from_nmis(test_module, guest, record):
-    guest.run("echo 1 >/sys/module/cctrace_test/parameters/nmi")
+def test_samples_from_nmis(nmis, record, entry_text):
     arguments = f"{MARKS},cycles --check-unwinder --buffer-size 32M"
     recording = record(f"{arguments} -- workload syscalls 100000")
-    assert_unmixed(recording.select(event="cycles"), 50)
+    assert_unmixed(recording.select(event="cycles"), 50, entry_text)
     assert recording.summary["counters"]["own_events"] > 0, "no NMI landed in a handler"
     assert_checked(recording, 20)
     assert_balanced(recording)
 
 
 @pytest.mark.quick
-def test_the_check_finds_no_difference_in_a_busy_system(record):
+def test_a_tracepoint_in_nested_nmis(nmis, guest, record, hits, entry_text):
+    guest.run("echo 1 >/sys/module/cctrace_test/parameters/nest")
+    events = f"{MARKS},cycles,nmi:nmi_handler --check-unwinder --buffer-size 32M"
+    recording = record(f"{events} -- workload syscalls {hits}")
+    assert_unmixed(recording.select(event="nmi:nmi_handler"), 50, entry_text)
+    assert_checked(recording, 50)
+
+
+@pytest.mark.quick
+@pytest.mark.parametrize("register", ["sp", "bp"])
+def test_an_nmi_between_two_stacks(test_module, guest, record, register):
+    """The counter's walk starts at the interrupted code, and the tracepoint's comes upon it."""
+    guest.run("echo 1 >/sys/module/cctrace_test/parameters/nmi")
+    astray = f"sh -c 'echo {register} >/sys/module/cctrace_test/parameters/astray'"
+    recording = record(f"{QUICK} -e cycles,nmi:nmi_handler -F 4000 -- {astray}")
+    for event, callees in (("cycles", []), ("nmi:nmi_handler", [..., "end_repeat_nmi"])):
+        samples = recording.select(through="test_spin_astray", event=event)
+        assert_chains(samples, minimum=10, user=[libc("write"), ...])
+        for sample in samples:
+            assert matches(sample.kernel_names, [*callees, "test_spin_astray"]), describe([sample])
+            assert sample.kernel_ending == "no unwind data"
+
+
+@pytest.mark.quick
+def test_the_check_finds_no_difference_in_a_busy_system(record, slow, timer_rate):
     events = "cpu-clock,sched:sched_switch,sched:sched_wakeup,kmem:kmalloc,irq:softirq_entry"
-    load = "sh -c 'ls -lR /proc/sys /sys/kernel >/dev/null 2>&1; workload ping_pong 500'"
-    recording = record(f"{QUICK} --check-unwinder -a -e {events} -- {load}")
+    folders = "/proc/sys /sys/kernel/mm" if slow else "/proc/sys /sys/kernel"
+    load = f"sh -c 'ls -lR {folders} >/dev/null 2>&1; workload ping_pong 500'"
+    recording = record(f"{QUICK} --check-unwinder -a -e {events} {timer_rate} -- {load}")
     assert_checked(recording, 2000)
-    hits = [sample for sample in recording.samples if sample.event != "cpu-clock"]
-    assert not [sample for sample in hits if MACHINERY.fullmatch(sample.kernel_names[0])]
-    idle = [sample for sample in hits if sample.pid == 0]
+    traced = [sample for sample in recording.samples if sample.event != "cpu-clock"]
+    assert not [sample for sample in traced if MACHINERY.fullmatch(sample.kernel_names[0])]
+    idle = [sample for sample in traced if sample.pid == 0]
     assert_chains(idle, minimum=10, user=[])
     assert_balanced(recording)

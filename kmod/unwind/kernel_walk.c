@@ -23,10 +23,11 @@ static bool add_frame(struct cct_kernel_walk *walk, unsigned long address, u64 f
 }
 
 /*
+ * Readies @state for the step from interrupted code to its bp, if there is one.
  * An NMI can land where bp leads nowhere, or sp is already on the next task's
  * stack. The kernel's unwinder would stop there too, but with a warning.
  */
-static bool bp_leads_on(const struct unwind_state *state, const struct pt_regs *regs)
+static bool aim_at_bp(struct unwind_state *state, const struct pt_regs *regs)
 {
 	struct stack_info stack;
 
@@ -35,6 +36,9 @@ static bool bp_leads_on(const struct unwind_state *state, const struct pt_regs *
 		return false;
 	if (stack.type == state->stack_info.type)
 		return regs->bp >= (unsigned long)(regs + 1);
+
+	/* The link that it would follow is at the top of the NMI stack, where nested NMIs write. */
+	state->stack_info.next_sp = (unsigned long *)regs->bp;
 	return !(state->stack_mask & BIT(stack.type));
 }
 
@@ -53,7 +57,9 @@ static enum cctrace_ending follow(struct cct_kernel_walk *walk, struct unwind_st
 		regs = unwind_get_entry_regs(state, &partial);
 		if (regs && user_mode(regs)) {
 			walk->reached_user = !partial && regs == task_pt_regs(walk->task);
-			return CCTRACE_ENDING_COMPLETE;
+			/* Callers may be missing, and no frame is left to carry that doubt. */
+			return flags & CCTRACE_FRAME_GUESSED ? CCTRACE_ENDING_NO_UNWIND_DATA :
+							       CCTRACE_ENDING_COMPLETE;
 		}
 		if (!cct_in_kernel_image(state->ip) && !unwind_get_return_address(state))
 			return CCTRACE_ENDING_BAD_FRAME;
@@ -63,7 +69,7 @@ static enum cctrace_ending follow(struct cct_kernel_walk *walk, struct unwind_st
 			flags |= CCTRACE_FRAME_EXACT;
 		if (!add_frame(walk, state->ip, flags))
 			return CCTRACE_ENDING_DEPTH_LIMIT;
-		if (FRAME_POINTERS && regs && !bp_leads_on(state, regs))
+		if (FRAME_POINTERS && regs && !aim_at_bp(state, regs))
 			return CCTRACE_ENDING_NO_UNWIND_DATA;
 		if (walk->cache)
 			walk->nr_frames = cct_stepper_run(state, walk->cache,

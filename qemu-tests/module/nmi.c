@@ -7,6 +7,7 @@
 #include <linux/hrtimer.h>
 #include <linux/module.h>
 #include <linux/perf_event.h>
+#include <linux/uaccess.h>
 #include <asm/apic.h>
 #include <asm/nmi.h>
 
@@ -19,11 +20,28 @@ static DEFINE_PER_CPU(struct hrtimer, timer);
 static u64 interval_ns;
 static bool running;
 
+static bool nest;
+module_param(nest, bool, 0200);
+
+/* The return from a fault lets NMIs in again, as it does after a walk has missed a page. */
+static void nest_every_other_time(void)
+{
+	static DEFINE_PER_CPU(unsigned int, turn);
+	char byte;
+
+	if (this_cpu_inc_return(turn) % 2) {
+		copy_from_kernel_nofault(&byte, (void *)VMALLOC_END, sizeof(byte));
+		apic->send_IPI(smp_processor_id(), NMI_VECTOR);
+	}
+}
+
 static int on_nmi(unsigned int type, struct pt_regs *regs)
 {
 	struct perf_event *event = this_cpu_read(counter);
 	struct perf_sample_data data;
 
+	if (READ_ONCE(nest))
+		nest_every_other_time();
 	if (event) {
 		perf_sample_data_init(&data, 0, 1);
 		event->overflow_handler(event, &data, regs);

@@ -2,14 +2,28 @@
 #include <linux/linkage.h>
 #include <asm/unwind_hints.h>
 
-/* Its unwind data says that the caller is unknown, as that of a retpoline does. */
-SYM_CODE_START(test_fire_opaquely)
+/* Unwind data that says that the caller is unknown, as that of a retpoline does. */
 #ifdef ORC_TYPE_UNDEFINED
-	UNWIND_HINT_UNDEFINED
+#define CALLER_UNKNOWN	UNWIND_HINT_UNDEFINED
 #else
-	UNWIND_HINT_EMPTY
+#define CALLER_UNKNOWN	UNWIND_HINT_EMPTY
 #endif
+
+SYM_CODE_START(test_fire_opaquely)
+	CALLER_UNKNOWN
 	call	test_fire
 	UNWIND_HINT_FUNC
 	RET
 SYM_CODE_END(test_fire_opaquely)
+
+SYM_CODE_START(test_spin_astray)
+	CALLER_UNKNOWN
+	add	%rdi, %rsp
+	add	%rsi, %rbp
+1:	dec	%rdx
+	jnz	1b
+	sub	%rsi, %rbp
+	sub	%rdi, %rsp
+	UNWIND_HINT_FUNC
+	RET
+SYM_CODE_END(test_spin_astray)

@@ -11,6 +11,9 @@ void test_fire(int times);
 /* Calls test_fire() from a frame that no unwinder gets past. */
 void test_fire_opaquely(int times);
 
+/* Spins with the stack pointer and the frame pointer moved by so many bytes. */
+void test_spin_astray(long sp, long bp, long spins);
+
 void test_nmi_stop(void);
 
 #endif /* CCTRACE_TEST_H */
