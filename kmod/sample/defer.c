@@ -129,7 +129,7 @@ static bool has_helped(struct cct_request *request)
 	       chain.ending != CCTRACE_ENDING_TABLE_LATE;
 }
 
-static void update_history(struct cct_request *request)
+static void update_history(struct cct_request *request, enum cctrace_ending ending)
 {
 	struct cct_history *history = request->history;
 	unsigned long flags;
@@ -140,6 +140,7 @@ static void update_history(struct cct_request *request)
 		history->cookie = 0;
 	history->futile = has_helped(request) ? 0 : history->futile + 1;
 	history->retry_at = jiffies + REST_JIFFIES;
+	history->ending = ending;
 	cct_guard_leave(flags);
 }
 
@@ -151,7 +152,7 @@ static void run_walk(struct cct_request *request)
 		walk_own_stack(request, &chain);
 	cct_request_publish(request, &chain);
 	kvfree(chain.frames);
-	update_history(request);
+	update_history(request, chain.ending);
 }
 
 static void run_request(struct callback_head *work)
@@ -226,6 +227,15 @@ static bool is_resting(struct cct_history *history)
 		return true;
 	history->futile = 0;
 	return false;
+}
+
+/* A handler sees only that the map is stale. The last walk may know why it stays so. */
+static void explain_rest(const struct cct_history *history, struct cct_user_chain *chain)
+{
+	if (chain->ending == CCTRACE_ENDING_STALE_MAP &&
+	    (history->ending == CCTRACE_ENDING_TABLE_MEMORY ||
+	     history->ending == CCTRACE_ENDING_NO_MEMORY))
+		chain->ending = history->ending;
 }
 
 static bool attach_copy(struct cct_request *request, const struct cct_deferral *deferral)
@@ -307,7 +317,9 @@ u64 cct_defer_walk(struct cct_session *session, const struct cct_deferral *defer
 
 	turn_to(history, &deferral->regs);
 	cookie = READ_ONCE(history->cookie);
-	if (!cookie && !is_resting(history))
+	if (!cookie && is_resting(history))
+		explain_rest(history, chain);
+	else if (!cookie)
 		cookie = request_walk(session, deferral, history, chain);
 	if (cookie) {
 		chain->nr_frames = 0;

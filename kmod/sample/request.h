@@ -14,12 +14,14 @@
  * @sp: likewise
  * @bp: likewise
  * @futile: how many deferrals of that frame, in a row, changed nothing
+ * @ending: that of the last of them
  * @retry_at: in jiffies, when to try again after too many of those
  */
 struct cct_history {
 	u64 cookie;
 	u64 ip, sp, bp;
 	unsigned int futile;
+	enum cctrace_ending ending;
 	unsigned long retry_at;
 };
 
