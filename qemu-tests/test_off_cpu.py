@@ -85,6 +85,20 @@ def test_an_uninterruptible_wait(guest, record):
     assert_chains([wait], minimum=1, kernel=kernel, user=[libc("vfork"), "run_vfork", *MAIN])
 
 
+def test_a_wake_up_before_the_wait_does_not_end_it(test_module, guest, record):
+    trap = "/sys/module/cctrace_test/parameters/wake_early"
+    job = guest.start(f"echo ready; read -rn1; echo 1 >{trap}")
+    job.wait_for("ready")
+    recording = record.start(f"{OFF_CPU} --wakers -p {job.pid}")
+    job.write(b"x")
+    guest.run(f"until grep -q wake_early /proc/{job.pid}/stack; do sleep 0.05; done; sleep 1")
+    wait = waits_of(recording.stop(), "wake_early")[-1]
+    assert_chains([wait], minimum=1, kernel=["__schedule", ..., "wake_early", ..., *SYSCALL])
+    assert "waker" not in wait.fields
+    (thread,) = wall_clock(recording)["threads"]
+    assert thread["sleeping"] >= wait.period >= 1e9
+
+
 def test_waits_for_a_cpu(guest, record):
     jobs = [waits.start(guest, "spin") for _ in range(2)]
     for job in jobs:
@@ -133,8 +147,14 @@ def test_every_wait_of_a_ping_pong_is_recorded_or_lost(guest, record, ring):
     assert_balanced(recording)
     assert (recording.summary["lost"] > 0) == (ring == "4K")
     if ring != "4K":
-        chain = [libc("(read|write)"), "pong", *THREAD]
-        assert_chains(waits_of(recording, comm="pong"), minimum=2000, user=chain)
+        rounds = waits_of(recording, comm="pong")
+        # The tick can also preempt the thread, at any of its instructions.
+        ticked = [wait for wait in rounds if wait.kernel_names[-2:] != SYSCALL]
+        called = [wait for wait in rounds if wait.kernel_names[-2:] == SYSCALL]
+        assert_chains(called, minimum=2000, user=[libc("(read|write)"), "pong", *THREAD])
+        for wait in ticked:
+            assert wait.fields["state"] == "runnable"
+            assert_chains([wait], minimum=1, user=[..., "pong", *THREAD])
 
 
 def test_short_waits_are_left_out_but_counted(record):
@@ -142,8 +162,11 @@ def test_short_waits_are_left_out_but_counted(record):
     (wait,) = waits_of(recording)
     assert_chains([wait], minimum=1, user=[*NAP, "run_naps", *MAIN])
     totals = wall_clock(recording)
-    assert totals["short_waits"] >= 200 and totals["short_wait_time"] >= 200e6
-    assert totals["threads"][0]["sleeping"] >= 1.7e9
+    assert totals["short_waits"] >= 200 and totals["short_wait_time"] >= 400e6
+    (thread,) = totals["threads"]
+    # A nap's timer starts before the switch, so only a part of its 2 ms is certain to be sleep.
+    assert thread["sleeping"] >= 1.7e9
+    assert thread["total"] - thread["running"] == wait.period + totals["short_wait_time"]
 
 
 @pytest.mark.quick
@@ -174,4 +197,8 @@ def test_our_pauses_are_not_the_programs_waits(record):
     (thread,) = wall_clock(recording)["threads"]
     assert recording.summary["counters"]["pauses"] > 0 and thread["paused"] > 0
     assert sum(wait.period for wait in waits_of(recording)) == thread["total"] - thread["running"]
-    assert not [frame for s in recording.samples for frame in s.kernel if frame.file == "[cctrace]"]
+    # A preemption just before the work is marked as ours, or just after, is a true wait.
+    marking = re.compile(r"run_request|cct_own_work_\w+|cct_slots_\w+")
+    for sample in recording.samples:
+        if ours := [frame.symbol for frame in sample.kernel if frame.file == "[cctrace]"]:
+            assert sample.fields["state"] == "runnable" and all(map(marking.fullmatch, ours)), ours

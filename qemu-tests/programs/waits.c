@@ -207,27 +207,34 @@ static long times_blocked(void)
 static FRAME void run_naps(void)
 {
 	for (long end = times_blocked() + count; times_blocked() < end;)
-		nap(MILLISECOND);
+		nap(2 * MILLISECOND);
 	nap(1500 * MILLISECOND);
 	NO_TAIL_CALL();
 }
 
-/* Prints its id, and the wall and CPU time that it knows to have passed. */
-static FRAME void *wanderer(void *first_cpu)
+/* The wall and CPU time that a thread knows to have passed. */
+static struct journey {
+	pid_t tid;
+	long wall, cpu;
+} journeys[4];
+
+static FRAME void *wanderer(void *number)
 {
 	long begin = now(CLOCK_MONOTONIC);
 
 	for (long i = 0; i < count; i++) {
 		long until = now(CLOCK_THREAD_CPUTIME_ID) + 5 * MILLISECOND;
 
-		pin_to(((long)first_cpu + i) % 2);
+		pin_to(((long)number + i) % 2);
 		while (now(CLOCK_THREAD_CPUTIME_ID) < until)
 			;
 		for (long before = times_blocked(); times_blocked() == before;)
 			nap(5 * MILLISECOND);
 	}
-	dprintf(STDOUT_FILENO, "%d %ld %ld\n", gettid(), now(CLOCK_MONOTONIC) - begin,
-		now(CLOCK_THREAD_CPUTIME_ID));
+	journeys[(long)number] = (struct journey){ gettid(), now(CLOCK_MONOTONIC) - begin,
+						   now(CLOCK_THREAD_CPUTIME_ID) };
+	/* Whatever follows is recorded but not measured, so it leaves without libc's clean-up. */
+	system_call(SYS_exit, 0, 0, 0);
 	return NULL;
 }
 
@@ -241,6 +248,8 @@ static FRAME void run_migrate(void)
 		threads[i] = spawn(wanderer, i);
 	for (int i = 0; i < 4; i++)
 		pthread_join(threads[i], NULL);
+	for (int i = 0; i < 4; i++)
+		printf("%d %ld %ld\n", journeys[i].tid, journeys[i].wall, journeys[i].cpu);
 	printf("%ld\n", now(CLOCK_MONOTONIC) - begin);
 }
 
