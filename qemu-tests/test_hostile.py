@@ -21,7 +21,7 @@ def test_a_memory_map_that_stays_locked(test_module, guest):
     job.wait_for("ready")
     waits.until_blocked(guest, job)
     job.write(b"x")
-    guest.run(f"until grep -q hold_mmap_lock /proc/{job.pid}/stack; do sleep 0.05; done")
+    waits.until_blocked_in(guest, job, "hold_mmap_lock")
     text = guest.run(f"cctrace stack {QUICK} {job.pid}").stdout
     _, holder, bystanders = text.split("\n\n")
     assert "hold_mmap_lock" in holder and bystanders.startswith("400 threads")

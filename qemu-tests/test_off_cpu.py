@@ -91,7 +91,8 @@ def test_a_wake_up_before_the_wait_does_not_end_it(test_module, guest, record):
     job.wait_for("ready")
     recording = record.start(f"{OFF_CPU} --wakers -p {job.pid}")
     job.write(b"x")
-    guest.run(f"until grep -q wake_early /proc/{job.pid}/stack; do sleep 0.05; done; sleep 1")
+    waits.until_blocked_in(guest, job, "wake_early")
+    guest.run("sleep 1")
     wait = waits_of(recording.stop(), "wake_early")[-1]
     assert_chains([wait], minimum=1, kernel=["__schedule", ..., "wake_early", ..., *SYSCALL])
     assert "waker" not in wait.fields

@@ -25,6 +25,10 @@ def until_blocked(guest: Guest, job: Job) -> None:
     guest.run(f"while grep -q '^State:.R' /proc/{job.pid}/task/*/status; do sleep 0.05; done")
 
 
+def until_blocked_in(guest: Guest, job: Job, kernel_function: str) -> None:
+    guest.run(f"until grep -q {kernel_function} /proc/{job.pid}/stack; do sleep 0.05; done")
+
+
 def start(guest: Guest, arguments: str) -> Job:
     """Returns once every thread is where the mode puts it."""
     job = guest.start(["waits", *arguments.split()])
