@@ -12,7 +12,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -160,7 +160,7 @@ class Image:
         if self._hardware.kvm:
             return self._boot(scratch)
         restore = ["-incoming", f"exec:cat '{self._folder}/snapshot'"]
-        return Qemu(self._options() + restore, scratch)
+        return Qemu(self._options(self._hardware) + restore, scratch)
 
     def _key(self) -> str:
         host = re.findall("model name.*", Path("/proc/cpuinfo").read_text())[:1]
@@ -172,15 +172,16 @@ class Image:
             digest.update(file.read_bytes())
         return f"{self._kernel.folder.name}-{digest.hexdigest()[:12]}"
 
-    def _options(self) -> list[str]:
-        return self._hardware.options(self._kernel) + [
+    def _options(self, hardware: Hardware) -> list[str]:
+        return hardware.options(self._kernel) + [
             *("-kernel", str(self._kernel.folder / "vmlinuz")),
             *("-initrd", str(self._folder / "initramfs")),
             *("-append", (self._folder / "arguments").read_text()),
         ]
 
     def _boot(self, scratch: Path) -> Qemu:
-        qemu = Qemu(self._options(), scratch)
+        # A booting kernel patches its text, and has no mender yet.
+        qemu = Qemu(self._options(replace(self._hardware, in_turn=True)), scratch)
         try:
             qemu.agent.await_greeting(BOOT_TIMEOUT)
         except BaseException:
