@@ -14,7 +14,8 @@ from .qemu import Hardware, Image
 SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 COMPLAINT = re.compile(
     r"^(\[[^]]*\] *)*(WARNING:|(\w+: )?BUG\b|kernel BUG|Oops|UBSAN:|-+\[ cut here"
-    r"|(rcu: )?INFO: (task|rcu|trying|possible)|kmemleak: \d+ new suspected)",
+    r"|(rcu: )?INFO: (task|rcu|trying|possible)|kmemleak: \d+ new suspected"
+    r"|workqueue: work func .*\[cctrace.* deprecated)",
     re.MULTILINE,
 )
 
@@ -40,7 +41,7 @@ class Guest:
         self.scratch = scratch.resolve()
         self.cwd = cwd
         self.environment = {
-            "PATH": f"{CHECKOUT}/build:{CHECKOUT}/build/programs:{SYSTEM_PATH}",
+            "PATH": f"{CHECKOUT}/build:{CHECKOUT}/build/programs:{kernel.folder}/bin:{SYSTEM_PATH}",
             "HOME": "/tmp",
             "LANG": "C.UTF-8",
             "SCRATCH": str(self.scratch),

@@ -24,7 +24,7 @@ def compile_static(source: str, program: Path) -> None:
 
 
 class Kernel:
-    """`name` is 6.1, 6.12, rt, debug or the path of a build tree."""
+    """`name` is one that scripts/kernel takes."""
 
     def __init__(self, name: str) -> None:
         self.name = name
@@ -38,10 +38,10 @@ class Kernel:
         lines = (self.folder / "config").read_text().splitlines()
         return f"CONFIG_{option}=y" in lines or f"CONFIG_{option}=m" in lines
 
-    def build_modules(self, source: str) -> Path:
+    def build_modules(self, source: str, *settings: str) -> Path:
         """Builds a folder of the checkout if it has changed; returns where the .ko is."""
         script = CHECKOUT / "scripts/build-module"
-        return Path(output_of(script, source, self.kdir))
+        return Path(output_of(script, source, self.kdir, *settings))
 
     def write_initramfs(self, staging: Path, archive: Path) -> None:
         for folder in ("bin", "dev", "modules"):

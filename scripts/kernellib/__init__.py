@@ -1,0 +1,7 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""Fetches and builds the kernels that guests boot, into a cache outside the checkout."""
+
+from .cache import KernelError
+from .names import NAMES, available, provide
+
+__all__ = ["NAMES", "KernelError", "available", "provide"]
