@@ -11,6 +11,7 @@
 #include <asm/ucontext.h>
 #include <asm/unistd.h>
 
+#include "unwind/user_entry.h"
 #include "unwind/user_walk.h"
 
 /* Names an address space, and is never used again. */
@@ -57,9 +58,28 @@ static inline bool cct_in_last_syscall(const struct pt_regs *regs)
 	       regs->orig_ax == __NR_exit || regs->orig_ax == __NR_exit_group;
 }
 
-static inline void cct_save_user_regs(struct cct_user_regs *to,
+static inline u16 cct_read_own_code(u64 address)
+{
+	u16 code;
+
+	return copy_from_user_nmi(&code, u64_to_user_ptr(address), sizeof(code)) ? 0 : code;
+}
+
+static inline void cct_save_user_regs(struct cct_user_regs *to, const struct task_struct *task,
 				      const struct pt_regs *regs)
 {
+	const struct cct_entry entry = {
+		.ip = regs->ip,
+		.ax = regs->ax,
+		.cx = regs->cx,
+		.orig_ax = regs->orig_ax,
+#ifdef CONFIG_X86_FRED
+		.fred = cpu_feature_enabled(X86_FEATURE_FRED),
+		.ssx = regs->ssx,
+#endif
+		.read_code = task == current ? cct_read_own_code : NULL,
+	};
+
 	*to = (struct cct_user_regs) {
 		.reg = {
 			[CCT_AX] = regs->ax,	[CCT_DX] = regs->dx,
@@ -72,18 +92,15 @@ static inline void cct_save_user_regs(struct cct_user_regs *to,
 			[CCT_R14] = regs->r14,	[CCT_R15] = regs->r15,
 			[CCT_IP] = regs->ip,
 		},
-		/* The instruction leaves ip in cx; exec, signals and restarts move ip. */
-		.after_syscall = (long)regs->orig_ax >= 0 && regs->cx == regs->ip,
+		.after_syscall = cct_is_after_syscall(&entry),
 	};
 }
 
 static inline bool cct_same_frame(const struct cct_user_regs *saved, u64 ip, u64 sp, u64 bp)
 {
-	const unsigned long syscall_length = 2;
-
 	return sp == saved->reg[CCT_SP] && bp == saved->reg[CCT_BP] &&
 	       (ip == saved->reg[CCT_IP] ||
-		(saved->after_syscall && ip == saved->reg[CCT_IP] - syscall_length));
+		(saved->after_syscall && ip == saved->reg[CCT_IP] - CCT_SYSCALL_LENGTH));
 }
 
 /*

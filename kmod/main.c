@@ -3,6 +3,7 @@
 #include <linux/module.h>
 
 #include "compat/symbols.h"
+#include "compat/task_work.h"
 #include "control/control.h"
 #include "sample/own_work.h"
 #include "session.h"
@@ -12,7 +13,7 @@ static int __init cctrace_init(void)
 {
 	int err;
 
-	err = cct_symbols_init() ?: cct_hooks_init();
+	err = cct_symbols_init() ?: cct_task_work_check() ?: cct_hooks_init();
 	if (err)
 		return err;
 	cct_kernel_walk_init();

@@ -21,7 +21,7 @@
 
 #define CCT_ALL_FLAGS							\
 	(CCTRACE_F_FRAME_POINTERS | CCTRACE_F_NO_WAIT | CCTRACE_F_CHECK | \
-	 CCTRACE_F_OFF_CPU | CCTRACE_F_WAKERS)
+	 CCTRACE_F_OFF_CPU | CCTRACE_F_WAKERS | CCTRACE_F_SOME_CPUS)
 
 /* A session only moves forward through these. */
 enum cct_phase {

@@ -121,7 +121,7 @@ static int describe_range(struct cct_session *session, struct task_struct *task,
 	struct cct_file *file;
 
 	*range = (struct cct_range) { .start = vma->vm_start, .end = vma->vm_end };
-	if (is_special(vma, "[uprobes]"))
+	if (is_special(vma, "[uprobes]") || is_special(vma, "[uprobes-trampoline]"))
 		return 0;
 
 	if (is_special(vma, "[vdso]")) {

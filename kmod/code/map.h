@@ -18,7 +18,7 @@
 struct cct_file;
 struct cct_session;
 
-/* @frame is that of @start. Without a @file, this is the page of uprobes. */
+/* @frame is that of @start. Without a @file, this is a page of uprobes. */
 struct cct_range {
 	u64 start;
 	u64 end;

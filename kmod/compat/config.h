@@ -3,6 +3,12 @@
 #ifndef CCTRACE_COMPAT_CONFIG_H
 #define CCTRACE_COMPAT_CONFIG_H
 
+#include <linux/version.h>
+
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 1, 0)
+#error "cctrace needs Linux 6.1 or later"
+#endif
+
 #if !defined(CONFIG_X86_64) || !defined(CONFIG_SMP)
 #error "cctrace needs an x86-64 kernel with CONFIG_SMP"
 #endif

@@ -5,33 +5,35 @@
  */
 #include <linux/kallsyms.h>
 #include <linux/kprobes.h>
+#include <linux/module.h>
 #include <linux/static_call.h>
 
 #include "compat/symbols.h"
 
-static unsigned long no_lookup(const char *name)
-{
-	return 0;
-}
+DEFINE_STATIC_CALL_RET0(cct_kallsyms_lookup_name, kallsyms_lookup_name);
+DEFINE_STATIC_CALL_RET0(cct_kallsyms_lookup_size_offset, kallsyms_lookup_size_offset);
+DEFINE_STATIC_CALL_RET0(cct_task_call_func, task_call_func);
+DEFINE_STATIC_CALL_RET0(cct_get_stack_info, get_stack_info);
+DEFINE_STATIC_CALL_RET0(cct_is_module_text_address, is_module_text_address);
+DEFINE_STATIC_CALL_RET0(cct_insn_decode, insn_decode);
+DEFINE_STATIC_CALL_RET0(cct_get_kprobe, get_kprobe);
 
-static int no_task_call(struct task_struct *task, task_call_f func, void *arg)
-{
-	return -EOPNOTSUPP;
-}
+#define bind_to(function, address) \
+	static_call_update(cct_##function, (typeof(&function))(address))
 
-static int no_stack_info(unsigned long *address, struct task_struct *task,
-			 struct stack_info *info, unsigned long *visited)
-{
-	return -EOPNOTSUPP;
-}
-
-DEFINE_STATIC_CALL(cct_stack_info, no_stack_info);
-DEFINE_STATIC_CALL(cct_lookup, no_lookup);
-DEFINE_STATIC_CALL(cct_task_call, no_task_call);
+/* Whether the function was found. If not, calls to it return 0. */
+#define bind(function, find)					\
+	({							\
+		unsigned long address = find(#function);	\
+								\
+		if (address)					\
+			bind_to(function, address);		\
+		address != 0;					\
+	})
 
 unsigned long __init cct_find_symbol(const char *name)
 {
-	return static_call(cct_lookup)(name);
+	return static_call(cct_kallsyms_lookup_name)(name);
 }
 
 unsigned long __init cct_require_symbol(const char *name)
@@ -45,25 +47,43 @@ unsigned long __init cct_require_symbol(const char *name)
 
 struct cct_function __init cct_find_function(const char *name)
 {
-	struct cct_function function = { .start = cct_find_symbol(name) };
-	char text[KSYM_SYMBOL_LEN], *slash;
+	return cct_function_at(cct_find_symbol(name));
+}
 
-	/* "name+0x0/0xSIZE" */
-	sprint_symbol(text, function.start);
-	slash = strchr(text, '/');
-	if (!slash || kstrtoul(slash + 1, 0, &function.size))
+struct cct_function cct_function_at(unsigned long address)
+{
+	unsigned long size, offset;
+
+	if (!address || !static_call(cct_kallsyms_lookup_size_offset)(address, &size, &offset))
 		return (struct cct_function) {};
-	return function;
+	return (struct cct_function) { address - offset, size };
 }
 
 int cct_hold_task(struct task_struct *task, task_call_f func, void *arg)
 {
-	return static_call(cct_task_call)(task, func, arg);
+	return static_call(cct_task_call_func)(task, func, arg);
 }
 
 int cct_find_stack(unsigned long *address, struct task_struct *task, struct stack_info *info)
 {
-	return static_call(cct_stack_info)(address, task, info, NULL);
+	return static_call(cct_get_stack_info)(address, task, info, NULL);
+}
+
+bool cct_is_module_text(unsigned long address)
+{
+	return static_call(cct_is_module_text_address)(address);
+}
+
+struct kprobe *cct_kprobe_at(unsigned long address)
+{
+	return static_call(cct_get_kprobe)((void *)address);
+}
+
+bool cct_decode(struct insn *insn, const u8 code[MAX_INSN_SIZE])
+{
+	insn->length = 0;
+	return !static_call(cct_insn_decode)(insn, code, MAX_INSN_SIZE, INSN_MODE_64) &&
+	       insn->length;
 }
 
 int __init cct_symbols_init(void)
@@ -72,7 +92,6 @@ int __init cct_symbols_init(void)
 		.symbol_name = "kallsyms_lookup_name",
 		.flags = KPROBE_FLAG_DISABLED,
 	};
-	unsigned long address;
 	int err;
 
 	err = register_kprobe(&probe);
@@ -81,18 +100,15 @@ int __init cct_symbols_init(void)
 		       probe.symbol_name, err);
 		return err;
 	}
-	address = (unsigned long)probe.addr;
+	bind_to(kallsyms_lookup_name, probe.addr);
 	unregister_kprobe(&probe);
-	static_call_update(cct_lookup, (typeof(&no_lookup))address);
 
-	address = cct_require_symbol("task_call_func");
-	if (!address)
-		return -ENOENT;
-	static_call_update(cct_task_call, (typeof(&no_task_call))address);
+	/* Without these, more callers are guesses in a kernel with frame pointers. */
+	bind(is_module_text_address, cct_find_symbol);
+	if (bind(get_kprobe, cct_find_symbol))
+		bind(insn_decode, cct_find_symbol);
 
-	address = cct_require_symbol("get_stack_info");
-	if (!address)
-		return -ENOENT;
-	static_call_update(cct_stack_info, (typeof(&no_stack_info))address);
-	return 0;
+	return bind(kallsyms_lookup_size_offset, cct_require_symbol) &&
+	       bind(task_call_func, cct_require_symbol) &&
+	       bind(get_stack_info, cct_require_symbol) ? 0 : -ENOENT;
 }

@@ -1,12 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * Task-work for a module. Upstream exports neither half, and task_work_add()
- * is not safe in every context that a sample can be taken in.
+ * Task-work for a module. No kernel exports the way to cancel it, and only some
+ * the way to add it, so this works on the kernel's list itself.
  */
 #ifndef CCTRACE_COMPAT_TASK_WORK_H
 #define CCTRACE_COMPAT_TASK_WORK_H
 
 #include <linux/sched.h>
+
+int cct_task_work_check(void);
 
 bool cct_task_work_is_open(struct task_struct *task);
 void cct_task_work_add(struct task_struct *task, struct callback_head *work);

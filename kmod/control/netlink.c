@@ -30,6 +30,7 @@ static const struct nla_policy policy[CCTRACE_NR_ATTRS] = {
 	[CCTRACE_ATTR_TARGET_PID]	= { .type = NLA_U32 },
 	[CCTRACE_ATTR_TARGET_EXEC]	= { .type = NLA_U32 },
 	[CCTRACE_ATTR_TARGET_CGROUP]	= { .type = NLA_U32 },
+	[CCTRACE_ATTR_CPUS]		= { .type = NLA_NUL_STRING },
 };
 
 static u32 u32_or(struct genl_info *info, enum cctrace_attribute type, u32 otherwise)
@@ -66,9 +67,19 @@ static int fill_info(struct sk_buff *message, void *unused)
 	       nla_put_u32(message, CCTRACE_ATTR_FLAGS, CCT_ALL_FLAGS);
 }
 
-static int fill_event_id(struct sk_buff *message, void *id)
+struct added_event {
+	int id;
+	cpumask_var_t refused;
+};
+
+static int fill_event(struct sk_buff *message, void *arg)
 {
-	return nla_put_u32(message, CCTRACE_ATTR_EVENT_ID, *(int *)id);
+	struct added_event *event = arg;
+	char list[256];
+
+	scnprintf(list, sizeof(list), "%*pbl", cpumask_pr_args(event->refused));
+	return nla_put_u32(message, CCTRACE_ATTR_EVENT_ID, event->id) ||
+	       (*list && nla_put_string(message, CCTRACE_ATTR_REFUSED_CPUS, list));
 }
 
 /* Takes no lock, so that it answers while a long command runs. */
@@ -88,7 +99,26 @@ static int fill_status(struct sk_buff *message, void *arg)
 	       nla_put_u64_64bit(message, CCTRACE_ATTR_STOP_NS,
 				 READ_ONCE(session->stop_ns), CCTRACE_ATTR_PAD) ||
 	       nla_put_64bit(message, CCTRACE_ATTR_COUNTERS, sizeof(counters), counters,
-			     CCTRACE_ATTR_PAD);
+			     CCTRACE_ATTR_PAD) ||
+	       nla_put_u32(message, CCTRACE_ATTR_OWN_MAPPINGS,
+			   READ_ONCE(session->hooks.own_mappings));
+}
+
+static int choose_cpus(struct cpumask *cpus, struct genl_info *info)
+{
+	struct nlattr *list = info->attrs[CCTRACE_ATTR_CPUS];
+	int err;
+
+	if (!list) {
+		cpumask_copy(cpus, cpu_possible_mask);
+		return 0;
+	}
+	err = cpulist_parse(nla_data(list), cpus);
+	if (err == -EINVAL || (!err && cpumask_empty(cpus)))
+		return fail(info, -EINVAL, "that is not a list of CPUs; give one such as 0-3,8");
+	if (err || !cpumask_subset(cpus, cpu_present_mask))
+		return fail(info, -ERANGE, "the list has a CPU that this machine lacks; see lscpu");
+	return 0;
 }
 
 static int configure(struct cct_session *session, struct genl_info *info)
@@ -110,6 +140,9 @@ static int configure(struct cct_session *session, struct genl_info *info)
 		return fail(info, -EINVAL, "a ring's size is a power of two, from a page to 1 GiB");
 	if (config.flags & CCTRACE_F_WAKERS && !(config.flags & CCTRACE_F_OFF_CPU))
 		return fail(info, -EINVAL, "wakers need off-CPU recording");
+	err = choose_cpus(&session->counters.cpus, info);
+	if (err)
+		return err;
 
 	err = cct_session_configure(session, &config);
 	if (err == -ENOMEM)
@@ -122,16 +155,22 @@ static int configure(struct cct_session *session, struct genl_info *info)
 static int add_event(struct cct_session *session, struct genl_info *info)
 {
 	u32 hz = u32_or(info, CCTRACE_ATTR_EVENT_HZ, 0);
-	int id;
+	struct added_event event;
+	int err;
 
 	if (!info->attrs[CCTRACE_ATTR_EVENT_TYPE] || !info->attrs[CCTRACE_ATTR_EVENT_CONFIG])
 		return fail(info, -EINVAL, "an event needs a type and a config");
 	if (hz > CCTRACE_LIMIT_HZ)
 		return fail(info, -ERANGE, "the frequency is above 100000 Hz");
 
-	id = cct_counters_add(session, u32_or(info, CCTRACE_ATTR_EVENT_TYPE, 0),
-			      u64_or(info, CCTRACE_ATTR_EVENT_CONFIG, 0), hz, info->extack);
-	return id < 0 ? id : reply(info, fill_event_id, &id);
+	if (!zalloc_cpumask_var(&event.refused, GFP_KERNEL))
+		return -ENOMEM;
+	event.id = cct_counters_add(session, u32_or(info, CCTRACE_ATTR_EVENT_TYPE, 0),
+				    u64_or(info, CCTRACE_ATTR_EVENT_CONFIG, 0), hz, event.refused,
+				    info->extack);
+	err = event.id < 0 ? event.id : reply(info, fill_event, &event);
+	free_cpumask_var(event.refused);
+	return err;
 }
 
 static int add_target(struct cct_session *session, struct genl_info *info)

@@ -2,8 +2,8 @@
 #include <linux/cpuhotplug.h>
 #include <linux/netlink.h>
 #include <linux/perf_event.h>
-#include <linux/trace_events.h>
 
+#include "compat/trace.h"
 #include "sample/own_work.h"
 #include "sample/sample.h"
 
@@ -19,11 +19,20 @@ struct cct_event {
 	u16 id;
 	bool periodic;
 	struct list_head node;
+	struct rcu_head rcu;
 	struct perf_event_attr attr;
 	struct perf_event *on_cpu[];
 };
 
 static enum cpuhp_state hotplug_state __ro_after_init;
+
+/* A kprobe's first field is its address. A return probe's is that of its function. */
+static bool is_past_probe(const struct cct_trigger *trigger)
+{
+	const unsigned long *address = trigger->raw + sizeof(struct trace_entry);
+
+	return *address + 1 == instruction_pointer(trigger->regs);
+}
 
 static void add_fields(struct cct_trigger *trigger, struct trace_event_call *call,
 		       const struct perf_raw_record *raw)
@@ -31,6 +40,8 @@ static void add_fields(struct cct_trigger *trigger, struct trace_event_call *cal
 	trigger->raw = raw->frag.data;
 	trigger->raw_size = raw->frag.size;
 	trigger->kprobe = call->flags & TRACE_EVENT_FL_KPROBE;
+	trigger->returned = trigger->kprobe && !is_past_probe(trigger);
+	trigger->fprobe = call->flags & TRACE_EVENT_FL_FPROBE;
 	trigger->uprobe = call->flags & TRACE_EVENT_FL_UPROBE;
 	if (call->flags & TRACE_EVENT_FL_TRACEPOINT)
 		trigger->tracepoint = call->tp->name;
@@ -91,10 +102,24 @@ static void on_overflow(struct perf_event *counter, struct perf_sample_data *dat
 	cct_guard_leave(flags);
 }
 
+static bool needs_pmu(const struct cct_event *event)
+{
+	return event->attr.type != PERF_TYPE_SOFTWARE && event->attr.type != PERF_TYPE_TRACEPOINT;
+}
+
 static void close_counter(struct cct_event *event, unsigned int cpu)
 {
-	if (event->on_cpu[cpu])
-		perf_event_release_kernel(event->on_cpu[cpu]);
+	struct perf_event *counter = event->on_cpu[cpu];
+	u64 enabled, running;
+
+	if (!counter)
+		return;
+	/* With more events than the PMU has room for, they take turns. */
+	if (needs_pmu(event)) {
+		perf_event_read_value(counter, &enabled, &running);
+		cct_count_add(event->session, MULTIPLEXED_NS, enabled - running);
+	}
+	perf_event_release_kernel(counter);
 	event->on_cpu[cpu] = NULL;
 }
 
@@ -116,7 +141,8 @@ static void free_event(struct cct_event *event)
 
 	for_each_possible_cpu(cpu)
 		close_counter(event, cpu);
-	kfree(event);
+	/* Before Linux 6.1.167 and 6.12.77, a handler can start as its counter is released. */
+	kfree_rcu(event, rcu);
 }
 
 static int describe(struct perf_event_attr *attr, u32 type, u64 config, u32 hz,
@@ -158,24 +184,45 @@ static int describe(struct perf_event_attr *attr, u32 type, u64 config, u32 hz,
 	return 0;
 }
 
-static int open_event(struct cct_counters *counters, struct cct_event *event)
+/* The cores of a hybrid processor do not all have the same events. */
+static int open_counters(struct cct_event *event, struct cpumask *refused)
 {
+	struct cct_session *session = event->session;
+	bool some_will_do = needs_pmu(event) && cct_has_flag(session, CCTRACE_F_SOME_CPUS);
+	bool opened = false;
+	int err, refusal = 0;
 	unsigned int cpu;
-	int err = 0;
+
+	for_each_cpu_and(cpu, &session->counters.cpus, cpu_online_mask) {
+		err = open_counter(event, cpu);
+		if (err && (err == -ENOMEM || !some_will_do))
+			return err;
+		if (err)
+			cpumask_set_cpu(cpu, refused);
+		refusal = refusal ?: err;
+		opened |= !!event->on_cpu[cpu];
+	}
+	return opened ? 0 : refusal;
+}
+
+static int open_event(struct cct_counters *counters, struct cct_event *event,
+		      struct cpumask *refused)
+{
+	int err;
 
 	mutex_lock(&counters->lock);
-	for_each_online_cpu(cpu)
-		err = err ?: open_counter(event, cpu);
+	err = open_counters(event, refused);
 	if (!err) {
 		list_add_tail(&event->node, &counters->events);
 		WRITE_ONCE(counters->nr_events, event->id + 1);
+		cct_count_add(event->session, REFUSED_COUNTERS, cpumask_weight(refused));
 	}
 	mutex_unlock(&counters->lock);
 	return err;
 }
 
 int cct_counters_add(struct cct_session *session, u32 type, u64 config, u32 hz,
-		     struct netlink_ext_ack *extack)
+		     struct cpumask *refused, struct netlink_ext_ack *extack)
 {
 	struct cct_counters *counters = &session->counters;
 	struct cct_event *event;
@@ -194,7 +241,7 @@ int cct_counters_add(struct cct_session *session, u32 type, u64 config, u32 hz,
 
 	err = describe(&event->attr, type, config, hz, extack);
 	if (!err) {
-		err = open_event(counters, event);
+		err = open_event(counters, event, refused);
 		if (!err)
 			return event->id;
 		NL_SET_ERR_MSG(extack, "this kernel or machine cannot sample the event");
@@ -270,10 +317,12 @@ static int on_cpu_online(unsigned int cpu, struct hlist_node *node)
 {
 	struct cct_session *session = container_of(node, struct cct_session, counters.hotplug);
 
+	if (!cpumask_test_cpu(cpu, &session->counters.cpus))
+		return 0;
 	if (cct_recording(session))
 		cct_count(session, CPU_GAPS);
 	cpumask_set_cpu(cpu, &session->counters.returned);
-	queue_work(system_unbound_wq, &session->counters.revive);
+	queue_work(system_long_wq, &session->counters.revive);
 	return 0;
 }
 

@@ -15,6 +15,7 @@ struct netlink_ext_ack;
 
 /**
  * struct cct_counters - a session's events
+ * @cpus: where they are opened; constant once the session is configured
  * @lock: guards @events, their counters and @enabled
  * @events: of struct cct_event
  * @nr_events: how many have been added
@@ -24,6 +25,7 @@ struct netlink_ext_ack;
  * @revive: makes them
  */
 struct cct_counters {
+	struct cpumask cpus;
 	struct mutex lock;
 	struct list_head events;
 	u32 nr_events;
@@ -40,9 +42,9 @@ void cct_counters_setup(struct cct_counters *counters);
 int cct_counters_alloc(struct cct_session *session);
 void cct_counters_free(struct cct_session *session);
 
-/* Returns the event's id. */
+/* Returns the event's id. Sets in @refused the CPUs that it has to do without. */
 int cct_counters_add(struct cct_session *session, u32 type, u64 config, u32 hz,
-		     struct netlink_ext_ack *extack);
+		     struct cpumask *refused, struct netlink_ext_ack *extack);
 void cct_counters_enable(struct cct_session *session);
 void cct_counters_release(struct cct_session *session);
 

@@ -69,6 +69,8 @@ static void on_mapping(unsigned long ip, unsigned long parent_ip, struct ftrace_
 	struct cct_session *session = ops->private;
 	struct vm_area_struct *vma = argument;
 
+	if (unlikely(current->pid == session->hooks.tester))
+		WRITE_ONCE(session->hooks.own_mappings, session->hooks.own_mappings + 1);
 	if (ip - copy_vma_address < PROLOGUE_BYTES)
 		vma = *(struct vm_area_struct **)argument;
 
@@ -100,6 +102,7 @@ static int attach_mappings(struct cct_session *session)
 	struct ftrace_ops *ops = &session->hooks.mappings;
 	int err;
 
+	session->hooks.tester = current->pid;
 	ops->func = on_mapping;
 	ops->private = session;
 	ops->flags = FTRACE_OPS_FL_SAVE_REGS | FTRACE_OPS_FL_PERMANENT;

@@ -10,11 +10,21 @@
 
 struct cct_session;
 
-/* @tracepoints has a bit for each that is attached. */
+/**
+ * struct cct_hooks - a session's probes
+ * @tracepoints: has a bit for each that is attached
+ * @mappings: follows changes to address spaces
+ * @mappings_attached: whether it does
+ * @tester: the id of the thread that attached them
+ * @own_mappings: how often @mappings has fired for that thread. With link-time
+ *	optimization a hooked function can exist, and yet be inlined in its callers.
+ */
 struct cct_hooks {
 	unsigned long tracepoints;
 	struct ftrace_ops mappings;
 	bool mappings_attached;
+	pid_t tester;
+	u32 own_mappings;
 };
 
 int cct_hooks_init(void);

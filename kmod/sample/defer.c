@@ -80,7 +80,7 @@ static enum cctrace_ending check_task(struct cct_request *request)
 	if (request->fate == CCT_REGS_UNSAVED) {
 		if (!cct_is_native(regs))
 			return CCTRACE_ENDING_COMPAT_TASK;
-		cct_save_user_regs(&request->regs, regs);
+		cct_save_user_regs(&request->regs, current, regs);
 	}
 	if (request->fate == CCT_REGS_STAY && !cct_stack_stands(&request->regs, regs))
 		return CCTRACE_ENDING_STACK_MOVED;

@@ -28,24 +28,18 @@ static bool is_stable(unsigned long address, const char *text)
 	       (owner && strcmp(owner, "[bpf]") && !str_has_prefix(owner, "[__builtin__"));
 }
 
-/* The iterator over several probes, or a trace_EVENT() that was not inlined. */
+/* The iterator over several probes, or a wrapper of theirs that was not inlined. */
 static bool is_glue(const char *text, const char *event)
 {
 	size_t length;
 
-	if (str_has_prefix(text, "__traceiter_"))
+	if (str_has_prefix(text, "__traceiter_") || str_has_prefix(text, "perf_trace_"))
 		return true;
-	length = str_has_prefix(text, "trace_");
+	length = str_has_prefix(text, "trace_") ?: str_has_prefix(text, "__do_trace_");
 	if (!length || !event || strncmp(text + length, event, strlen(event)))
 		return false;
 	length += strlen(event);
 	return text[length] == '+' || text[length] == '.';
-}
-
-static bool is_entry(const char *text)
-{
-	return strstr(text, "+0x0/") ||
-	       (IS_ENABLED(CONFIG_X86_KERNEL_IBT) && strstr(text, "+0x4/"));
 }
 
 /* Leaves the name in names->text. */
@@ -68,7 +62,6 @@ static noinline void learn(struct cct_names *names, struct cct_name *name, u64 f
 		.generation = is_stable(address, names->text) ? now : 0,
 		.announced = name->announced && name->named == named,
 		.glue = is_glue(names->text, event),
-		.at_entry = is_entry(names->text),
 	};
 }
 
@@ -95,11 +88,6 @@ static struct cct_name *look_up(struct cct_cpu *cpu, u64 frame, const char *even
 bool cct_frame_is_glue(struct cct_cpu *cpu, u64 frame, const char *event)
 {
 	return look_up(cpu, frame, event)->glue;
-}
-
-bool cct_is_function_entry(struct cct_cpu *cpu, unsigned long address)
-{
-	return look_up(cpu, cct_kernel_frame(address) | CCTRACE_FRAME_EXACT, NULL)->at_entry;
 }
 
 static bool announce(struct cct_cpu *cpu, struct cct_name *name, const char *text)

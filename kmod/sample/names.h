@@ -22,7 +22,6 @@ struct cct_names {
 		u32 generation;		/* while this is current, the entry holds */
 		bool announced;		/* the ring has had its symbol record */
 		bool glue;
-		bool at_entry;
 	} entry[1 << CCT_NAME_CACHE_BITS];
 	char text[KSYM_SYMBOL_LEN];
 };
@@ -32,8 +31,6 @@ void cct_names_exit(void);
 
 /* Whether @frame only leads from the site of the tracepoint @event to its probes. */
 bool cct_frame_is_glue(struct cct_cpu *cpu, u64 frame, const char *event);
-
-bool cct_is_function_entry(struct cct_cpu *cpu, unsigned long address);
 
 /* Makes those outside the image NAMED frames. Returns false if the ring is full. */
 bool cct_name_frames(struct cct_cpu *cpu, u64 *frames, u32 nr_frames);

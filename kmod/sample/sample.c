@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <linux/pid_namespace.h>
 
+#include "compat/sched.h"
 #include "sample/sample.h"
 #include "sample/user_chain.h"
 #include "unwind/kernel_walk.h"
@@ -11,7 +12,7 @@ static noinline void check_walk(struct cct_session *session, const struct cct_ke
 {
 	struct cct_kernel_walk reference = *walk;
 
-	reference.cache = NULL;
+	reference.reference = true;
 	reference.frames = walk->frames + walk->max_frames;
 
 	cct_count(session, CHECKED);
@@ -29,7 +30,9 @@ static enum cctrace_ending kernel_half(struct cct_cpu *cpu, const struct cct_tri
 	walk->task = trigger->task;
 	walk->regs = trigger->regs;
 	walk->kprobe = trigger->kprobe;
-	walk->at_entry = trigger->kprobe && cct_is_function_entry(cpu, trigger->regs->ip - 1);
+	walk->returned = trigger->returned;
+	walk->fprobe = trigger->fprobe;
+	walk->reference = false;
 	walk->cache = &cpu->scratch->steps;
 	walk->max_frames = min_t(u32, session->config.max_stack, CCT_MAX_KERNEL_FRAMES);
 
@@ -125,7 +128,7 @@ static u64 user_half(struct cct_cpu *cpu, const struct cct_trigger *trigger,
 		return 0;
 	}
 
-	cct_save_user_regs(&deferral.regs, regs);
+	cct_save_user_regs(&deferral.regs, task, regs);
 	leaving = is_leaving(task, regs, &deferral.regs);
 	if (unlikely(leaving && has_returned_stack(task))) {
 		chain->ending = CCTRACE_ENDING_EXITED;

@@ -18,6 +18,8 @@
  * @type: of the record
  * @flags: of the record; with CCTRACE_RECORD_F_INTERRUPT there is no user half
  * @kprobe: the event is a kprobe
+ * @returned: and a return probe
+ * @fprobe: the event is an fprobe
  * @uprobe: the event is a uprobe
  */
 struct cct_trigger {
@@ -32,6 +34,8 @@ struct cct_trigger {
 	u16 type;
 	u16 flags;
 	bool kprobe;
+	bool returned;
+	bool fprobe;
 	bool uprobe;
 };
 

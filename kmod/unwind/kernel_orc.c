@@ -122,6 +122,12 @@ void cct_stepper_start(struct unwind_state *state, unsigned long *probe_frame)
 	state->sp = (unsigned long)&probe_frame[2];
 }
 
+bool cct_stepper_find_caller(struct cct_step_cache *cache, struct task_struct *task,
+			     const struct cct_interrupted *code, unsigned long **skipped)
+{
+	return true;
+}
+
 bool cct_stepper_is_exact(const struct unwind_state *state)
 {
 	return state->signal;

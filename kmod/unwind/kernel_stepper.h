@@ -14,7 +14,7 @@
 
 #define CCT_STEP_CACHE_BITS	10
 
-/* All zeroes is an empty cache. Only the ORC stepper has anything to remember. */
+/* All zeroes is an empty cache. Each stepper gives the members its own meaning. */
 struct cct_step_cache {
 	struct cct_step {
 		unsigned long address;
@@ -47,6 +47,25 @@ void cct_stepper_start(struct unwind_state *state, unsigned long *probe_frame);
 /* Steps for as long as it can, and stores each frame that it arrives at. */
 u64 *cct_stepper_run(struct unwind_state *state, struct cct_step_cache *cache,
 		     u64 *out, const u64 *end);
+
+/**
+ * struct cct_interrupted - code that was stopped at any instruction, and not at a call
+ * @ip: that instruction
+ * @sp: the stack pointer there
+ * @bp: the frame pointer there
+ * @probed: a kprobe covers the instruction
+ */
+struct cct_interrupted {
+	unsigned long ip, sp, bp;
+	bool probed;
+};
+
+/*
+ * Whether it is certain who called @code. If the kernel's unwinder would skip
+ * that caller, @skipped receives the place of the return address.
+ */
+bool cct_stepper_find_caller(struct cct_step_cache *cache, struct task_struct *task,
+			     const struct cct_interrupted *code, unsigned long **skipped);
 
 /* Whether state->ip is that of an instruction, not a return address. */
 bool cct_stepper_is_exact(const struct unwind_state *state);

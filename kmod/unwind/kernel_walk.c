@@ -42,6 +42,27 @@ static bool aim_at_bp(struct unwind_state *state, const struct pt_regs *regs)
 	return !(state->stack_mask & BIT(stack.type));
 }
 
+/*
+ * Adds the caller of @code if the kernel's unwinder skips it. Returns the ending;
+ * or NONE if the walk goes on, with @flags for its next frame.
+ */
+static enum cctrace_ending leave_interrupted(struct cct_kernel_walk *walk,
+					     const struct cct_interrupted *code, u64 *flags)
+{
+	unsigned long *skipped = NULL;
+
+	if (!cct_stepper_find_caller(walk->cache, walk->task, code, &skipped))
+		*flags = CCTRACE_FRAME_GUESSED;
+	if (!skipped)
+		return CCTRACE_ENDING_NONE;
+	if (!add_frame(walk, READ_ONCE_NOCHECK(*skipped), 0))
+		return CCTRACE_ENDING_DEPTH_LIMIT;
+
+	/* The entry code of a system call leaves nothing in bp to go on with. */
+	walk->reached_user = (void *)(skipped + 1) == task_pt_regs(walk->task);
+	return walk->reached_user ? CCTRACE_ENDING_COMPLETE : CCTRACE_ENDING_NONE;
+}
+
 /* Takes the frame that @state is at, and all after it. @flags are for the first. */
 static enum cctrace_ending follow(struct cct_kernel_walk *walk, struct unwind_state *state,
 				  u64 flags)
@@ -69,14 +90,22 @@ static enum cctrace_ending follow(struct cct_kernel_walk *walk, struct unwind_st
 			flags |= CCTRACE_FRAME_EXACT;
 		if (!add_frame(walk, state->ip, flags))
 			return CCTRACE_ENDING_DEPTH_LIMIT;
-		if (FRAME_POINTERS && regs && !aim_at_bp(state, regs))
-			return CCTRACE_ENDING_NO_UNWIND_DATA;
-		if (walk->cache)
+
+		flags = 0;
+		if (FRAME_POINTERS && regs) {
+			const struct cct_interrupted code = { regs->ip, regs->sp, regs->bp };
+			enum cctrace_ending ending = leave_interrupted(walk, &code, &flags);
+
+			if (ending != CCTRACE_ENDING_NONE)
+				return ending;
+			if (!aim_at_bp(state, regs))
+				return CCTRACE_ENDING_NO_UNWIND_DATA;
+		}
+		if (!walk->reference)
 			walk->nr_frames = cct_stepper_run(state, walk->cache,
 							  walk->frames + walk->nr_frames,
 							  end) - walk->frames;
 
-		flags = FRAME_POINTERS && regs ? CCTRACE_FRAME_GUESSED : 0;
 		/* ORC reports an error, and goes on, when it guesses through BPF code. */
 		if (unwind_next_frame(state) && unwind_error(state) && !guessed) {
 			flags = CCTRACE_FRAME_GUESSED;
@@ -94,7 +123,7 @@ static enum cctrace_ending from_tracepoint(struct cct_kernel_walk *walk,
 	unsigned long *probe_frame = (unsigned long *)walk->regs->sp;
 	unsigned long *stack = task_stack_page(current);
 
-	if (walk->cache && object_is_on_stack(probe_frame) &&
+	if (!walk->reference && object_is_on_stack(probe_frame) &&
 	    probe_frame[1] == walk->regs->ip && cct_is_plain_return(probe_frame[1])) {
 		/* That saves unwinding our own frames and perf's. */
 		*state = (struct unwind_state) {
@@ -113,30 +142,60 @@ static enum cctrace_ending from_tracepoint(struct cct_kernel_walk *walk,
 	return follow(walk, state, 0);
 }
 
+/* regs->ip is just after the probe, at a function's entry or return, and regs->sp is true. */
+static enum cctrace_ending from_fprobe(struct cct_kernel_walk *walk, struct unwind_state *state)
+{
+	struct cct_interrupted code = { walk->regs->ip, walk->regs->sp };
+	enum cctrace_ending ending;
+	u64 flags = 0;
+
+	add_frame(walk, code.ip, CCTRACE_FRAME_EXACT);
+	unwind_start(state, current, NULL, (unsigned long *)code.sp);
+	code.bp = (unsigned long)state->bp;
+	ending = leave_interrupted(walk, &code, &flags);
+	return ending != CCTRACE_ENDING_NONE ? ending : follow(walk, state, flags);
+}
+
+/* Where frames start, if not at sp: around a call on the interrupt stack, bp lags behind. */
+static unsigned long *first_frame(const struct pt_regs *regs)
+{
+	struct stack_info of_sp, of_bp;
+
+	if (!FRAME_POINTERS || cct_find_stack((unsigned long *)regs->sp, current, &of_sp) ||
+	    of_sp.type != STACK_TYPE_IRQ ||
+	    cct_find_stack((unsigned long *)regs->bp, current, &of_bp))
+		return NULL;
+	return of_bp.type == STACK_TYPE_TASK ? (unsigned long *)regs->bp : NULL;
+}
+
 static enum cctrace_ending from_regs(struct cct_kernel_walk *walk, struct unwind_state *state)
 {
 	struct pt_regs regs = *walk->regs;
+	const struct cct_interrupted code = {
+		.ip = regs.ip - (walk->kprobe && !walk->returned),
+		.sp = regs.sp,
+		.bp = regs.bp,
+		.probed = walk->kprobe,
+	};
+	enum cctrace_ending ending;
+	u64 flags = 0;
 
 	regs.ip -= walk->kprobe;
 	walk->interrupted = !walk->kprobe;
 	add_frame(walk, regs.ip, CCTRACE_FRAME_EXACT);
-
-	if (FRAME_POINTERS && walk->at_entry) {
-		unsigned long caller = READ_ONCE_NOCHECK(*(unsigned long *)regs.sp);
-		bool plain = cct_is_plain_return(caller) || !cct_in_kernel_image(caller);
-
-		if (plain && !add_frame(walk, caller, 0))
-			return CCTRACE_ENDING_DEPTH_LIMIT;
-		unwind_start(state, current, &regs, NULL);
-		return follow(walk, state, plain ? 0 : CCTRACE_FRAME_GUESSED);
-	}
+	ending = leave_interrupted(walk, &code, &flags);
+	if (ending != CCTRACE_ENDING_NONE)
+		return ending;
 
 	/* This starts at the caller. */
-	unwind_start(state, current, &regs, NULL);
-	/* With sp and bp on different stacks it skips every frame, and reports no error. */
+	unwind_start(state, current, &regs, first_frame(&regs));
+	/* If sp or bp is on no stack it skips every frame, and reports no error. */
 	if (FRAME_POINTERS && unwind_done(state))
 		return CCTRACE_ENDING_NO_UNWIND_DATA;
-	return follow(walk, state, FRAME_POINTERS ? CCTRACE_FRAME_GUESSED : 0);
+	/* An odd bp points at the registers of an earlier interrupt, whose frame it skips too. */
+	if (FRAME_POINTERS && regs.bp % 2)
+		flags = CCTRACE_FRAME_GUESSED;
+	return follow(walk, state, flags);
 }
 
 static enum cctrace_ending from_switch(struct cct_kernel_walk *walk, struct unwind_state *state)
@@ -174,7 +233,7 @@ enum cctrace_ending cct_walk_kernel(struct cct_kernel_walk *walk)
 		return from_switch(walk, &state);
 	if (cct_regs_are_real(walk->regs))
 		return from_regs(walk, &state);
-	return from_tracepoint(walk, &state);
+	return walk->fprobe ? from_fprobe(walk, &state) : from_tracepoint(walk, &state);
 }
 
 /* Whether that function was interrupted; or its callee, such as KASAN's check of a store. */
@@ -185,7 +244,7 @@ bool cct_interrupted_signal_setup(const struct cct_kernel_walk *walk)
 
 	for (i = 0; i < walk->nr_frames; callee = walk->frames[i++])
 		if ((walk->frames[i] | callee) & CCTRACE_FRAME_EXACT &&
-		    cct_kernel_address(walk->frames[i]) - signal_setup.start < signal_setup.size)
+		    cct_function_holds(&signal_setup, cct_kernel_address(walk->frames[i])))
 			return true;
 	return false;
 }

@@ -16,8 +16,10 @@
  * @task: current, or a task that is held off its CPU
  * @regs: for current, real registers or those that a tracepoint makes up
  * @kprobe: @regs come from a kprobe, so ip is one past the probed instruction
- * @at_entry: that instruction is the first of its function
- * @cache: for this walk's use alone; NULL to use only the kernel's unwinder
+ * @returned: it is a return probe, and ip is a return address after all
+ * @fprobe: @regs come from an fprobe, which may have made them up
+ * @reference: leave every step to the kernel's unwinder
+ * @cache: for this walk's use alone
  * @frames: receives the chain, as KERNEL frames even outside the image
  * @max_frames: the room in @frames, at least 1
  * @nr_frames: the length of the chain
@@ -29,7 +31,9 @@ struct cct_kernel_walk {
 	struct task_struct *task;
 	struct pt_regs *regs;
 	bool kprobe;
-	bool at_entry;
+	bool returned;
+	bool fprobe;
+	bool reference;
 	struct cct_step_cache *cache;
 	u64 *frames;
 	u32 max_frames;

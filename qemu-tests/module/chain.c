@@ -4,10 +4,8 @@
 #include <linux/module.h>
 #include <linux/workqueue.h>
 
-#include "test.h"
-
-#define CREATE_TRACE_POINTS
 #include "events.h"
+#include "test.h"
 
 static int times;
 
@@ -60,6 +58,15 @@ static FRAME void await_interrupt(void)
 		cpu_relax();
 }
 
+static FRAME void test_call_odd_frames(int count)
+{
+	while (count--) {
+		test_leaf(count);
+		test_late_frame(1);
+		test_tail_call(count);
+	}
+}
+
 static int fire_on_write(const char *text, const struct kernel_param *parameter)
 {
 	int err = kstrtoint(text, 0, &times);
@@ -73,6 +80,8 @@ static int fire_on_write(const char *text, const struct kernel_param *parameter)
 		await_interrupt();
 	} else if (!strcmp(parameter->name, "in_opaque_code")) {
 		test_fire_opaquely(times);
+	} else if (!strcmp(parameter->name, "in_odd_frames")) {
+		test_call_odd_frames(times);
 	} else {
 		test_fire(times);
 	}
@@ -82,6 +91,7 @@ static int fire_on_write(const char *text, const struct kernel_param *parameter)
 module_param_call(in_task, fire_on_write, NULL, NULL, 0200);
 module_param_call(in_worker, fire_on_write, NULL, NULL, 0200);
 module_param_call(in_interrupt, fire_on_write, NULL, NULL, 0200);
+module_param_call(in_odd_frames, fire_on_write, NULL, NULL, 0200);
 module_param_call(in_opaque_code, fire_on_write, NULL, NULL, 0200);
 
 static int __init test_init(void)
@@ -93,6 +103,7 @@ module_init(test_init);
 static void __exit test_exit(void)
 {
 	test_nmi_stop();
+	test_traps_stop();
 }
 module_exit(test_exit);
 

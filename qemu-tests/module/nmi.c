@@ -60,17 +60,26 @@ static void start_timer(void *unused)
 {
 	struct hrtimer *own = this_cpu_ptr(&timer);
 
+#ifdef HAVE_HRTIMER_SETUP
+	hrtimer_setup(own, send_nmis, CLOCK_MONOTONIC, HRTIMER_MODE_REL_PINNED_HARD);
+#else
 	hrtimer_init(own, CLOCK_MONOTONIC, HRTIMER_MODE_REL_PINNED_HARD);
 	own->function = send_nmis;
+#endif
 	/* Out of step, or each NMI would land in the other's timer. */
 	hrtimer_start(own, interval_ns * (2 + smp_processor_id()) / 2, HRTIMER_MODE_REL_PINNED_HARD);
 }
 
+/* As on a hybrid processor, only the first CPU has cache-misses; and none has branches. */
 static int init_counter(struct perf_event *event)
 {
+	if (event->attr.config == PERF_COUNT_HW_BRANCH_INSTRUCTIONS ||
+	    (event->attr.config == PERF_COUNT_HW_CACHE_MISSES && event->cpu))
+		return -ENOENT;
 	return event->attr.type == PERF_TYPE_HARDWARE ? 0 : -ENOENT;
 }
 
+/* There is room for one. */
 static int add_counter(struct perf_event *event, int flags)
 {
 	return this_cpu_cmpxchg(counter, NULL, event) ? -EBUSY : 0;

@@ -27,3 +27,15 @@ SYM_CODE_START(test_spin_astray)
 	UNWIND_HINT_FUNC
 	RET
 SYM_CODE_END(test_spin_astray)
+
+SYM_CODE_START(test_interrupt_astray)
+	CALLER_UNKNOWN
+	xchg	%rdi, %rbp
+	mov	$10000, %ecx
+	sti
+1:	dec	%ecx
+	jnz	1b
+	xchg	%rdi, %rbp
+	UNWIND_HINT_FUNC
+	RET
+SYM_CODE_END(test_interrupt_astray)

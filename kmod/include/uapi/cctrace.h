@@ -228,7 +228,9 @@ struct cctrace_piece {
 	X(TABLE_PIECES,		13,	"table_pieces")			\
 	X(TABLE_BYTES,		14,	"table_bytes")			\
 	X(CHECKED,		15,	"checked")			\
-	X(CHECK_MISMATCHES,	16,	"check_mismatches")
+	X(CHECK_MISMATCHES,	16,	"check_mismatches")		\
+	X(REFUSED_COUNTERS,	17,	"refused_counters")		\
+	X(MULTIPLEXED_NS,	18,	"multiplexed_ns")
 
 enum cctrace_counter {
 #define CCTRACE_COUNTER_CONSTANT(id, number, name) CCTRACE_COUNT_##id = number,
@@ -426,12 +428,12 @@ struct cctrace_symbol {
 enum cctrace_command {
 	CCTRACE_CMD_UNSPEC,
 	CCTRACE_CMD_INFO,	/* replies ABI_VERSION, VERSION, UNWINDER, FLAGS */
-	CCTRACE_CMD_CONFIGURE,	/* takes FLAGS to MIN_WAIT_NS, each optional */
-	CCTRACE_CMD_ADD_EVENT,	/* takes EVENT_*; replies EVENT_ID */
+	CCTRACE_CMD_CONFIGURE,	/* takes FLAGS to MIN_WAIT_NS, and CPUS; all optional */
+	CCTRACE_CMD_ADD_EVENT,	/* takes EVENT_*; replies EVENT_ID, perhaps REFUSED_CPUS */
 	CCTRACE_CMD_ADD_TARGET,	/* takes one TARGET_* */
 	CCTRACE_CMD_START,	/* with CCTRACE_F_OFF_CPU, as for STOP */
 	CCTRACE_CMD_STOP,	/* serve tables and drain rings until it returns */
-	CCTRACE_CMD_STATUS,	/* replies FLAGS, and SESSION_ID to COUNTERS */
+	CCTRACE_CMD_STATUS,	/* replies FLAGS, SESSION_ID to COUNTERS, OWN_MAPPINGS */
 	CCTRACE_CMD_SNAPSHOT,	/* samples each traced thread once; as for STOP */
 };
 
@@ -469,6 +471,14 @@ enum cctrace_attribute {
 	CCTRACE_ATTR_STOP_NS,		/* u64: 0 until it stops */
 	CCTRACE_ATTR_COUNTERS,		/* u64[], by enum cctrace_counter */
 
+	CCTRACE_ATTR_CPUS,		/* string, as "0-3,8": where events are opened */
+	CCTRACE_ATTR_REFUSED_CPUS,	/* string, likewise: where this one could not be */
+	/*
+	 * u32: how many calls of mmap(), mprotect() and mremap() the module has
+	 * seen the configuring thread make. A client can test the hooks with it.
+	 */
+	CCTRACE_ATTR_OWN_MAPPINGS,
+
 	CCTRACE_NR_ATTRS
 };
 
@@ -477,6 +487,7 @@ enum cctrace_attribute {
 #define CCTRACE_F_CHECK			0x04	/* compare with the kernel's unwinder */
 #define CCTRACE_F_OFF_CPU		0x08
 #define CCTRACE_F_WAKERS		0x10
+#define CCTRACE_F_SOME_CPUS		0x20	/* take a PMU event that some CPUs lack */
 
 #define CCTRACE_DEFAULT_MAX_STACK	1024
 #define CCTRACE_LIMIT_MAX_STACK		32767
