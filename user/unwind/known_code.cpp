@@ -184,7 +184,8 @@ void correct_exception_returns(CodeWindow& code)
     // mov (%rbp), %rbp; mov %rcx, %rsp
     static const Pattern leave_for_handler = "48 8b 6d 00 48 89 cc";
     static const Pattern call = "e8";
-    constexpr std::uint64_t max_bytes = 192;
+    // From the first call; a build for shadow stacks also unwinds those on the way.
+    constexpr std::uint64_t max_bytes = 256;
     const auto rule = Rule::of_kind(CCTRACE_RULE_NONE, "an exception is replacing this frame");
 
     for (const auto end : code.find_all(leave_for_handler))
@@ -193,6 +194,18 @@ void correct_exception_returns(CodeWindow& code)
                 code.rules.set({start, end + leave_for_handler.size()}, rule);
                 break;
             }
+}
+
+/// glibc's __memcpy_chk() and its like run on into the unchecked function, through padding that
+/// the FDE of neither may cover.
+void correct_fortified_entries(CodeWindow& code, CodeReader& reader)
+{
+    // cmp %rdx, %rcx; jb __chk_fail
+    static const Pattern check = "48 39 d1 0f 82 ?? ?? ?? ??";
+    for (const auto start : code.find_all(check))
+        if (const auto end = start + check.size();
+            !code.rules.is_gap(start) && !code.rules.is_gap(code.skip_filler(end)))
+            reader.read_function({end, "the padding after a fortified function's check"});
 }
 
 /// In a frame that it has realigned, GCC says where registers are saved by way of rbp, and goes on
@@ -271,6 +284,7 @@ void correct_known_code(CodeWindow& code, CodeReader& reader)
     correct_makecontext(code);
     correct_boost_context(code, reader);
     correct_exception_returns(code);
+    correct_fortified_entries(code, reader);
     correct_realigned_epilogues(code);
 }
 
