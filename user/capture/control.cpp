@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "capture/control.hpp"
 
+#include "capture/hook_check.hpp"
 #include "capture/shortage.hpp"
 
 #include <unistd.h>
@@ -75,29 +76,43 @@ std::uint32_t SessionConfig::default_ring_bytes()
 
 Control::Control(int device, const SessionConfig& config) : device_(device)
 {
-    const auto abi = ask(netlink_, CCTRACE_CMD_INFO).get<std::uint32_t>(CCTRACE_ATTR_ABI_VERSION);
+    const Attributes info = ask(netlink_, CCTRACE_CMD_INFO);
+    const auto abi = info.get<std::uint32_t>(CCTRACE_ATTR_ABI_VERSION);
     // The interface only grows, so a newer module will do.
     if (abi < CCTRACE_ABI_VERSION)
         throw ModuleError(EPROTO, fmt::format("the loaded module has ABI {} and this client needs "
                                               "{}; run 'sudo rmmod cctrace' and load the new one",
                                               abi, CCTRACE_ABI_VERSION));
-    call(CCTRACE_CMD_CONFIGURE, Attributes()
-                                    .u32(CCTRACE_ATTR_FLAGS, config.flags)
-                                    .u32(CCTRACE_ATTR_MAX_STACK, config.max_stack)
-                                    .u32(CCTRACE_ATTR_RING_BYTES, config.ring_bytes)
-                                    .u64(CCTRACE_ATTR_TABLE_BYTES, config.table_bytes)
-                                    .u32(CCTRACE_ATTR_MAX_PAUSE_MS, config.max_pause_ms)
-                                    .u32(CCTRACE_ATTR_REQUESTS, config.requests)
-                                    .u64(CCTRACE_ATTR_MIN_WAIT_NS, config.min_wait_ns));
+
+    const auto some_cpus = info.get<std::uint32_t>(CCTRACE_ATTR_FLAGS) & CCTRACE_F_SOME_CPUS;
+    Attributes request;
+    request.u32(CCTRACE_ATTR_FLAGS, config.flags | some_cpus)
+        .u32(CCTRACE_ATTR_MAX_STACK, config.max_stack)
+        .u32(CCTRACE_ATTR_RING_BYTES, config.ring_bytes)
+        .u64(CCTRACE_ATTR_TABLE_BYTES, config.table_bytes)
+        .u32(CCTRACE_ATTR_MAX_PAUSE_MS, config.max_pause_ms)
+        .u32(CCTRACE_ATTR_REQUESTS, config.requests)
+        .u64(CCTRACE_ATTR_MIN_WAIT_NS, config.min_wait_ns);
+    if (config.cpus && some_cpus == 0)
+        throw ModuleError(EPROTO, "the loaded module is too old to choose CPUs; run 'sudo rmmod "
+                                  "cctrace' and load the new one");
+    if (config.cpus)
+        request.string(CCTRACE_ATTR_CPUS, *config.cpus);
+    call(CCTRACE_CMD_CONFIGURE, request);
+
+    if (ask_status().has(CCTRACE_ATTR_OWN_MAPPINGS))
+        check_mapping_hooks(
+            [this] { return ask_status().get<std::uint32_t>(CCTRACE_ATTR_OWN_MAPPINGS); });
 }
 
-std::uint32_t Control::add_event(std::uint32_t type, std::uint64_t config, std::uint32_t hz)
+AddedEvent Control::add_event(std::uint32_t type, std::uint64_t config, std::uint32_t hz)
 {
     Attributes request;
     request.u32(CCTRACE_ATTR_EVENT_TYPE, type).u64(CCTRACE_ATTR_EVENT_CONFIG, config);
     if (hz != 0)
         request.u32(CCTRACE_ATTR_EVENT_HZ, hz);
-    return call(CCTRACE_CMD_ADD_EVENT, request).get<std::uint32_t>(CCTRACE_ATTR_EVENT_ID);
+    const Attributes reply = call(CCTRACE_CMD_ADD_EVENT, request);
+    return {reply.get<std::uint32_t>(CCTRACE_ATTR_EVENT_ID), reply.text(CCTRACE_ATTR_REFUSED_CPUS)};
 }
 
 void Control::target_all()
@@ -137,7 +152,12 @@ void Control::snapshot()
 
 SessionStatus Control::status()
 {
-    return status_in(ask(netlink_, CCTRACE_CMD_STATUS, Attributes().u32(CCTRACE_ATTR_FD, device_)));
+    return status_in(ask_status());
+}
+
+Attributes Control::ask_status()
+{
+    return ask(netlink_, CCTRACE_CMD_STATUS, Attributes().u32(CCTRACE_ATTR_FD, device_));
 }
 
 Attributes Control::call(cctrace_command command, Attributes request)

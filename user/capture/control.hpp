@@ -5,6 +5,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -51,19 +52,25 @@ struct SessionConfig {
     std::uint32_t max_pause_ms = CCTRACE_DEFAULT_MAX_PAUSE_MS;
     std::uint32_t requests = CCTRACE_DEFAULT_REQUESTS;
     std::uint64_t min_wait_ns = 0;
+    std::optional<std::string> cpus; ///< where events are opened, as "0-3,8"; or else everywhere
 
     /// The module's default, or less on a machine with many CPUs.
     static std::uint32_t default_ring_bytes();
 };
 
-/// Steers one session, for one thread at a time. Everything throws ModuleError.
+struct AddedEvent {
+    std::uint32_t id = 0;     ///< the number that its samples carry
+    std::string refused_cpus; ///< those that lack the event, as "4-7"; usually empty
+};
+
+/// Steers one session, for one thread at a time. Everything throws Error.
 class Control {
 public:
     /// Configures the session of an open device, which must outlive this object.
     Control(int device, const SessionConfig& config);
 
-    /// Returns the number that the event's samples carry. `hz` is 0 to sample every occurrence.
-    std::uint32_t add_event(std::uint32_t type, std::uint64_t config, std::uint32_t hz);
+    /// `hz` is 0 to sample every occurrence.
+    AddedEvent add_event(std::uint32_t type, std::uint64_t config, std::uint32_t hz);
 
     void target_all();
     void target_process(std::uint32_t pid);
@@ -81,6 +88,7 @@ public:
 
 private:
     Attributes call(cctrace_command command, Attributes request = {});
+    Attributes ask_status();
 
     Netlink netlink_;
     int device_;

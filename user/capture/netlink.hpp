@@ -35,6 +35,10 @@ public:
     Attributes& u32(cctrace_attribute type, std::uint32_t value) { return put(type, &value, 4); }
     Attributes& u64(cctrace_attribute type, std::uint64_t value) { return put(type, &value, 8); }
     Attributes& flag(cctrace_attribute type) { return put(type, "", 0); }
+    Attributes& string(cctrace_attribute type, const std::string& value)
+    {
+        return put(type, value.c_str(), value.size() + 1);
+    }
     Attributes& put(int type, const void* data, std::size_t size);
 
     /// Element `index` of an attribute that is a T, or an array of them.
@@ -48,6 +52,7 @@ public:
         return value;
     }
 
+    [[nodiscard]] bool has(cctrace_attribute type) const { return values_.contains(type); }
     [[nodiscard]] std::string text(cctrace_attribute type) const;
     [[nodiscard]] const std::map<int, std::string>& all() const { return values_; }
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "capture/recorder.hpp"
 
+#include "base/read_file.hpp"
 #include "base/text.hpp"
 #include "capture/capture.hpp"
 #include "capture/child.hpp"
@@ -64,6 +65,17 @@ Progress progress_of(const SessionStatus& status)
     return progress;
 }
 
+/// Leaving them out unasked would lose the samples of a target that runs there.
+void warn_of_isolated_cpus()
+{
+    const std::string cpus = read_file("/sys/devices/system/cpu/nohz_full").value_or("");
+    // With none, the file holds a blank line or "(null)".
+    if (const auto length = cpus.find_first_not_of("0123456789,-"); length != 0 && !cpus.empty())
+        warn(fmt::format(
+            "sampling interrupts the nohz_full CPUs {}; give -C the others to spare them",
+            cpus.substr(0, length)));
+}
+
 /// One recording, from the opening of the device to the summary.
 class Recorder {
 public:
@@ -101,11 +113,16 @@ private:
     {
         Writer& writer = writer_.unlocked();
         std::vector<std::string> refused;
+        bool interrupts = false;
         for (const EventSpec& event : catalogue_.resolve(plan_.events)) {
             const bool sampled = event.kind != EventSpec::Kind::tracepoint;
             try {
-                const auto id =
+                const auto [id, refused_cpus] =
                     control_.add_event(event.type, event.config, sampled ? plan_.hz : 0);
+                if (!refused_cpus.empty())
+                    warn(fmt::format("leaving out CPUs {} for {}, which they do not have",
+                                     refused_cpus, escape(event.name)));
+                interrupts |= sampled;
                 events_.samples.resize(std::max<std::size_t>(events_.samples.size(), id + 1));
                 events_.samples[id] = writer.add_event({event.name, kind_of(event), event.format});
                 event_names_.push_back(event.name);
@@ -120,6 +137,8 @@ private:
         if (!refused.empty())
             warn(fmt::format("leaving out {}, such as {}", format_count(refused.size(), "event"),
                              refused.front()));
+        if (interrupts && !plan_.config.cpus)
+            warn_of_isolated_cpus();
         if ((plan_.config.flags & CCTRACE_F_OFF_CPU) != 0)
             events_.waits =
                 writer.add_event({event_names_.emplace_back("off-cpu"), EventKind::off_cpu, {}});

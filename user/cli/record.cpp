@@ -26,6 +26,8 @@ constexpr Help help{
 };
 
 constexpr std::uint64_t least_ring_bytes = 4096;
+/// It has to fit in a netlink message.
+constexpr std::uint64_t longest_cpu_list = 3000;
 
 void require_between(std::string_view option, std::uint64_t value, std::uint64_t least,
                      std::uint64_t most, std::string_view unit = {})
@@ -52,6 +54,8 @@ public:
             .flag("all,a", plan_.all, "record the whole system")
             .value("pid,p", "PID,...", pids_, "record these processes and their new children")
             .value("cgroup", "PATH", cgroup_, "record a cgroup and those below it")
+            .value("cpu,C", "LIST", cpus_,
+                   "open events only on these CPUs, such as 0-3,8; -a without -p or --cgroup")
             .value("duration", "SECONDS", duration_, "stop after this time")
             .value("output,o", "FILE", plan_.output, "where to write (cctrace.data)")
             .flag("as-root", plan_.as_root, "under sudo, run the command as root and not as you")
@@ -92,6 +96,11 @@ private:
         plan_.pids = parse_pids(pids_);
         if (options_.given("cgroup"))
             plan_.cgroup = cgroup_;
+        if (options_.given("cpu")) {
+            require_between("the length of -C", cpus_.size(), 1, longest_cpu_list, " characters");
+            plan_.config.cpus = cpus_;
+            plan_.all |= pids_.empty() && !plan_.cgroup;
+        }
         const int kinds = int{plan_.all} + int{!pids_.empty()} + int{plan_.cgroup.has_value()};
         if (kinds > 1)
             throw Error("-a, -p and --cgroup exclude each other; give one of them");
@@ -143,6 +152,7 @@ private:
     RecordPlan plan_;
     std::vector<std::string> pids_;
     std::string cgroup_;
+    std::string cpus_;
     std::string duration_;
     std::string unwind_ = "auto";
     std::string min_wait_ = "0";

@@ -55,11 +55,11 @@ Finding check_kernel(const Machine& machine)
     Version version;
     std::sscanf(machine.release.c_str(), "%u.%u", &version.first, &version.second);
     const std::string name = "Linux " + machine.release;
-    if (version == Version(6, 1) || version == Version(6, 12))
+    if (version == Version(6, 1) || version == Version(6, 12) || version == Version(7, 3))
         return {ok, name};
     if (version < Version(6, 1) && !is_loaded(machine))
         return {failure, name + " is older than 6.1", "Boot Linux 6.1 or later."};
-    return {note, name + " has not been tested; 6.1 and 6.12 have",
+    return {note, name + " has not been tested; 6.1, 6.12 and 7.3 have",
             "If the module does not build, the error names what this kernel lacks."};
 }
 

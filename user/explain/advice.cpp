@@ -98,8 +98,9 @@ Advice advise(Ending ending, bool kernel, const File* file, const Header& header
         return {"cctrace does not walk the user stacks of 32-bit programs.",
                 "Build the program for x86-64."};
     case Ending::RETURN_PROBE:
-        return {"A uretprobe had replaced this function's return address.",
-                "Remove the return probe while you record."};
+        return {"A uretprobe had replaced this function's return address, or the thread was in a "
+                "uprobe's trampoline.",
+                "Remove the probe while you record."};
     case Ending::POOL_EMPTY:
         return {"More walks were deferred at once than the module has room for.",
                 "Raise --max-requests, or record fewer threads at a time."};

@@ -34,6 +34,9 @@ constexpr std::array rare_counters = {
           "results or names found the ring full (raise --buffer-size)"},
     Cause{CCTRACE_COUNT_THROTTLES, "throttles: the kernel held back sampling (lower -F)"},
     Cause{CCTRACE_COUNT_CPU_GAPS, "moments in which a CPU that came online went unsampled"},
+    Cause{CCTRACE_COUNT_REFUSED_COUNTERS, "times an event was left out on a CPU that lacks it"},
+    Cause{CCTRACE_COUNT_MULTIPLEXED_NS,
+          "unsampled, over all CPUs, while events took turns on the PMU (record fewer)"},
     Cause{CCTRACE_COUNT_OWN_EVENTS, "events raised by cctrace's own work, left out"},
 };
 
@@ -69,8 +72,11 @@ private:
 
     void detail(const Cause& cause)
     {
+        const bool is_time = cause.counter == CCTRACE_COUNT_MULTIPLEXED_NS;
         if (const std::uint64_t count = summary_.counter(cause.counter))
-            text_ += fmt::format("  {:>6}  {}\n", format_count(count), cause.words);
+            text_ +=
+                fmt::format("  {:>6}  {}\n", is_time ? format_duration(count) : format_count(count),
+                            cause.words);
     }
 
     void write_samples()
