@@ -78,7 +78,7 @@ build/obj/user/tests/%.o: FILE_FLAGS += -O0 -DSOURCE_DIR='"."' -DBUILD_DIR='"bui
 $(UNIT_TESTS): build/tests/%: $$(call objects,$$(wildcard user/tests/$$*/*.cpp) $(TEST_SUPPORT)) $(LIB) \
 		$$(filter-out -%,$$(TEST_LIBS_$$*)) | $$(TEST_NEEDS_$$*)
 	$(call step,LINK)
-	$(Q)$(LINK) $^ $(filter -%,$(TEST_LIBS_$*)) $(CLIENT_LIBS)
+	$(Q)$(LINK) $^ $(filter -%,$(TEST_LIBS_$*)) $(CLIENT_LIBS) $$(pkg-config --libs catch2)
 
 $(BENCHMARKS): build/benchmarks/%: build/obj/user/benchmarks/%.o $(LIB) $$(filter-out -%,$$(BENCH_LIBS_$$*))
 	$(call step,LINK)

@@ -1,13 +1,17 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # `make lint` checks everything; `make lint FILES='a.cpp b.py'` only those files.
 
+# One version on every host: each formats and warns differently.
+CLANG_FORMAT ?= clang-format-19
+CLANG_TIDY ?= clang-tidy-19
+
 FILES ?= $(shell find .ci Documentation kmod qemu-tests scripts user -type f ! -name '*.pyc' 2>/dev/null)
 run_by = $(shell grep -slE '^\#!.*($1)' $(filter-out $(addprefix %,$(suffix $(FILES))),$(FILES)) /dev/null)
 
 LINT_CXX = $(filter %.cpp %.hpp,$(FILES))
 LINT_SHELL = $(filter %.sh %.bash,$(FILES)) $(call run_by,sh$$)
 LINT_PYTHON = $(filter %.py,$(FILES)) $(call run_by,python3)
-LINT_TYPED = $(filter scripts/% qemu-tests/harness/%,$(filter-out qemu-tests/harness/faulty/%,$(LINT_PYTHON)))
+LINT_TYPED = $(filter scripts/% qemu-tests/harness/%,$(filter-out scripts/tests/% qemu-tests/harness/faulty/%,$(LINT_PYTHON)))
 # Tests are left to the compiler's warnings: clang-tidy spends most of its time in Catch2.
 LINT_TIDY = $(filter-out user/tests/%,$(filter user/%.cpp,$(FILES)))
 
@@ -19,7 +23,7 @@ lint:
 lint-all: lint-format lint-shell lint-python lint-module lint-tidy
 
 lint-format:
-	$(Q)$(if $(LINT_CXX),clang-format --dry-run --Werror $(LINT_CXX))
+	$(Q)$(if $(LINT_CXX),$(CLANG_FORMAT) --dry-run --Werror $(LINT_CXX))
 
 lint-shell:
 	$(Q)$(if $(strip $(LINT_SHELL)),shellcheck $(LINT_SHELL))
@@ -40,9 +44,9 @@ endif
 .PRECIOUS: build/obj/%.o
 build/tidy/%.ok: build/obj/%.o .clang-tidy
 	$(call step,TIDY)
-	$(Q)clang-tidy --quiet $*.cpp -- $(CXX_FLAGS) -fno-caret-diagnostics
+	$(Q)$(CLANG_TIDY) --quiet $*.cpp -- $(CXX_FLAGS) -fno-caret-diagnostics
 	@touch $@
 
 format:
-	$(Q)$(if $(LINT_CXX),clang-format -i $(LINT_CXX))
+	$(Q)$(if $(LINT_CXX),$(CLANG_FORMAT) -i $(LINT_CXX))
 	$(Q)$(if $(strip $(LINT_PYTHON)),$(PYTHON) -m black --quiet $(LINT_PYTHON))

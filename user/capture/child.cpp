@@ -22,7 +22,7 @@ struct Report {
 
 int check_runnable(const std::string& path)
 {
-    struct stat status {};
+    struct stat status{};
     if (::stat(path.c_str(), &status) != 0 || ::access(path.c_str(), X_OK) != 0)
         return errno;
     return S_ISDIR(status.st_mode) ? EISDIR : 0;

@@ -27,7 +27,7 @@ bool names_a_descriptor(std::string_view path)
 Destination::Destination(std::string path, const std::optional<SudoUser>& owner)
     : path_(std::move(path))
 {
-    struct stat status {};
+    struct stat status{};
     const bool exists = ::stat(path_.c_str(), &status) == 0;
     if (is_standard_output(path_)) {
         fd_ = UniqueFd(::fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0));
@@ -75,7 +75,7 @@ void Destination::commit()
     if (name.empty() || name == path_)
         return;
     // An empty file, as mktemp makes, is not worth an earlier recording's place.
-    struct stat status {};
+    struct stat status{};
     const bool keep = ::lstat(path_.c_str(), &status) == 0 && status.st_size != 0;
     if ((keep && std::rename(path_.c_str(), (path_ + ".old").c_str()) != 0) ||
         std::rename(name.c_str(), path_.c_str()) != 0) {

@@ -14,7 +14,7 @@ StopSignals::StopSignals()
     ::sigaddset(&signals, SIGINT);
     ::sigaddset(&signals, SIGTERM);
     // A blocked signal arrives even if it is ignored, which would undo nohup.
-    struct sigaction hangup {};
+    struct sigaction hangup{};
     if (::sigaction(SIGHUP, nullptr, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
         ::sigaddset(&signals, SIGHUP);
 

@@ -38,7 +38,7 @@ std::string process_of(std::uint32_t thread)
 
 bool is_cgroup2(const UniqueFd& folder)
 {
-    struct statfs status {};
+    struct statfs status{};
     return ::fstatfs(folder.get(), &status) == 0 && status.f_type == CGROUP2_SUPER_MAGIC;
 }
 

@@ -30,7 +30,7 @@ constexpr std::string_view uprobe_file = "uprobe_events";
 /// Pids repeat between namespaces, and the kernel would merge two probes of one name.
 std::string namespace_prefix()
 {
-    struct stat status {};
+    struct stat status{};
     ::stat("/proc/self/ns/pid", &status);
     return fmt::format("{}{}_", Probe::system_prefix, status.st_ino);
 }

@@ -159,8 +159,8 @@ public:
         std::vector<std::pair<std::string, std::string>> lists; // advice, and its places
         for (const Place& place : places.first(shown)) {
             const std::string words = advice(fault, place.commonest);
-            auto list = std::ranges::find(
-                lists, words, [](auto& one) -> auto& { return one.first; });
+            auto list =
+                std::ranges::find(lists, words, [](auto& one) -> auto& { return one.first; });
             if (list == lists.end())
                 list = lists.insert(list, {words, {}});
             list->second += describe(place);

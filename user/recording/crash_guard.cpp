@@ -29,7 +29,7 @@ void on_fault(int signal)
 void catch_faults()
 {
     // With SA_NODEFER there is no mask to restore, which would cost a system call on every entry.
-    struct sigaction action {};
+    struct sigaction action{};
     action.sa_handler = on_fault;
     action.sa_flags = SA_NODEFER;
     for (const int signal : {SIGFPE, SIGSEGV, SIGBUS})

@@ -14,7 +14,7 @@ namespace {
 
 bool is_recording(const std::string& path)
 {
-    struct stat status {};
+    struct stat status{};
     if (::stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode))
         return false;
     const UniqueFd file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));

@@ -42,8 +42,8 @@ std::optional<std::uint64_t> take_number(std::string_view& text)
 
 bool is_same_file(const UniqueFd& one, const UniqueFd& other)
 {
-    struct stat a {};
-    struct stat b {};
+    struct stat a{};
+    struct stat b{};
     return ::fstat(one.get(), &a) == 0 && ::fstat(other.get(), &b) == 0 && a.st_dev == b.st_dev &&
            a.st_ino == b.st_ino;
 }

@@ -12,7 +12,7 @@ namespace {
 
 UniqueFd reopen_if_regular(const UniqueFd& place)
 {
-    struct stat status {};
+    struct stat status{};
     if (!place || ::fstat(place.get(), &status) != 0 || !S_ISREG(status.st_mode))
         return {};
     // Going through the descriptor leaves no moment at which the file could be swapped.
@@ -55,7 +55,7 @@ std::string read_at(int fd, std::uint64_t offset, std::size_t size)
 
 FileStamp FileStamp::of(int fd)
 {
-    struct stat status {};
+    struct stat status{};
     if (::fstat(fd, &status) != 0)
         return {};
     return {static_cast<std::uint64_t>(status.st_size),

@@ -32,7 +32,7 @@ std::uint64_t ByteCursor::leb(bool is_signed)
 
 FileBytes::FileBytes(UniqueFd file) : file_(std::move(file))
 {
-    struct stat status {};
+    struct stat status{};
     if (::fstat(file_.get(), &status) == 0 && S_ISREG(status.st_mode))
         size_ = status.st_size;
 }

@@ -100,8 +100,7 @@ void FrameState::apply(const Instruction& instruction)
 
     // What the stack has shrunk past is given up. What was put below it, in the red zone, is not.
     if (const auto now = offset_in(CCT_SP); now && (!top || *now > *top))
-        std::ranges::replace_if(
-            saved_, [&](auto offset) { return offset < *now; }, 0);
+        std::ranges::replace_if(saved_, [&](auto offset) { return offset < *now; }, 0);
 }
 
 void FrameState::meet(const FrameState& other)

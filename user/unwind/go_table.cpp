@@ -50,8 +50,8 @@ bool moves_rsp_freely(const Instruction& instruction)
 class GoTable::Function {
 public:
     Function(GoTable& table, std::uint64_t index, CodeWindow& code)
-        : image_(table.image_),
-          code_(code), range_{table.start_of(index), table.start_of(index + 1)}
+        : image_(table.image_), code_(code),
+          range_{table.start_of(index), table.start_of(index + 1)}
     {
         const auto info = table.info_of(index);
         const auto& header = table.header_;

@@ -2,8 +2,8 @@
 #include "base/progress_bar.hpp"
 #include "base/text.hpp"
 #include "base/unique_fd.hpp"
+#include "tests/support/catch.hpp"
 
-#include <catch2/catch.hpp>
 #include <fcntl.h>
 #include <pty.h>
 
@@ -79,7 +79,7 @@ TEST_CASE("a progress bar is drawn only on a terminal, and wiped")
     for (char c = 0; ::read(screen.get(), &c, 1) == 1;)
         shown += c;
     if (terminal)
-        CHECK_THAT(shown, Catch::Contains("Naming [  ") && Catch::EndsWith("##] 2/2\r\033[K"));
+        CHECK_THAT(shown, ContainsSubstring("Naming [  ") && EndsWith("##] 2/2\r\033[K"));
     else
         CHECK(shown.empty());
 }

@@ -2,8 +2,7 @@
 #include "capture/kernel_symbol.hpp"
 #include "capture/quantity.hpp"
 #include "capture/targets.hpp"
-
-#include <catch2/catch.hpp>
+#include "tests/support/catch.hpp"
 
 using namespace cctrace;
 using namespace std::chrono_literals;
@@ -15,7 +14,7 @@ TEST_CASE("sizes")
     CHECK(parse_size("-s", "1.5MiB") == 3 << 19);
     CHECK(parse_size("-s", "8GB") == 8ULL << 30);
     const char* bad = GENERATE("", "M", "-1", "1T", "1 M", "nan", "inf", "99999999999G");
-    CHECK_THROWS_WITH(parse_size("-s", bad), Catch::Contains("is not a size; give -s"));
+    CHECK_THROWS_WITH(parse_size("-s", bad), ContainsSubstring("is not a size; give -s"));
 }
 
 TEST_CASE("times")
@@ -25,14 +24,14 @@ TEST_CASE("times")
     CHECK(parse_time("-t", "20ms", 1s) == 20ms);
     CHECK(parse_time("-t", "2m", 1us) == 120s);
     const char* bad = GENERATE("", "s", "-1", "1d", "nan", "1e3", "9999999999h");
-    CHECK_THROWS_WITH(parse_time("-t", bad, 1s), Catch::Contains("is not a time; give -t"));
+    CHECK_THROWS_WITH(parse_time("-t", bad, 1s), ContainsSubstring("is not a time; give -t"));
 }
 
 TEST_CASE("lists of process ids")
 {
     CHECK(parse_pids({"3,1", "7 3\n9"}) == std::vector<std::uint32_t>{3, 1, 7, 9});
     const char* bad = GENERATE("", "0", "-5", "1,", "12x", "4294967297");
-    CHECK_THROWS_WITH(parse_pids({bad}), Catch::Contains("is not a process id"));
+    CHECK_THROWS_WITH(parse_pids({bad}), ContainsSubstring("is not a process id"));
 }
 
 TEST_CASE("the kernel's words for an address")

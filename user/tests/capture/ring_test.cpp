@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "tests/capture/fake_ring.hpp"
-
-#include <catch2/catch.hpp>
+#include "tests/support/catch.hpp"
 
 #include <numeric>
 
@@ -74,5 +73,5 @@ TEST_CASE("a record of an impossible size is an error, not a loop or a wild read
     write_numbered(ring, 1);
     ring.first().size = GENERATE(0, 12, 1032);
     CHECK_THROWS_WITH(ring.reader().drain([](const cctrace_record&) {}),
-                      Catch::Contains("malformed record"));
+                      ContainsSubstring("malformed record"));
 }

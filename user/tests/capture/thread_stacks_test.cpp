@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "capture/thread_stacks.hpp"
+#include "tests/support/catch.hpp"
 #include "tests/support/recording_builder.hpp"
-
-#include <catch2/catch.hpp>
 
 #include <regex>
 

@@ -2,8 +2,8 @@
 #include "capture/transcriber.hpp"
 #include "recording/recording.hpp"
 #include "tests/capture/fake_ring.hpp"
+#include "tests/support/catch.hpp"
 
-#include <catch2/catch.hpp>
 #include <fmt/core.h>
 
 #include <sys/mman.h>
@@ -286,5 +286,5 @@ TEST_CASE_METHOD(Session, "a sample that claims more than it holds is an error")
         next.event = 1;
     }
     cpus[0].write(CCTRACE_RECORD_SAMPLE, next);
-    CHECK_THROWS_WITH(pass(), Catch::Contains("malformed record"));
+    CHECK_THROWS_WITH(pass(), ContainsSubstring("malformed record"));
 }

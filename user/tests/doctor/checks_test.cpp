@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "doctor/checks.hpp"
+#include "tests/support/catch.hpp"
 #include "tests/support/scratch.hpp"
-
-#include <catch2/catch.hpp>
 
 #include <sstream>
 
@@ -47,7 +46,7 @@ struct Healthy : Scratch {
         const std::vector<Finding> findings = examine(machine);
         const auto finding = std::ranges::find(findings, subject, &Finding::subject);
         REQUIRE(finding != findings.end());
-        CHECK_THAT(finding->state + '\n' + finding->fix, Catch::Contains(words));
+        CHECK_THAT(finding->state + '\n' + finding->fix, ContainsSubstring(words));
         CHECK(finding->verdict == verdict);
         CHECK(finding->fix.empty() == (verdict == ok));
     }
@@ -68,8 +67,11 @@ TEST_CASE_METHOD(Healthy, "a healthy machine passes every check")
 TEST_CASE_METHOD(Healthy, "the kernel's version is judged")
 {
     unload();
-    const auto [release, verdict] = GENERATE(table<std::string, Verdict>(
-        {{"5.15.0-91", failure}, {"6.1.0-28-amd64", ok}, {"6.10.2", note}, {"7.0.1", note}}));
+    const auto [release, verdict] = GENERATE(table<std::string, Verdict>({{"5.15.0-91", failure},
+                                                                          {"6.1.0-28-amd64", ok},
+                                                                          {"6.10.2", note},
+                                                                          {"7.0.1", note},
+                                                                          {"7.3.8", ok}}));
     machine.release = release;
     expect("kernel", verdict, release);
 }

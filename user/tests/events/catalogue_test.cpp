@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "base/read_file.hpp"
 #include "events/catalogue.hpp"
+#include "tests/support/catch.hpp"
 #include "tests/support/scratch.hpp"
 
-#include <catch2/catch.hpp>
 #include <fmt/core.h>
 #include <linux/perf_event.h>
 #include <sys/stat.h>
@@ -12,7 +12,6 @@
 namespace cctrace {
 namespace {
 
-using Catch::Contains;
 using Names = std::vector<std::string>;
 
 /// A directory that is laid out as tracefs is. Its control files keep what is written to them.
@@ -46,7 +45,7 @@ struct FakeTracefs : Scratch {
         const std::string lines = run("cat ?probe_events && : >kprobe_events && : >uprobe_events");
         const std::string head = "p:" + path + ' ';
         const std::string tail = "\n-:" + path + '\n';
-        REQUIRE_THAT(lines, Catch::StartsWith(head) && Catch::EndsWith(tail));
+        REQUIRE_THAT(lines, StartsWith(head) && EndsWith(tail));
         return lines.substr(head.size(), lines.size() - head.size() - tail.size());
     }
 
@@ -73,7 +72,7 @@ TEST_CASE_METHOD(FakeTracefs, "without a PMU, only its own events are refused")
 {
     EventCatalogue virtual_machine(Tracefs(path()), false);
     CHECK(virtual_machine.resolve({"cpu-clock,page-faults"}).size() == 2);
-    CHECK_THROWS_WITH(virtual_machine.resolve({"cycles"}), Contains("use cpu-clock"));
+    CHECK_THROWS_WITH(virtual_machine.resolve({"cycles"}), ContainsSubstring("use cpu-clock"));
 }
 
 TEST_CASE_METHOD(FakeTracefs, "globs expand, and each event comes once")
@@ -127,7 +126,7 @@ TEST_CASE_METHOD(FakeTracefs, "a wrong event gets one line with a cure")
         {"uprobe:" BUILD_DIR "/tests/named/classes:shop::pay", "has 2 functions"},
     }));
     CAPTURE(typed);
-    CHECK_THROWS_WITH(resolve({typed}), Contains(cure) && !Contains("\n"));
+    CHECK_THROWS_WITH(resolve({typed}), ContainsSubstring(cure) && !ContainsSubstring("\n"));
     CHECK(run("cat ?probe_events").empty());
 }
 
@@ -152,16 +151,16 @@ TEST_CASE_METHOD(FakeTracefs, "a probe is made, and removed with its object")
     const std::string offset = fmt::format(
         ":{:#x}", std::stoull(shell("nm " + library + " | grep _ZN4shop3payElc"), nullptr, 16));
     CHECK_THAT(probe("uprobe:" + library + ":shop::pay(long, char)"),
-               Catch::StartsWith("/") && Catch::EndsWith("/classes" + offset));
+               StartsWith("/") && EndsWith("/classes" + offset));
 
     write("odd name", read_file(library).value());
     CHECK_THAT(probe("uprobe:" + *this / "odd name" + ":_ZN4shop3payElc"),
-               Catch::Matches("/proc/self/fd/[0-9]+" + offset));
+               Matches("/proc/self/fd/[0-9]+" + offset));
 }
 
 TEST_CASE_METHOD(FakeTracefs, "only the probes of dead recorders are removed")
 {
-    struct stat space {};
+    struct stat space{};
     REQUIRE(::stat("/proc/self/ns/pid", &space) == 0);
     // No pid is as high as the first.
     const std::string dead = fmt::format("cctrace_probes_{}_5000000/probe_0", space.st_ino);

@@ -1,15 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "recording/chunks.hpp"
 #include "tests/recording/recordings.hpp"
-
-#include <catch2/catch.hpp>
+#include "tests/support/catch.hpp"
 
 #include <random>
 
 namespace cctrace::test {
 namespace {
 
-using Catch::Contains;
 using format::ChunkType;
 
 constexpr std::size_t signature_size = 12;
@@ -136,22 +134,25 @@ TEST_CASE("a second recording after the first does not mix with it")
     const RandomRecording first(4, 20, 10);
     const bool finished = GENERATE(false, true);
     const std::size_t size = finished ? first.bytes.size() : first.flushes.back();
-    CHECK_THROWS_WITH(read(first.bytes.substr(0, size) + RandomRecording(5, 200, 10).bytes),
-                      Contains(fmt::format("another recording follows its first {} ", size)));
+    CHECK_THROWS_WITH(
+        read(first.bytes.substr(0, size) + RandomRecording(5, 200, 10).bytes),
+        ContainsSubstring(fmt::format("another recording follows its first {} ", size)));
 }
 
 TEST_CASE("what is not a recording of this version says what it is")
 {
     std::string newer = RandomRecording(1, 1, 1).bytes;
     newer[8] = 2;
-    CHECK_THROWS_WITH(read(newer), Contains("format version 2") && Contains("upgrade cctrace"));
-    CHECK_THROWS_WITH(read("PERFILE2h......."), Contains("test.data is a perf.data file"));
-    CHECK_THROWS_WITH(read("\177ELF............"), Contains("not a cctrace recording"));
-    CHECK_THROWS_WITH(read(""), Contains("is empty"));
-    CHECK_THROWS_WITH(read(newer.substr(0, 10)), Contains("cut off"));
-    CHECK_THROWS_WITH(Recording("/dev/zero"), Contains("not a cctrace recording"));
-    CHECK_THROWS_WITH(Recording("/"), Contains("Is a directory"));
-    CHECK_THROWS_WITH(Recording("/no/such\nfile"), Contains("cannot open /no/such\\x0afile"));
+    CHECK_THROWS_WITH(read(newer), ContainsSubstring("format version 2") &&
+                                       ContainsSubstring("upgrade cctrace"));
+    CHECK_THROWS_WITH(read("PERFILE2h......."), ContainsSubstring("test.data is a perf.data file"));
+    CHECK_THROWS_WITH(read("\177ELF............"), ContainsSubstring("not a cctrace recording"));
+    CHECK_THROWS_WITH(read(""), ContainsSubstring("is empty"));
+    CHECK_THROWS_WITH(read(newer.substr(0, 10)), ContainsSubstring("cut off"));
+    CHECK_THROWS_WITH(Recording("/dev/zero"), ContainsSubstring("not a cctrace recording"));
+    CHECK_THROWS_WITH(Recording("/"), ContainsSubstring("Is a directory"));
+    CHECK_THROWS_WITH(Recording("/no/such\nfile"),
+                      ContainsSubstring("cannot open /no/such\\x0afile"));
 }
 
 TEST_CASE("a chunk of an unknown type is passed over")
@@ -162,7 +163,8 @@ TEST_CASE("a chunk of an unknown type is passed over")
 TEST_CASE("contents that no writer makes are refused")
 {
     const auto refused = [](const Forgery& forgery, const char* why) {
-        CHECK_THROWS_WITH(forgery.read_all(), Contains("not a valid recording") && Contains(why));
+        CHECK_THROWS_WITH(forgery.read_all(),
+                          ContainsSubstring("not a valid recording") && ContainsSubstring(why));
     };
     refused(Forgery().chunk(ChunkType::threads, 4'000'000'000U, Thread{}), "does not define");
     refused(Forgery().chunk(ChunkType::locations, 0U, Location{}), "does not define");

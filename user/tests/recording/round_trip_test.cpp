@@ -2,16 +2,13 @@
 #include "recording/format.hpp"
 #include "recording/time_order.hpp"
 #include "tests/recording/recordings.hpp"
-
-#include <catch2/catch.hpp>
+#include "tests/support/catch.hpp"
 
 #include <fcntl.h>
 
 #include <random>
 
 namespace cctrace::test {
-
-using Catch::Contains;
 
 TEST_CASE("definitions read back as they were written")
 {
@@ -158,12 +155,12 @@ TEST_CASE("the writer keeps to the format's limits")
     std::vector<LocationId> frames(format::max_stack_depth, location);
     const StackId deepest = writer.intern_stack(frames);
     frames.push_back(location);
-    CHECK_THROWS_WITH(writer.intern_stack(frames), Contains("lower --max-stack"));
+    CHECK_THROWS_WITH(writer.intern_stack(frames), ContainsSubstring("lower --max-stack"));
 
     const std::vector<std::byte> fields(format::max_fields_size + 1);
     Sample sample;
     sample.fields = fields;
-    CHECK_THROWS_WITH(writer.add_sample(sample), Contains("no event of over"));
+    CHECK_THROWS_WITH(writer.add_sample(sample), ContainsSubstring("no event of over"));
 
     CodeName name{std::string(1 << 20, 'x'), 0, std::vector<SourceFrame>(1000)};
     name.source.front().function = "innermost";
@@ -230,7 +227,7 @@ TEST_CASE("a repeated system call takes a few bytes a sample")
 TEST_CASE("a full disk is an error, again at each write, and the summary still works")
 {
     CHECK_THROWS_WITH(Writer(UniqueFd(::open("/dev/full", O_WRONLY)), {}),
-                      Contains("No space left") && Contains("make room"));
+                      ContainsSubstring("No space left") && ContainsSubstring("make room"));
 
     std::array<int, 2> ends{};
     REQUIRE(::pipe2(ends.data(), O_NONBLOCK) == 0);
@@ -243,8 +240,8 @@ TEST_CASE("a full disk is an error, again at each write, and the summary still w
         for (;; sample.time = random())
             writer.add_sample(sample);
     };
-    CHECK_THROWS_WITH(fill(), Contains("cannot write the recording"));
-    CHECK_THROWS_WITH(writer.finish(), Contains("cannot write the recording"));
+    CHECK_THROWS_WITH(fill(), ContainsSubstring("cannot write the recording"));
+    CHECK_THROWS_WITH(writer.finish(), ContainsSubstring("cannot write the recording"));
     CHECK(writer.summary().samples() > 0);
 }
 
@@ -263,7 +260,7 @@ TEST_CASE("appended names replace earlier ones")
     CHECK(after.damage().cut == cut);
     CHECK(after.damage().corrupt_chunks == 0);
     CHECK(plain_samples(after).size() == (cut ? 30 : 50));
-    CHECK_THROWS_WITH(before.append_names(names), Contains("changed while"));
+    CHECK_THROWS_WITH(before.append_names(names), ContainsSubstring("changed while"));
 }
 
 TEST_CASE("names are not appended to a recording that is being written")
@@ -274,7 +271,8 @@ TEST_CASE("names are not appended to a recording that is being written")
     writer.flush();
     const std::string bytes = file.bytes();
     const std::vector<NamedLocation> names(1);
-    CHECK_THROWS_WITH(Recording(file.path()).append_names(names), Contains("still being written"));
+    CHECK_THROWS_WITH(Recording(file.path()).append_names(names),
+                      ContainsSubstring("still being written"));
     CHECK(file.bytes() == bytes);
 }
 

@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 // Each view is compared with the same sum done the slow way, stack by stack.
 #include "report/report.hpp"
+#include "tests/support/catch.hpp"
 #include "tests/support/recording_builder.hpp"
-
-#include <catch2/catch.hpp>
 
 #include <map>
 #include <random>
@@ -45,7 +44,7 @@ std::vector<Row> rows(const Weights& stacks, const View& view, bool folded = fal
     return make_report(recording, Filter(recording), request).parts.at(0).sections.at(0).rows;
 }
 
-Weights by_path(const std::vector<Row>& rows, std::uint64_t Row::*weight = &Row::total)
+Weights by_path(const std::vector<Row>& rows, std::uint64_t Row::* weight = &Row::total)
 {
     Weights paths;
     std::string path;

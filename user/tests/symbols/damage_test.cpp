@@ -2,10 +2,9 @@
 #include "base/read_file.hpp"
 #include "symbols/elf_identity.hpp"
 #include "symbols/range_index.hpp"
+#include "tests/support/catch.hpp"
 #include "tests/support/scratch.hpp"
 #include "tests/symbols/binary.hpp"
-
-#include <catch2/catch.hpp>
 
 #include <random>
 

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "base/read_file.hpp"
 #include "symbols/untrusted_file.hpp"
+#include "tests/support/catch.hpp"
 #include "tests/support/scratch.hpp"
 #include "tests/symbols/binary.hpp"
 
-#include <catch2/catch.hpp>
 #include <fmt/core.h>
 #include <net/if.h>
 #include <sched.h>

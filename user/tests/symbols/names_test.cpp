@@ -2,10 +2,10 @@
 #include "base/demangle.hpp"
 #include "base/read_file.hpp"
 #include "symbols/bytes.hpp"
+#include "tests/support/catch.hpp"
 #include "tests/support/scratch.hpp"
 #include "tests/symbols/binary.hpp"
 
-#include <catch2/catch.hpp>
 #include <dlfcn.h>
 #include <elf.h>
 #include <sys/auxv.h>
@@ -251,7 +251,7 @@ TEST_CASE("a source file has its full path, and a return address the line of its
         const CodeName name = symbols.name_with_source(offset, true);
         REQUIRE(frames_of(symbols.name_with_source(offset + 1, false)) == frames_of(name));
         for (const SourceFrame& frame : name.source) {
-            REQUIRE_THAT(frame.file, Catch::StartsWith("/") && Catch::EndsWith("/shapes.c"));
+            REQUIRE_THAT(frame.file, StartsWith("/") && EndsWith("/shapes.c"));
             REQUIRE(read_file(frame.file));
         }
     }

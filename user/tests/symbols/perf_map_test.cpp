@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "symbols/perf_map.hpp"
+#include "tests/support/catch.hpp"
 #include "tests/support/scratch.hpp"
 
-#include <catch2/catch.hpp>
 #include <fcntl.h>
 #include <fmt/core.h>
 
@@ -175,7 +175,7 @@ TEST_CASE("the perf map that node writes is read")
     PerfMap map(UniqueFd(::open(scratch.path().c_str(), O_PATH)), file);
     REQUIRE(map.refresh());
     CHECK_THAT(map.name(std::stoull(line, nullptr, 16) + 1, true).symbol,
-               Catch::Contains("tally [eval]:1"));
+               ContainsSubstring("tally [eval]:1"));
 }
 
 } // namespace

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "capture/source_reader.hpp"
+#include "tests/support/catch.hpp"
 #include "tests/symbols/binary.hpp"
 
-#include <catch2/catch.hpp>
 #include <sys/eventfd.h>
 
 #include <csignal>

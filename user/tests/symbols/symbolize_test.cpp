@@ -2,18 +2,16 @@
 #include "base/read_file.hpp"
 #include "recording/recording.hpp"
 #include "recording/writer.hpp"
+#include "tests/support/catch.hpp"
 #include "tests/support/scratch.hpp"
 #include "tests/symbols/binary.hpp"
 
-#include <catch2/catch.hpp>
 #include <fcntl.h>
 
 #include <filesystem>
 
 namespace cctrace {
 namespace {
-
-using Catch::Contains;
 
 /// cctrace.data, as recorded from a stripped library that has since been deleted.
 struct Recorded : Scratch {
@@ -70,10 +68,11 @@ TEST_CASE_METHOD(Recorded, "symbolize leaves the recording alone unless a file m
 {
     const std::string before = bytes();
     CHECK_THAT(symbolize(built("bfd-lazy")),
-               Contains("still no name for 1 location (build id " + build_id + ")\nFound nothing"));
+               ContainsSubstring("still no name for 1 location (build id " + build_id +
+                                 ")\nFound nothing"));
     CHECK(symbolize("absent") == "cctrace: cannot read 'absent': No such file or directory\n1\n");
-    CHECK_THAT(symbolize("cctrace.data"), Contains("a recording goes after -i\n1\n"));
-    CHECK_THAT(symbolize("-i - <cctrace.data"), Contains("give -i a file\n1\n"));
+    CHECK_THAT(symbolize("cctrace.data"), ContainsSubstring("a recording goes after -i\n1\n"));
+    CHECK_THAT(symbolize("-i - <cctrace.data"), ContainsSubstring("give -i a file\n1\n"));
     CHECK(bytes() == before);
 }
 

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "compiled_file.hpp"
 #include "libdw_check.hpp"
+#include "tests/support/catch.hpp"
 #include "unwind/elf_image.hpp"
 #include "unwind/instruction.hpp"
 
-#include <catch2/catch.hpp>
 #include <dwarf.h>
 
 #include <random>
@@ -12,8 +12,6 @@
 using namespace cctrace;
 using namespace cctrace::test;
 using namespace cctrace::unwind;
-using Catch::Contains;
-using Catch::StartsWith;
 
 namespace {
 
@@ -123,7 +121,7 @@ TEST_CASE("a rule is described in words")
     CHECK(rule_for(program, 5) == rule_for(program, 3));
     CHECK(rule_for(program, 256) == "no unwind data");
     CHECK(rule_for({DW_CFA_undefined, 16}) == "the outermost frame (.eh_frame)");
-    CHECK_THAT(rule_for({DW_CFA_register, 16, 5}), Contains("return address = rdi"));
+    CHECK_THAT(rule_for({DW_CFA_register, 16, 5}), ContainsSubstring("return address = rdi"));
     CHECK_THAT(rule_for(cfa_expression({DW_OP_breg7, 8, DW_OP_breg9, 0, DW_OP_lit8, DW_OP_mul,
                                         DW_OP_plus, DW_OP_deref, DW_OP_plus_uconst, 8})),
                StartsWith("CFA = [rsp+r9*8+8]+8,"));
@@ -147,7 +145,7 @@ TEST_CASE("what no rule can express is named, and costs only its own rows")
     Bytes later{DW_CFA_advance_loc | 8};
     later.insert(later.end(), program.begin(), program.end());
     CHECK_THAT(rule_for(later, 7), StartsWith("CFA = rsp+8,"));
-    CHECK_THAT(rule_for(later, 8), StartsWith("unsupported rule: ") && Contains(reason));
+    CHECK_THAT(rule_for(later, 8), StartsWith("unsupported rule: ") && ContainsSubstring(reason));
 }
 
 TEST_CASE("an empty FDE is believed unless the code makes a frame")
@@ -170,7 +168,7 @@ TEST_CASE("a separate debug file is asked for once, and only for code without ru
     CompiledFile whole(open_file(programs + "chain-debug-frame"), find);
     const auto text_section = *ElfImage(open_file(programs + "chain-debug-frame")).section(".text");
     const Range code{text_section.sh_offset, text_section.sh_offset + text_section.sh_size};
-    CHECK_THAT(whole.compiler.describe(code.start), Contains("(.debug_frame)"));
+    CHECK_THAT(whole.compiler.describe(code.start), ContainsSubstring("(.debug_frame)"));
     CHECK(asked == 0);
 
     const auto differences_of = [&](CompiledFile file) {

@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 // At every instruction of real programs, the walk must equal the calls that were really made.
 #include "stepper.hpp"
-
-#include <catch2/catch.hpp>
+#include "tests/support/catch.hpp"
 
 #include <algorithm>
 

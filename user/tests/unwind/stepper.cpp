@@ -21,6 +21,8 @@ namespace {
 using unwind::Instruction;
 
 constexpr std::size_t max_steps = 100'000;
+/// From GCC 13 on, a static program takes more than that to register its FDEs before main().
+constexpr std::size_t max_steps_of_a_run = 400'000;
 
 std::vector<char*> c_strings(const Names& words)
 {
@@ -104,7 +106,7 @@ public:
         ::ptrace(PTRACE_SETOPTIONS, thread_, nullptr,
                  PTRACE_O_EXITKILL | PTRACE_O_TRACECLONE | PTRACE_O_TRACEVFORK |
                      PTRACE_O_TRACEEXEC);
-        for (regs_ = registers_of(thread_); steps_.total < max_steps && step();)
+        for (regs_ = registers_of(thread_); steps_.total < steps_.limit && step();)
             ;
         settle_doubts(false);
     }
@@ -262,6 +264,7 @@ Steps step_through(const Names& command, Span span, const Names& environment)
     const auto regs = registers_of(child.pid);
     const auto first = tracee.walk(regs, false);
     Steps steps;
+    steps.limit = span == Span::whole_run ? max_steps_of_a_run : max_steps;
     steps.first_ending = name_of(Ending(first.ending));
     for (const auto site : first.sites)
         steps.first_chain.push_back(tracee.name_of(site));

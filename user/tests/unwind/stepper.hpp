@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #pragma once
 
+#include <cstdint>
 #include <map>
 #include <set>
 #include <string>
@@ -13,6 +14,8 @@ using Names = std::vector<std::string>;
 /// How the walker did at each instruction of a run, against the chain of calls really made.
 struct Steps {
     std::size_t total = 0;
+    /// The run is cut off there.
+    std::size_t limit = 0;
     /// Whole and true, but with a frame that is flagged as guessed.
     std::size_t guessed = 0;
     /// Whole, and the chain of the place that a longjmp or a switch of stacks is about to reach.
@@ -38,7 +41,7 @@ enum class Span {
     first_mark,    ///< no steps at all
 };
 
-/// Runs a program under ptrace, for 100,000 steps at most. New threads and children are stepped
+/// Runs a program under ptrace, for a limited number of steps. New threads and children are stepped
 /// through as they start.
 Steps step_through(const Names& command, Span span, const Names& environment = {});
 

@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 // The walker and the validator, on made-up tables and stacks.
 #include "fake_task.hpp"
+#include "tests/support/catch.hpp"
 #include "unwind/rule_map.hpp"
-
-#include <catch2/catch.hpp>
 
 #include <random>
 
