@@ -5,8 +5,9 @@
 #   make client           build/cctrace
 #   make module KDIR=DIR  build/kmod/RELEASE/cctrace.ko
 #   make demo             record a stock program in a guest and print its report
-#   make test             the host tests, and the guest suite on 6.1 and 6.12
-#   make test-full        the same on all four kernels
+#   make test             the host tests, the guest suite on 6.12, and a short pass on other kernels
+#   make test-full        everything on every kernel; after an interruption it goes on
+#   make check-builds     compile the module for every kernel, and once with clang
 #   make bench, make stress, make fuzz, make check-tables, make lint, make format
 #   make install, make uninstall, make deb
 #

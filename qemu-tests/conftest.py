@@ -11,17 +11,20 @@ from harness import Recorder
 from vmlib import CHECKOUT, Guest, GuestError, Hardware, Kernel
 
 MARKERS = [
+    "smoke: part of the short pass on the other kernels, and also quick",
     "quick: part of the short pass on the debug kernel",
     "stress: run by `make stress` only",
     "kernels(*names): makes sense on these kernels only",
+    "not_on(*names): makes no sense on these kernels, or would take too long",
     "own_guest(module=True, writable_root=False, **hardware): gets a guest that is thrown away",
 ]
 TEST_MODULE = "qemu-tests/module"
+RANDOM_LAYOUTS = "/proc/sys/kernel/randomize_va_space"
 FAILED = pytest.StashKey[bool]()
 
 
 def pytest_addoption(parser):
-    parser.addoption("--kernel", default="6.12", help="6.1, 6.12, rt, debug or a build tree")
+    parser.addoption("--kernel", default="default", help="see scripts/kernel --help")
 
 
 def pytest_configure(config):
@@ -29,10 +32,17 @@ def pytest_configure(config):
         config.addinivalue_line("markers", marker)
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
+    name = config.getoption("kernel")
+    names = {name, "default"} if name in ("6.12", "distro") else {name}
+    for item in items:
+        if item.get_closest_marker("smoke"):
+            item.add_marker("quick")
+
     def wanted(item):
-        only = item.get_closest_marker("kernels")
-        if only and config.getoption("kernel") not in only.args:
+        only, never = (item.get_closest_marker(marker) for marker in ("kernels", "not_on"))
+        if (only and names.isdisjoint(only.args)) or (never and name in never.args):
             return False
         return not item.get_closest_marker("stress") or "stress" in config.getoption("markexpr")
 
@@ -58,17 +68,22 @@ def kernel(request):
 @pytest.fixture(scope="session")
 def scratch_root(kernel):
     folder = CHECKOUT / "build/scratch" / Path(kernel.name).name
-    shutil.rmtree(folder, ignore_errors=True)
-    folder.mkdir(parents=True)
+    folder.mkdir(parents=True, exist_ok=True)
     return folder
 
 
 @pytest.fixture
 def scratch(request, scratch_root):
-    """The test's own folder, with one path on both sides. It is kept until the next run."""
+    """The test's own folder, with one path on both sides. It stays until the test runs again."""
     folder = scratch_root / re.sub(r"[^\w.-]+", "_", f"{request.path.stem}.{request.node.name}")
+    shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir()
     return folder
+
+
+def fix_layouts(guest):
+    """The emulator then translates a program once, and not anew for each process."""
+    guest.run(f"echo 0 >{RANDOM_LAYOUTS}")
 
 
 class SharedGuest:
@@ -81,6 +96,7 @@ class SharedGuest:
     def get(self):
         if not (self._guest and self._guest.agent.alive):
             self._guest = self._boot()
+            fix_layouts(self._guest)
         return self._guest
 
     def close(self):
@@ -121,6 +137,8 @@ def guest(request, kernel, scratch, shared_guest):
     own = request.node.get_closest_marker("own_guest")
     guest = boot_own(kernel, scratch, **own.kwargs) if own else shared_guest.get()
     request.addfinalizer(lambda: tidy_up(guest, not own and FAILED not in request.node.stash))
+    if own and not request.node.get_closest_marker("stress"):
+        fix_layouts(guest)
     guest.cwd = scratch
     guest.environment["SCRATCH"] = str(scratch)
     if not own or own.kwargs.get("module", True):
@@ -161,6 +179,15 @@ def swap(guest):
         if guest.agent.alive:
             guest.kill_processes()
             guest.run(f"swapoff {device}")
+
+
+@pytest.fixture
+def random_layouts(guest):
+    """Turns on address space randomization, which only stress tests have otherwise."""
+    guest.run(f"echo 2 >{RANDOM_LAYOUTS}")
+    yield
+    if guest.agent.alive:
+        fix_layouts(guest)
 
 
 @pytest.fixture

@@ -1,42 +1,61 @@
 # SPDX-License-Identifier: GPL-2.0-only
 #
 #   TEST=TEXT       only tests whose name or file has TEXT in it (pytest's -k)
-#   KERNELS='...'   any of 6.1, 6.12, rt, debug and build trees
+#   KERNELS='...'   the kernels for the guest suite; scripts/kernel --help has their names
 #   SUITES='...'    any of unit, cli and guest
 #   MARK=NAME       only guest tests with this marker
 
-KERNELS ?= 6.1 6.12
 SUITES ?= unit cli guest
+
+# Those of the names that this host can fetch. Only a make that starts after scripts/deps may ask.
+available = $(shell scripts/kernel --available $1)
+MAIN_KERNEL = $(firstword $(call available,6.12 distro))
+OTHER_KERNELS = $(call available,newest 6.1 rt)
+# The caller's choice, or else $1.
+kernels_or = $(if $(filter undefined,$(origin KERNELS)),$1,$(KERNELS))
 
 # No test may ask the developer's servers.
 unexport DEBUGINFOD_URLS
 
 NEEDS_unit = $(UNIT_TESTS)
 NEEDS_cli = client $(TEST_NEEDS_cli)
-NEEDS_guest = client programs $(MODULES_FOR)
-MODULES_FOR = $(KERNELS:%=modules-for/%)
+NEEDS_guest = $(addprefix modules-for/,$(KERNELS) $(SMOKE_KERNELS)) client programs
+TEST_DEPS = build guest test package
 
-.PHONY: test test-full test-build stress demo $(MODULES_FOR)
+.PHONY: test test-full stress demo test-build test-run
 test:
-	$(Q)scripts/deps build guest test package $(if $(filter debug,$(KERNELS)),debug-kernel)
-	$(Q)$(MAKE) $(PARALLEL) test-build
-	$(Q)$(PYTHON) scripts/run-tests --suites $(SUITES) --kernels $(KERNELS) --select '$(TEST)' \
-		--mark '$(MARK)' --unit-tests $(UNIT_TESTS)
+	$(Q)scripts/deps $(TEST_DEPS) $(if $(filter debug,$(KERNELS)),debug-kernel)
+	$(Q)$(MAKE) test-chosen
 
-test-full:
-	$(Q)$(MAKE) test KERNELS='6.1 6.12 rt debug'
-
-stress:
-	$(Q)$(MAKE) test SUITES=guest MARK=stress KERNELS='$(if $(filter file,$(origin KERNELS)),6.12 debug,$(KERNELS))'
-
-test-build: $(foreach suite,$(SUITES),$$(NEEDS_$(suite)))
-
-$(MODULES_FOR): modules-for/%:
-	+$(Q)kernel=$$(scripts/kernel $*) && for source in $(patsubst %/Kbuild,%,$(wildcard kmod/Kbuild qemu-tests/module/Kbuild)); do \
-		scripts/build-module $$source $$kernel/build >/dev/null || exit; \
-	done
+test-full stress: %:
+	$(Q)scripts/deps $(TEST_DEPS) debug-kernel
+	$(Q)$(MAKE) $*-chosen
 
 demo:
 	$(Q)scripts/deps build guest
-	$(Q)$(MAKE) $(PARALLEL) client modules-for/6.12 KERNELS=6.12
-	$(Q)scripts/demo
+	$(Q)$(MAKE) demo-chosen
+
+.PHONY: test-chosen test-full-chosen stress-chosen demo-chosen
+test-chosen:
+	$(Q)$(MAKE) $(PARALLEL) test-run $(if $(filter guest,$(SUITES)),$(if $(call kernels_or),, \
+		KERNELS='$(MAIN_KERNEL)' SMOKE_KERNELS='$(OTHER_KERNELS)'))
+
+test-full-chosen:
+	$(Q)$(MAKE) $(PARALLEL) test-run RESUME=build/test-full \
+		KERNELS='$(call kernels_or,$(MAIN_KERNEL) $(OTHER_KERNELS) $(call available,debug))'
+
+stress-chosen:
+	$(Q)$(MAKE) $(PARALLEL) test-run SUITES=guest MARK=stress \
+		KERNELS='$(call kernels_or,$(MAIN_KERNEL) $(call available,debug))'
+
+demo-chosen: KERNEL = $(firstword $(call kernels_or,default))
+demo-chosen:
+	$(Q)$(MAKE) $(PARALLEL) module-for/$(KERNEL) client
+	$(Q)scripts/demo $(KERNEL)
+
+test-build: $(foreach suite,$(SUITES),$$(NEEDS_$(suite)))
+
+test-run: test-build
+	$(Q)MAKEFLAGS= $(PYTHON) scripts/run-tests --suites $(SUITES) --kernels $(KERNELS) \
+		--smoke-kernels $(SMOKE_KERNELS) --select '$(TEST)' --mark '$(MARK)' \
+		--unit-tests $(UNIT_TESTS) $(if $(RESUME),--resume $(RESUME))
