@@ -34,7 +34,7 @@ def test_the_example_reads_whole_chains(guest):
     assert matches(names.splitlines()[::2], workload_chain("syscalls")[1 : 1 - len(MAIN)])
 
 
-@pytest.mark.quick
+@pytest.mark.smoke
 def test_bad_commands(guest):
     assert outcomes(guest, "misuse commands") == {
         "EBADF": {"no descriptor", "another file", "no cgroup"},
@@ -85,7 +85,7 @@ def test_without_cap_sys_admin(guest, kernel, wrapper):
     assert list(outcomes(guest, f"{wrapper} misuse anything")) == ["EPERM"]
 
 
-@pytest.mark.kernels("6.1", "6.12", "rt")
+@pytest.mark.not_on("debug")
 @pytest.mark.own_guest
 def test_under_lockdown(guest):
     guest.run(

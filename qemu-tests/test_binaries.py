@@ -16,8 +16,8 @@ def on_host(line, folder):
     subprocess.run(["bash", "-ec", line], cwd=folder, check=True)
 
 
-@pytest.mark.quick
-def test_each_way_to_build_and_link(record):
+@pytest.mark.smoke
+def test_each_way_to_build_and_link(random_layouts, record):
     builds = "static static-pie no-pie no-header debug-frame bfd gold lld mold".split()
     recording = record(f"{MARKS} -- sh -ec '{'; '.join('plain-' + name for name in builds)}'")
     for name in builds:
@@ -44,7 +44,7 @@ def test_no_section_headers(record, scratch):
     assert bare.user_ending == "complete"
 
 
-@pytest.mark.quick
+@pytest.mark.smoke
 @pytest.mark.parametrize("mode", ["reuse", "mremap"])
 def test_other_code_at_the_same_address(record, mode):
     samples = record(f"{MARKS} -- mappings {mode} 10").samples
@@ -89,7 +89,7 @@ def in_container(program, arguments):
     return CONTAINER.format(programs=PROGRAMS, program=program, arguments=arguments)
 
 
-@pytest.mark.quick
+@pytest.mark.smoke
 def test_a_container_on_overlayfs(guest, record):
     recording = record.start(f"{MARKS} -- {in_container('lifecycle', 'later')}")
     recording.job.wait_for("ready")
@@ -107,7 +107,7 @@ def test_a_recorder_in_a_pid_namespace_sees_its_own_ids(guest, scratch):
     assert f"lifecycle {pid}/{pid} " in re.sub(" +", " ", guest.run("cctrace script").stdout)
 
 
-def test_generated_code(record):
+def test_generated_code(random_layouts, record):
     line = f"mappings anonymous 5; mappings memfd 5; {in_container('mappings', 'anonymous 5')}"
     samples = record(f'{MARKS} -- sh -c "{line}"').select(through="runtime_helper")
     for first, mode in [(0, "anonymous"), (5, "memfd"), (10, "anonymous")]:

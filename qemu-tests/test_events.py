@@ -4,10 +4,10 @@
 import signal
 
 import pytest
-from harness import PROGRAMS, QUICK, SYSCALL, assert_chains, libc, workload_chain
+from harness import PROGRAMS, QUICK, SYSCALL, assert_chains, cancellable, workload_chain
 
 PROBES = "cat /sys/kernel/tracing/[ku]probe_events"
-POLLING = [libc("poll"), *workload_chain("polls")]
+POLLING = [*cancellable("poll"), *workload_chain("polls")]
 
 
 def test_list(guest):
@@ -28,11 +28,11 @@ def test_a_glob_and_the_fields_of_its_events(record):
 
 def test_a_software_counter(record):
     recording = record(f"{QUICK} -e page-faults -- workload faults 20000")
-    assert_chains(recording.select("faults"), minimum=20, user=workload_chain("faults"))
+    assert_chains(recording.in_phase, minimum=20, user=workload_chain("faults"))
     assert sum(sample.period for sample in recording.samples) > 10000
 
 
-@pytest.mark.quick
+@pytest.mark.smoke
 def test_a_kprobe(guest, record):
     recording = record(f"{QUICK} -e kprobe:do_sys_poll -- workload polls 10")
     kernel = ["do_sys_poll", ..., "__x64_sys_poll", ..., *SYSCALL]
@@ -40,11 +40,11 @@ def test_a_kprobe(guest, record):
     assert guest.run(PROBES).stdout == ""
 
 
-@pytest.mark.quick
+@pytest.mark.smoke
 def test_uprobes(guest, record):
     probes = f"uprobe:libc.so.6:poll,uprobe:{PROGRAMS}/workload:step_3"
     first, *others = record(f"{QUICK} -e {probes} -- workload polls 10").samples
-    assert_chains([first], minimum=1, kernel=[], user=POLLING[4:])
+    assert_chains([first], minimum=1, kernel=[], user=workload_chain("polls")[3:])
     assert_chains(others, minimum=10, kernel=[], user=POLLING)
     assert guest.run(PROBES).stdout == ""
 

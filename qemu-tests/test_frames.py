@@ -7,6 +7,7 @@ import pytest
 from harness import (
     MAIN,
     MARKS,
+    PROGRAMS,
     QUICK,
     THREAD,
     assert_chains,
@@ -68,21 +69,20 @@ def test_a_plt_stub(record):
 def test_the_lazy_binding_resolver(record):
     recording = record(f"{QUICK} -- env LD_BIND_NOT=1 frames plt 1500")
     resolver = re.compile("_dl_runtime_resolve_.*")
-    binding = [s for s in recording.samples if matches(s.user_names, [..., resolver, ...])]
-    in_loop = [sample for sample in binding if "run_plt" in sample.user_names]
-    assert_chains(in_loop, minimum=300, user=[..., resolver, "run_plt", *MAIN])
-    assert len(in_loop) > 0.95 * len(binding), describe(binding)
+    assert_chains(recording.in_phase, minimum=300, user=[..., "run_plt", *MAIN])
+    binding = [s for s in recording.in_phase if matches(s.user_names, [..., resolver, ...])]
+    assert_chains(binding, minimum=300, user=[..., resolver, "run_plt", *MAIN])
 
 
-def test_the_vdso(record):
+def test_the_vdso(random_layouts, record):
     recording = record(f"{QUICK} -- frames vdso 1500")
-    samples = [s for s in recording.samples if s.user and s.user[0].file == "[vdso]"]
+    samples = [s for s in recording.in_phase if s.user and s.user[0].file == "[vdso]"]
     callers = [libc("clock_gettime"), "run_vdso", *MAIN]
     chain = [..., "__vdso_clock_gettime", *callers]
     assert_chains(samples, minimum=100, user=chain)
 
 
-@pytest.mark.quick
+@pytest.mark.smoke
 @pytest.mark.parametrize("stack", ["nested", "above", "below"])
 def test_nested_signal_handlers(record, stack):
     handlers = ["inner_handler", TRAMPOLINE, "outer_handler", TRAMPOLINE]
@@ -97,9 +97,7 @@ def test_a_signal_on_the_first_instruction(record):
 
 def test_samples_during_delivery_and_sigreturn(record):
     """The kernel rewrites the registers one by one. No mixture of old and new may be walked."""
-    recording = record(f"{QUICK} -F 3000 -- signals storm 2000")
-    times = [sample.time for sample in recording.select(through="traps_at_once")]
-    during = [s for s in recording.samples if times[0] <= s.time <= times[-1]]
+    during = record(f"{QUICK} -F 3000 -- signals storm 2000").in_phase
     trapped = ["traps_at_once", "run_storm", *MAIN]
     true_chains = [
         ["skip_trap", TRAMPOLINE, *trapped],
@@ -134,3 +132,14 @@ def test_a_return_probe_is_named_and_not_walked_through(guest, record):
     guest.run(f"echo -:test/returns >>{probes}")
     marks = recording.select(event="syscalls:sys_enter_getppid")
     assert_chains(marks, minimum=3, user=["leaf", "over_32k", "over_64k"], ending="return probe")
+
+
+@pytest.mark.smoke
+@pytest.mark.kernels("newest")
+def test_the_trampoline_of_a_uprobe_is_not_taken_for_generated_code(record):
+    probe = f"uprobe:{PROGRAMS}/frames:patchable"
+    recording = record(f"{QUICK} -e {probe},raw_syscalls:sys_enter -- frames patchable 20")
+    hits = [sample for sample in recording.samples if sample.event.startswith("uprobe")]
+    assert_chains(hits, minimum=20, user=["patchable", "run_patchable", *MAIN])
+    inside = [sample for sample in recording.samples if sample.text.startswith("NR 336 ")]
+    assert_chains(inside, minimum=19, user=[], ending="return probe")

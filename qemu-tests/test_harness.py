@@ -1,15 +1,16 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """The harness and scripts/vm: a run that should fail does fail."""
 
+import contextlib
 import re
 import subprocess
 import sys
 
 import pytest
-from harness import ANY, CHECKOUT, assert_chains, matches, parse_script
+from harness import ANY, CHECKOUT, assert_chains, cancellable, matches, parse_script
 
 # One kernel will do for these.
-pytestmark = pytest.mark.kernels("6.12")
+pytestmark = pytest.mark.kernels("default")
 
 SCRIPT = """\
 my prog 12/13 [001] 5.000001: 1 kmem:mm_page_alloc: page=0x1 order=0
@@ -66,6 +67,9 @@ def test_a_pattern_must_cover_the_whole_chain():
         assert matches(names, pattern)
     for pattern in (["c", "b"], ["b", "a"], ["c", "a"], [*names, ANY], [..., "b"], []):
         assert not matches(names, pattern)
+    assert matches(["read", "f"], [*cancellable("read"), "f"])
+    assert matches(["__syscall_cancel", "read", "f"], [*cancellable("read"), "f"])
+    assert not matches(["other", "read", "f"], [*cancellable("read"), "f"])
 
 
 def test_wrong_cut_and_missing_chains_fail():
@@ -82,9 +86,21 @@ def test_wrong_cut_and_missing_chains_fail():
             assert_chains(samples, **expected)
 
 
+@pytest.mark.parametrize("function, excused", [("entry_SYSCALL_64", True), ("vfs_read", False)])
+def test_a_kernel_half_may_stop_only_where_there_is_no_unwind_data(function, excused):
+    samples = parse_script(
+        "task 12/12 [000] 6.000000: 1000 cpu-clock:\n"
+        f"\tffffffff81000010 {function}+0x3 ([kernel.kallsyms])\n"
+        "\t0 [incomplete: no unwind data] ([unknown])\n"
+        "\t1020 main+0x8 (/prog)\n"
+    )
+    with contextlib.nullcontext() if excused else pytest.raises(AssertionError):
+        assert_chains(samples, minimum=1, user=["main"])
+
+
 def test_each_kind_of_harm_fails_its_test_and_no_other():
     tests = "--guest-tests=qemu-tests/harness/faulty/misbehave.py"
-    result = run(sys.executable, "scripts/run-tests", "--suites=guest", "--kernels=6.12", tests)
+    result = run(sys.executable, "scripts/run-tests", "--suites=guest", "--kernels=default", tests)
     assert result.stdout.endswith("\n1 passed, 5 failed\n"), result.stdout
     assert result.returncode == 1
     for evidence in (

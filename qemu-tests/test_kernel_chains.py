@@ -7,13 +7,14 @@ import pytest
 from harness import (
     ANY,
     MARKS,
+    PHASE,
+    PIPE_READ,
     QUICK,
     SYSCALL,
     assert_balanced,
     assert_chains,
+    cancellable,
     describe,
-    libc,
-    matches,
     workload_chain,
 )
 
@@ -22,7 +23,7 @@ KNOWN = f"{QUICK} --check-unwinder -e cctrace_test:known_chain"
 FIRE = ["test_inner", "test_middle", "test_outer", "test_fire"]
 IN_WRITE = ["fire_on_write", "param_attr_store", ..., "vfs_write", "ksys_write", ..., *SYSCALL]
 KTHREAD = ["kthread", "ret_from_fork", ...]
-ALLOCATOR = re.compile(r"__alloc_pages(_noprof)?")
+ALLOCATOR = re.compile(r"__alloc_(frozen_)?pages(_noprof)?")
 # The kernel's sources share these with nothing else.
 MACHINERY = re.compile(r"cct_.*|on_overflow|perf_.*|__perf_.*|__traceiter_.*")
 
@@ -36,6 +37,13 @@ def assert_checked(recording, minimum):
     assert counters["checked"] >= minimum and counters["check_mismatches"] == 0
 
 
+def assert_stops_at(samples, minimum, kernel):
+    writing = [*cancellable("write"), ...]
+    assert_chains(
+        samples, minimum=minimum, kernel=kernel, kernel_ending="no unwind data", user=writing
+    )
+
+
 @pytest.fixture
 def tracing(guest):
     """Runs a line in tracefs, and puts back what it may have changed."""
@@ -43,27 +51,34 @@ def tracing(guest):
     yield lambda line: guest.run(f"cd {TRACING}; {line}")
     guest.run(
         f"cd {TRACING}; echo nop >current_tracer; echo 0 >events/enable;"
-        " : >set_ftrace_filter; : >kprobe_events"
+        " : >set_ftrace_filter; : >dynamic_events"
     )
 
 
 @pytest.mark.quick
-def test_page_allocations_under_poll(record):
-    recording = record(f"{QUICK} --check-unwinder -e kmem:mm_page_alloc -- workload polls 50")
+def test_page_allocations_under_poll(kernel, record):
+    if kernel.version < (7, 0):
+        event, field, one_page = "kmem:mm_page_alloc", "order", "0"
+        allocating = [ALLOCATOR, ..., re.compile("(__)?get_free_pages.*"), "__pollwait"]
+    else:
+        event, field, one_page = "kmem:kmalloc", "bytes_req", "4096"
+        allocating = [re.compile("__kmalloc_.*"), "__pollwait"]
+    recording = record(f"{QUICK} --check-unwinder -e {event} -- workload polls 50")
     samples = recording.select(through="__pollwait")
-    allocating = [ALLOCATOR, ..., re.compile("(__)?get_free_pages.*"), "__pollwait"]
-    kernel = [*allocating, ..., "pipe_poll", "do_sys_poll", ..., "__x64_sys_poll", ..., *SYSCALL]
-    assert_chains(samples, minimum=50, kernel=kernel, user=[libc("poll"), *workload_chain("polls")])
+    chain = [*allocating, ..., "pipe_poll", "do_sys_poll", ..., "__x64_sys_poll", ..., *SYSCALL]
+    assert_chains(
+        samples, minimum=50, kernel=chain, user=[*cancellable("poll"), *workload_chain("polls")]
+    )
     assert len({tuple(sample.kernel_names) for sample in samples}) == 1
-    assert {sample.fields["order"] for sample in samples} == {"0"}
+    assert {sample.fields[field] for sample in samples} == {one_page}
     assert_checked(recording, 50)
 
 
-@pytest.mark.quick
+@pytest.mark.smoke
 def test_a_page_fault(record):
     recording = record(f"{QUICK} --check-unwinder -e kmem:mm_page_alloc -- workload faults 200")
     kernel = [ALLOCATOR, ..., "handle_mm_fault", ..., "exc_page_fault", "asm_exc_page_fault"]
-    samples = [sample for sample in recording.samples if sample.user_names[:1] == ["faults"]]
+    samples = recording.in_phase
     assert_chains(samples, minimum=200, kernel=kernel, user=workload_chain("faults"))
     assert_checked(recording, 200)
 
@@ -75,7 +90,7 @@ def test_a_system_call_event_has_no_kernel_half(record):
     assert_balanced(recording)
 
 
-@pytest.mark.quick
+@pytest.mark.smoke
 def test_a_modules_event_in_a_task_a_worker_and_an_interrupt(test_module, guest, record):
     recording = record.start(f"{KNOWN} -a")
     for context in ("task", "worker", "interrupt"):
@@ -84,7 +99,7 @@ def test_a_modules_event_in_a_task_a_worker_and_an_interrupt(test_module, guest,
     assert [int(sample.fields["serial"]) for sample in samples] == [*range(20)] * 3
     assert {sample.kernel[0].file for sample in samples} == {"[cctrace_test]"}
 
-    writing = [libc("write"), ...]
+    writing = [*cancellable("write"), ...]
     assert_chains(samples[:20], minimum=20, kernel=[*FIRE, *IN_WRITE], user=writing)
     in_worker = [
         *FIRE,
@@ -117,30 +132,59 @@ def test_a_second_probe_on_the_tracepoint_adds_no_frame(test_module, tracing, re
 
 def test_the_modules_own_probe_adds_no_frame(record):
     recording = record(f"{QUICK} --off-cpu -e sched:sched_switch -- workload ping_pong 200")
-    kernel = ["__schedule", ..., "pipe_read", ..., *SYSCALL]
+    kernel = ["__schedule", ..., PIPE_READ, ..., *SYSCALL]
     for event in ("off-cpu", "sched:sched_switch"):
-        samples = recording.select(event=event, through="pipe_read")
+        samples = recording.select(event=event, through=PIPE_READ)
         assert_chains(samples, minimum=50, kernel=kernel, user=workload_chain("ping_pong"))
+
+
+def probe_instructions(kernel, tracing, offsets):
+    """Makes an event each:FUNCTION_OFFSET for each offset at which the kernel takes a kprobe."""
+    if not kernel.has("KPROBE_EVENTS"):
+        pytest.skip("this kernel has no kprobe events")
+    for function, numbers in offsets.items():
+        tracing(
+            f"for at in {' '.join(map(str, numbers))}; do echo p:each/{function}_$at"
+            f" cctrace_test:{function}+$at >>kprobe_events || true; done 2>/dev/null"
+        )
+
+
+def assert_certain(samples, minimum, kernel):
+    assert_chains(samples, minimum=minimum, kernel=kernel)
+    assert not [s for s in samples if any(frame.guessed for frame in s.kernel)], describe(samples)
 
 
 @pytest.mark.quick
 def test_kprobes_at_each_instruction_and_at_the_return(test_module, kernel, tracing, record):
-    if not kernel.has("KPROBE_EVENTS"):
-        pytest.skip("this kernel has no kprobe events")
-    # The kernel refuses an offset inside an instruction.
-    tracing(
-        "for at in {0..15}; do"
-        "  echo p:each/at_$at cctrace_test:test_middle+$at >>kprobe_events 2>/dev/null; "
-        "done; echo r:probe/back cctrace_test:test_outer >>kprobe_events"
-    )
+    probe_instructions(kernel, tracing, {"test_middle": range(16)})
+    tracing("echo r:probe/back cctrace_test:test_outer >>kprobe_events")
     samples = record(f"{QUICK} -e 'each:*' -- {fire('task', 5)}").samples
     assert len({sample.event for sample in samples}) >= 3
-    if kernel.has("UNWINDER_ORC"):
-        assert_chains(samples, minimum=15, kernel=[*FIRE[1:], *IN_WRITE])
-    for sample in samples:
-        assert sample.kernel_names[1] == "test_outer" or sample.kernel[1].guessed
+    assert_certain(samples, 15, [*FIRE[1:], *IN_WRITE])
     samples = record(f"{QUICK} -e probe:back -- {fire('task')}").samples
-    assert_chains(samples, minimum=20, kernel=["test_fire", *IN_WRITE])
+    assert_certain(samples, 20, ["test_fire", *IN_WRITE])
+
+
+@pytest.mark.quick
+@pytest.mark.kernels("debug")
+def test_callers_are_certain_in_and_out_of_a_frame(test_module, kernel, tracing, record):
+    # The start of test_tail_call's long stretch is too far from its end to tell.
+    ends = [0, 5, 6, *range(123, 133)]
+    offsets = {"test_leaf": range(30), "test_late_frame": range(30), "test_tail_call": ends}
+    probe_instructions(kernel, tracing, offsets)
+    samples = record(f"{QUICK} -e 'each:*' -- {fire('odd_frames', 2)}").samples
+    for function, instructions in zip(offsets, (10, 13, 9)):
+        hits = [sample for sample in samples if sample.event.startswith(f"each:{function}")]
+        assert_certain(hits, 2 * instructions, [function, "test_call_odd_frames", *IN_WRITE])
+
+
+@pytest.mark.parametrize("place, callees", [("", ["test_middle"]), ("%return", [])])
+def test_an_fprobe(test_module, kernel, tracing, record, place, callees):
+    if not kernel.has("FPROBE_EVENTS"):
+        pytest.skip("this kernel has no fprobe events")
+    tracing(f"echo f:probe/middle test_middle{place} >>dynamic_events")
+    samples = record(f"{QUICK} -e probe:middle -- {fire('task')}").samples
+    assert_certain(samples, 20, [*callees, *FIRE[2:], *IN_WRITE])
 
 
 @pytest.mark.quick
@@ -212,7 +256,7 @@ def nmis(test_module, guest, slow):
 
 def assert_unmixed(samples, minimum, entry_text):
     """Each sample of `workload syscalls` has that chain, whatever the kernel was doing."""
-    samples = [sample for sample in samples if "syscalls" in sample.user_names]
+    samples = [sample for sample in samples if sample.comm == PHASE]
     assert_chains(samples, minimum=minimum, user=workload_chain("syscalls"))
     whole = [sample for sample in samples if sample.kernel and sample.kernel_ending == "complete"]
     assert len(whole) > minimum / 4
@@ -227,11 +271,14 @@ def test_timer_samples_among_tracepoint_hits(record, hits, timer_rate, entry_tex
     marks = recording.select(event="syscalls:sys_enter_getppid")
     assert_chains(marks, minimum=hits, kernel=[], user=workload_chain("syscalls"))
     assert_unmixed(recording.select(event="cpu-clock"), 100, entry_text)
+    in_kernel = [sample for sample in recording.select(event="cpu-clock") if sample.kernel]
+    guesses = [sample for sample in in_kernel if any(frame.guessed for frame in sample.kernel)]
+    assert len(guesses) < len(in_kernel) / 4, describe(guesses)
     assert_checked(recording, 100)
     assert_balanced(recording)
 
 
-@pytest.mark.quick
+@pytest.mark.smoke
 def test_samples_from_nmis(nmis, record, entry_text):
     arguments = f"{MARKS},cycles --check-unwinder --buffer-size 32M"
     recording = record(f"{arguments} -- workload syscalls 100000")
@@ -259,10 +306,16 @@ def test_an_nmi_between_two_stacks(test_module, guest, record, register):
     recording = record(f"{QUICK} -e cycles,nmi:nmi_handler -F 4000 -- {astray}")
     for event, callees in (("cycles", []), ("nmi:nmi_handler", [..., "end_repeat_nmi"])):
         samples = recording.select(through="test_spin_astray", event=event)
-        assert_chains(samples, minimum=10, user=[libc("write"), ...])
-        for sample in samples:
-            assert matches(sample.kernel_names, [*callees, "test_spin_astray"]), describe([sample])
-            assert sample.kernel_ending == "no unwind data"
+        assert_stops_at(samples, 10, [*callees, "test_spin_astray"])
+
+
+@pytest.mark.quick
+@pytest.mark.parametrize("where", ["below", "interrupt", "user"])
+def test_an_interrupt_of_code_whose_frame_pointer_misleads(test_module, record, where):
+    mislead = f"sh -c 'echo {where} >/sys/module/cctrace_test/parameters/mislead'"
+    entry = ["sysvec_irq_work", "asm_sysvec_irq_work"]
+    kernel = [*FIRE, "fire_once", ..., *entry, "test_interrupt_astray"]
+    assert_stops_at(record(f"{KNOWN} -- {mislead}").samples, 20, kernel)
 
 
 @pytest.mark.quick

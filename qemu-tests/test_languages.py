@@ -20,7 +20,7 @@ from harness import (
 GO_MAIN = ["main.main", "runtime.main", re.compile(r"runtime\.goexit.*")]
 
 
-def test_go_and_cgo(record):
+def test_go_and_cgo(random_layouts, record):
     from_go, from_c = record(f"{MARKS} -- gopher").samples
     system_call = [re.compile(r".*syscall\.Syscall6"), ..., re.compile(r"syscall\.RawSyscall")]
     assert_chains([from_go], minimum=1, user=[*system_call, "main.dig", *GO_MAIN])
@@ -44,7 +44,7 @@ def test_rust(record, mangling):
     assert not any(name.startswith(("_ZN", "_R")) for name in samples[0].user_names)
 
 
-@pytest.mark.kernels("6.1", "6.12", "rt")
+@pytest.mark.not_on("debug")
 def test_node_in_a_container(record):
     script = CHECKOUT / "qemu-tests/programs/hot.js"
     # The new /tmp may hide the checkout, so the script is opened first.
@@ -76,12 +76,13 @@ STOCK = {
 ROOTS = [
     [..., MAIN[2], ANY],
     [..., *THREAD],
+    [..., "__spawni_child", THREAD[-1]],
     [..., re.compile("_start|_dl_start_user")],
     [ANY],
 ]
 
 
-@pytest.mark.kernels("6.1", "6.12", "rt")
+@pytest.mark.not_on("debug")
 @pytest.mark.parametrize("program", STOCK)
 def test_stock_programs_reach_their_root(record, program):
     recording = record(f"{QUICK} -- {STOCK[program]}")

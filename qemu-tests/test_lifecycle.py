@@ -9,19 +9,22 @@ from harness import (
     MARKS,
     QUICK,
     THREAD,
+    Perhaps,
     assert_chains,
     libc,
 )
 
 CLONES = f"{QUICK} -e syscalls:sys_enter_clone3,syscalls:sys_exit_clone3"
 CLONE = libc("clone3")
+# Which helpers a caller goes through depends on the release of glibc.
+CLONING = [CLONE, Perhaps(libc("clone3_internal")), Perhaps(libc("clone_internal"))]
 
 
 def test_pthread_create(record):
     recording = record(f"{CLONES} -- lifecycle thread 10")
     parent = [sample for sample in recording.samples if sample.tid == sample.pid]
     callers = ["create_thread", libc("pthread_create.*"), "run_thread", *MAIN]
-    assert_chains(parent, minimum=20, user=[CLONE, libc("clone_internal"), *callers])
+    assert_chains(parent, minimum=20, user=[*CLONING, *callers])
     children = [sample for sample in recording.samples if sample.tid != sample.pid]
     assert_chains(children, minimum=10, user=[CLONE])
 
@@ -30,9 +33,7 @@ def test_posix_spawn(record):
     recording = record(f"{CLONES},syscalls:sys_enter_execve -- lifecycle spawn 10")
     first = recording.samples[0].pid
     callers = ["__spawnix", "__spawni", libc("posix_spawn.*"), "run_spawn", *MAIN]
-    assert_chains(
-        recording.select(pid=first), minimum=20, user=[CLONE, libc("clone_internal"), *callers]
-    )
+    assert_chains(recording.select(pid=first), minimum=20, user=[*CLONING, *callers])
     execs = recording.select(event="syscalls:sys_enter_execve")
     assert_chains(execs, minimum=10, user=[libc("execve"), "__spawni_child", CLONE])
 
@@ -65,7 +66,7 @@ def assert_old_chain_or_exited(samples, chain):
     assert_chains(samples[len(whole) :], minimum=1, user=[], ending="exited")
 
 
-@pytest.mark.quick
+@pytest.mark.smoke
 def test_events_inside_execve(record):
     events = "kmem:mm_page_alloc,kmem:kmem_cache_alloc,sched:sched_process_exec"
     recording = record(f"{QUICK} -e {events} -- env lifecycle exec")
@@ -81,10 +82,10 @@ def test_events_inside_execve(record):
     assert_old_chain_or_exited(inside, ["replace_program", "run_exec", *MAIN])
 
 
-@pytest.mark.quick
+@pytest.mark.smoke
 def test_events_inside_exit_group(record):
     events = "syscalls:sys_enter_exit_group,mmap:exit_mmap,sched:sched_process_exit"
-    samples = record(f"{QUICK} -e {events} -- env lifecycle exit").select(comm="lifecycle")
+    samples = record(f"{QUICK} -e {events} -- env lifecycle exit").in_phase
     assert_old_chain_or_exited(samples, ["run_exit", *MAIN])
 
 
@@ -93,9 +94,9 @@ def test_the_main_thread_exits_first(record):
     assert_chains(samples, minimum=10, user=["survivor", *THREAD])
 
 
-@pytest.mark.kernels("6.1", "6.12", "rt")
+@pytest.mark.not_on("debug")
 def test_1000_short_processes_from_new_binaries(record):
-    # With one layout for all, the emulator translates libc once, and a stale cache would show.
+    # All have one layout, so a stale cache would show.
     samples = record(f"{MARKS} -- setarch -R lifecycle many 1000", timeout=1200).samples
     assert len(samples) == 1000
     assert [sample.user[0].file for sample in samples] == [f"/tmp/copy-{n}" for n in range(1000)]

@@ -7,18 +7,21 @@ import re
 import pytest
 from harness import (
     MAIN,
+    PIPE_WRITE,
     QUICK,
     SYSCALL,
     THREAD,
     assert_balanced,
     assert_chains,
+    cancellable,
     libc,
+    matches,
     parse_script,
     waits,
 )
 
 OFF_CPU = f"{QUICK} --off-cpu -F 10"
-NAP = [libc("clock_nanosleep.*"), libc("nanosleep"), "nap"]
+NAP = [*cancellable("clock_nanosleep.*"), libc("nanosleep"), "nap"]
 
 
 def waits_of(recording, through=None, **wanted):
@@ -46,7 +49,7 @@ def test_a_thread_blocked_throughout_gets_the_whole_recording(guest, record):
     before = waits.switches(guest, job)
     recording = record(f"{OFF_CPU} --duration 5 -p {job.pid}")
     (wait,) = recording.samples
-    assert_chains([wait], minimum=1, kernel=waits.PIPE_READ, user=[*waits.IN_READ, *MAIN])
+    assert_chains([wait], minimum=1, kernel=waits.READING, user=[*waits.IN_READ, *MAIN])
     assert wait.fields["state"] == "sleeping"
     assert wait.period == pytest.approx(5e9, rel=0.05)
     assert waits.switches(guest, job) == before
@@ -56,7 +59,7 @@ def test_a_thread_blocked_throughout_gets_the_whole_recording(guest, record):
     assert int(line.split()[-1]) == pytest.approx(wait.period / 1000, abs=1)
 
 
-@pytest.mark.quick
+@pytest.mark.smoke
 def test_stopping_and_unloading_leave_a_sleeper_alone(guest, record):
     recording = record.start(f"{OFF_CPU} --no-wait -a")
     job = waits.start(guest, "epoll")
@@ -67,7 +70,7 @@ def test_stopping_and_unloading_leave_a_sleeper_alone(guest, record):
     job.write(b"x")
     job.wait()
     last = waits_of(recording, pid=job.pid)[-1:]
-    assert_chains(last, minimum=1, user=[libc("epoll_wait"), "run_epoll", *MAIN])
+    assert_chains(last, minimum=1, user=[*cancellable("epoll_wait"), "run_epoll", *MAIN])
 
 
 @pytest.mark.quick
@@ -152,7 +155,7 @@ def test_every_wait_of_a_ping_pong_is_recorded_or_lost(guest, record, ring):
         # The tick can also preempt the thread, at any of its instructions.
         ticked = [wait for wait in rounds if wait.kernel_names[-2:] != SYSCALL]
         called = [wait for wait in rounds if wait.kernel_names[-2:] == SYSCALL]
-        assert_chains(called, minimum=2000, user=[libc("(read|write)"), "pong", *THREAD])
+        assert_chains(called, minimum=2000, user=[*cancellable("(read|write)"), "pong", *THREAD])
         for wait in ticked:
             assert wait.fields["state"] == "runnable"
             assert_chains([wait], minimum=1, user=[..., "pong", *THREAD])
@@ -170,19 +173,23 @@ def test_short_waits_are_left_out_but_counted(record):
     assert thread["total"] - thread["running"] == wait.period + totals["short_wait_time"]
 
 
-@pytest.mark.quick
+@pytest.mark.smoke
 def test_wakers_are_threads_or_interrupts(record):
     recording = record(f"{OFF_CPU} --wakers -- sh -c 'echo xx | waits ping-pong 50; waits naps 5'")
     wakers = parse_script(recording.read("script", "--wakers"))
     wakers = [sample for sample in wakers if sample.event == "waker"]
 
     # A thread that is preempted after its write has no need to sleep, so either may do the waking.
-    kernel = ["try_to_wake_up", ..., "pipe_write", ..., *SYSCALL]
+    kernel = ["try_to_wake_up", ..., PIPE_WRITE, ..., *SYSCALL]
     rounds = 0
     for chain, woken in ((["ping", "run_ping_pong", *MAIN], "pong"), (["pong", *THREAD], "waits")):
-        writes = [w for w in wakers if chain[0] in w.user_names and "pipe_write" in w.kernel_names]
+        writes = [
+            w
+            for w in wakers
+            if chain[0] in w.user_names and matches(w.kernel_names, [..., PIPE_WRITE, ...])
+        ]
         if writes:
-            assert_chains(writes, minimum=1, kernel=kernel, user=[libc("write"), *chain])
+            assert_chains(writes, minimum=1, kernel=kernel, user=[*cancellable("write"), *chain])
         assert all(waker.fields["woken"] == woken for waker in writes)
         rounds += len(writes)
     assert rounds >= 49

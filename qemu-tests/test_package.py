@@ -9,6 +9,9 @@ import pytest
 from harness import ANY, CCTRACE, CHECKOUT, MAIN, assert_chains
 
 VERSION = (CHECKOUT / "kmod/VERSION").read_text().strip()
+# With a database of its own, or it would read the list of every installed file. The host has
+# checked the dependencies.
+DPKG = "dpkg --admindir /tmp/dpkg --force-depends --force-unsafe-io --no-triggers"
 
 
 def on_host(*command, **environment):
@@ -19,7 +22,9 @@ def on_host(*command, **environment):
 def packages(scratch):
     make = ["make", "-C", CHECKOUT, "deb", f"DEB_DIR={scratch}"]
     on_host(*make, CLIENT=str(CCTRACE), DEB_BUILD_OPTIONS="noautodbgsym")
-    return scratch / f"cctrace_{VERSION}_amd64.deb", scratch / f"cctrace-dkms_{VERSION}_all.deb"
+    files = scratch / f"cctrace_{VERSION}_amd64.deb", scratch / f"cctrace-dkms_{VERSION}_all.deb"
+    on_host("apt-get", "install", "--simulate", *files)
+    return files
 
 
 @pytest.fixture
@@ -37,7 +42,7 @@ def dkms_build(packages, kernel, scratch):
     return scratch / "dkms/cctrace" / VERSION / "guest"
 
 
-@pytest.mark.kernels("6.1", "6.12")
+@pytest.mark.not_on("rt", "debug")
 @pytest.mark.own_guest(module=False, writable_root=True)
 def test_the_packages_install_record_and_go(packages, dkms_build, guest, kernel, record):
     guest.environment["PATH"] = "/usr/sbin:/usr/bin:/sbin:/bin"
@@ -46,8 +51,8 @@ def test_the_packages_install_record_and_go(packages, dkms_build, guest, kernel,
     guest.run(
         f"""set -e
         mkdir -p /lib/modules && mount -t tmpfs tmpfs /lib/modules
-        mkdir /lib/modules/{kernel.release}
-        dpkg --no-triggers --force-unsafe-io -i {packages[0]} {packages[1]}
+        mkdir -p /lib/modules/{kernel.release} /tmp/dpkg/updates
+        {DPKG} -i {packages[0]} {packages[1]}
         cp -r {dkms_build} /var/lib/dkms/cctrace/{VERSION}/{kernel.release}
         dkms install cctrace/{VERSION} -k {kernel.release} --kernelsourcedir {kernel.kdir}
         test ! -d /sys/module/cctrace""",
@@ -65,5 +70,5 @@ def test_the_packages_install_record_and_go(packages, dkms_build, guest, kernel,
     )
 
     guest.unload_module()
-    guest.run("dpkg --no-triggers --force-unsafe-io --purge cctrace cctrace-dkms", timeout=900)
+    guest.run(f"{DPKG} --purge cctrace cctrace-dkms", timeout=900)
     assert guest.run("find /lib/modules /var/lib/dkms -name 'cctrace*'").stdout == ""

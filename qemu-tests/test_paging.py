@@ -2,7 +2,7 @@
 """Stacks whose pages are not present when the event fires."""
 
 import pytest
-from harness import MARKS, QUICK, THREAD, assert_chains, libc, matches
+from harness import MARKS, QUICK, THREAD, assert_chains
 
 DIVE = [*["descend"] * 300, "diver", *THREAD]
 both_builds = pytest.mark.parametrize("program", ["paging", "paging-frame-pointers"])
@@ -14,10 +14,21 @@ def page_deferrals(recording):
     return counters["deferrals"] - counters["pauses"]
 
 
-@both_builds
-def test_numa_balancing(guest, kernel, record, program):
+@pytest.fixture
+def eager_numa_balancing(guest, kernel):
     if not kernel.has("NUMA_BALANCING"):
         pytest.skip("this kernel has no NUMA balancing")
+    settings = "/sys/kernel/debug/sched/numa_balancing/scan_{delay,period_min,period_max}_ms"
+    files = guest.run(f"ls {settings}", check=False).stdout.split()
+    saved = {file: int(guest.run(["cat", file]).stdout) for file in files}
+    guest.run("".join(f"echo 100 >{file};" for file in files))
+    yield
+    if guest.agent.alive:
+        guest.run("".join(f"echo {value} >{file};" for file, value in saved.items()))
+
+
+@both_builds
+def test_numa_balancing(eager_numa_balancing, guest, record, program):
     job = guest.start([program, "numa"])
     job.wait_for("ready")
     recording = record.start(f"{QUICK} -F 200 -p {job.pid}")
@@ -39,7 +50,7 @@ def test_swapped_out(record, swap, program):
     assert page_deferrals(recording) >= 40
 
 
-@pytest.mark.quick
+@pytest.mark.smoke
 def test_swapped_out_while_a_signal_is_delivered(record, swap):
     """By the time of the deferred walk, the registers are the handler's."""
     recording = record(f"{QUICK} -e signal:signal_deliver -- paging signal 20")
@@ -82,10 +93,7 @@ def test_userfaultfd_that_nobody_serves(record):
 def test_a_walk_that_keeps_failing_does_not_trap_the_task(record):
     """rseq_update fires after task-work, so deferring for it could go round for ever."""
     recording = record(f"{QUICK} -e rseq:rseq_update -- paging userfaultfd 50")
-    # The page is still there during the calls that take it away.
-    set_up = libc("(syscall|ioctl|madvise)")
-    samples = recording.select(through="hand_to_nobody")
-    samples = [sample for sample in samples if not matches(sample.user_names[:1], [set_up])]
+    samples = recording.in_phase
     chain = [..., "hand_to_nobody", *["descend"] * 100, ...]
     assert_chains(samples, minimum=50, user=chain, ending="unreadable page")
     assert len(samples) < 2000

@@ -4,7 +4,7 @@
 import signal
 
 import pytest
-from harness import CCTRACE, MAIN, PROGRAMS, QUICK, Recording, assert_chains, libc, waits
+from harness import CCTRACE, MAIN, PROGRAMS, QUICK, Recording, assert_chains, cancellable, waits
 
 READS = f"{QUICK} -e syscalls:sys_enter_read"
 NOBODY = 65534
@@ -22,7 +22,7 @@ def assert_reads(recording, *jobs):
     """Asserts that the reads of ping() are recorded for these jobs, and for no other."""
     samples = recording.select(through="ping")
     assert sorted(sample.pid for sample in samples) == sorted([job.pid for job in jobs] * 10)
-    assert_chains(samples, minimum=10, user=[libc("read"), "ping", "run_ping_pong", *MAIN])
+    assert_chains(samples, minimum=10, user=[*cancellable("read"), "ping", "run_ping_pong", *MAIN])
 
 
 def play(*jobs):
@@ -78,7 +78,7 @@ def test_processes_are_traced_until_the_last_one_exits(guest, record):
     assert {sample.pid for sample in recording.select(comm="pong")} == {first.pid, second.pid}
 
 
-def test_the_whole_system(guest, record):
+def test_the_whole_system(random_layouts, guest, record):
     older = waits.start(guest, "ping-pong 10")
     recording = record.start(f"{READS} -a")
     newer = waits.start(guest, "ping-pong 10")
@@ -214,7 +214,7 @@ def test_many_files_need_few_descriptors(guest, scratch):
     job.wait()
     samples = Recording(job, scratch / "cctrace.data").select(through="await_input")
     assert_chains(samples, minimum=80, user=[*waits.IN_READ, *MAIN])
-    assert len({sample.user[1].file for sample in samples}) == 80
+    assert len({sample.user[-1].file for sample in samples}) == 80
 
 
 # Refusals
@@ -243,6 +243,8 @@ def assert_refused(guest, scratch, line, words, status=1):
         ("-o /etc/out", "Read-only file system"),
         ("-o /tmp", "Is a directory"),
         ("-o /dev/full", "No space left"),
+        ("-C first", "not a list of CPUs"),
+        ("-C 0-2", "a CPU that this machine lacks"),
         ("-F 0", "-F is out of range"),
         ("--max-stack 40000", "from 1 to 32767"),
         ("--unwind dwarf", "auto or fp"),

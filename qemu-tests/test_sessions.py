@@ -8,11 +8,13 @@ import pytest
 from harness import (
     MAIN,
     MARKS,
+    PHASE,
+    PROGRAMS,
     QUICK,
     THREAD,
     assert_balanced,
     assert_chains,
-    libc,
+    cancellable,
     waits,
     workload_chain,
 )
@@ -48,7 +50,7 @@ def test_records_do_not_wake_the_thread_that_serves_tables(guest, record):
     statuses = guest.run(f"cat /proc/{recording.job.pid}/task/*/status").stdout
     sleeps = dict(re.findall(r"Name:\s(\S+).*?\nvoluntary_ctxt_switches:\s(\d+)", statuses, re.S))
     assert int(sleeps["cctrace-tables"]) < int(sleeps["cctrace-drain"]) / 2, sleeps
-    assert_chains(recording.stop().select(comm="workload"), minimum=1000, user=SYSCALLS)
+    assert_chains(recording.stop().in_phase, minimum=1000, user=SYSCALLS)
 
 
 @pytest.mark.quick
@@ -72,7 +74,7 @@ def test_an_empty_request_pool(guest, record):
     workers = recording.stop().select(event="off-cpu", comm="worker")
     sleepers = [sample for sample in workers if "sys_pause" in str(sample.kernel_names)]
     whole = [sample for sample in sleepers if sample.user_ending == "complete"]
-    assert_chains(whole, minimum=1, user=[libc("pause"), "idle_worker", *THREAD])
+    assert_chains(whole, minimum=1, user=[*cancellable("pause"), "idle_worker", *THREAD])
     others = [sample for sample in sleepers if sample not in whole]
     assert_chains(others, minimum=12, ending="request pool empty")
 
@@ -95,7 +97,7 @@ def test_a_stopped_client_costs_one_pause(guest, record):
     guest.run(f"kill -STOP {recording.job.pid}")
     go(job)
     guest.run(f"kill -CONT {recording.job.pid}")
-    samples = recording.wait().select(comm="workload")
+    samples = recording.wait().in_phase
     assert_chains(samples, minimum=150, user=["syscalls"], ending="table late")
     counters = recording.summary["counters"]
     assert (counters["pauses"], counters["pause_timeouts"]) == (1, 1)
@@ -123,9 +125,9 @@ def test_sessions_do_not_disturb_each_other(guest, record):
     assert guest.run("cctrace status").stdout.count("\nSession ") == 3
     go(job)
     for recording in (plain.wait(), everything.stop()):
-        samples = recording.select(comm="workload", event="syscalls:sys_enter_getppid")
+        samples = recording.select(comm=PHASE, event="syscalls:sys_enter_getppid")
         assert_chains(samples, minimum=500, user=SYSCALLS)
-    samples = shallow.wait().select(comm="workload")
+    samples = shallow.wait().in_phase
     assert_chains(samples, minimum=500, user=SYSCALLS[:5], ending="depth limit")
 
 
@@ -136,7 +138,7 @@ def test_a_cpu_that_leaves_and_returns(guest, record):
     recording = record.start(f"{MARKS} -a")
     for _ in range(2):
         guest.run(f"echo 1 >{CPU_1}; sleep 1; taskset 2 workload syscalls 100; echo 0 >{CPU_1}")
-    assert_chains(recording.stop().select(cpu=1, comm="workload"), minimum=200, user=SYSCALLS)
+    assert_chains(recording.stop().select(cpu=1, comm=PHASE), minimum=200, user=SYSCALLS)
     assert recording.summary["counters"]["cpu_gaps"] == 2
 
 
@@ -150,5 +152,19 @@ def test_the_hooks_cannot_be_silenced_and_do_not_stay(guest, record):
     assert_chains(recording.stop().select("run_spin"), minimum=1, user=[..., "run_spin", *MAIN])
     guest.run(f"while {hooked} | grep -q .; do sleep 0.1; done")
 
-    refusal = guest.run(f"echo 0 >{switch}; cctrace record true; echo 1 >{switch}").stderr
-    assert "ftrace_enabled" in refusal
+
+def test_recording_is_refused_while_ftrace_is_off(guest):
+    switch = "/proc/sys/kernel/ftrace_enabled"
+    guest.unload_module()
+    if guest.run(f"echo 0 >{switch}", check=False).status:
+        pytest.skip("this kernel's ftrace cannot be turned off")
+    guest.load_module()
+    assert "ftrace_enabled" in guest.run(f"cctrace record true; echo 1 >{switch}").stderr
+
+
+@pytest.mark.parametrize("call", ["mprotect", "mremap"])
+def test_a_hook_that_does_not_fire_is_noticed(guest, scratch, call):
+    line = f"UNSEEN={call} LD_PRELOAD={PROGRAMS}/libunseen.so cctrace record -- echo started"
+    result = guest.run(line, check=False)
+    assert (result.status, result.stdout) == (1, "")
+    assert f"does not see {call}()" in result.stderr and not list(scratch.iterdir())

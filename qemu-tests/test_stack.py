@@ -4,7 +4,7 @@
 import re
 
 import pytest
-from harness import MAIN, QUICK, SYSCALL, THREAD, libc, matches, waits
+from harness import MAIN, QUICK, SYSCALL, THREAD, cancellable, libc, matches, waits
 
 
 def stacks(guest, job, options=QUICK):
@@ -22,9 +22,9 @@ def test_sleepers_are_grouped_and_not_woken(guest):
     before = waits.switches(guest, job)
     (main, in_read), (workers, in_pause) = stacks(guest, job)
     assert main == f"1 thread, sleeping: {job.pid} (waits)"
-    assert matches(in_read, [*waits.PIPE_READ, *waits.IN_READ, "run_pool", *MAIN]), in_read
+    assert matches(in_read, [*waits.READING, *waits.IN_READ, "run_pool", *MAIN]), in_read
     assert re.fullmatch(r"20 threads, sleeping: (\d+ ){20}\(worker\)", workers)
-    paused = ["__schedule", ..., *SYSCALL, libc("pause"), "idle_worker", *THREAD]
+    paused = ["__schedule", ..., *SYSCALL, *cancellable("pause"), "idle_worker", *THREAD]
     assert matches(in_pause, paused), in_pause
     assert waits.switches(guest, job) == before
 
@@ -37,7 +37,7 @@ def test_a_deadlock_shows_its_lines(guest):
         )
 
 
-@pytest.mark.quick
+@pytest.mark.smoke
 def test_a_running_thread(guest):
     ((heading, names),) = stacks(guest, waits.start(guest, "spin"))
     assert heading.startswith("1 thread, running")

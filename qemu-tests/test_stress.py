@@ -7,7 +7,16 @@ import signal
 import time
 
 import pytest
-from harness import MARKS, QUICK, assert_balanced, assert_chains, describe, matches, workload_chain
+from harness import (
+    MARKS,
+    PHASE,
+    QUICK,
+    assert_balanced,
+    assert_chains,
+    describe,
+    matches,
+    workload_chain,
+)
 
 LEAK_CHECK = "kmemleak=on"
 pytestmark = [pytest.mark.stress, pytest.mark.own_guest(kernel_arguments=LEAK_CHECK)]
@@ -50,13 +59,15 @@ def stop(recording):
 
 
 def canaries(recording):
-    marks = ("--comm", "workload", "--event", "syscalls:sys_enter_getppid")
+    marks = ("--comm", PHASE, "--event", "syscalls:sys_enter_getppid")
     return recording.read_samples(*marks)
 
 
-def assert_right_or_named(samples, minimum):
+def assert_right_or_named(samples, minimum, whole):
     """Under a shortage a chain may stop early, but must say so, and be true as far as it goes."""
     assert len(samples) >= minimum
+    complete = [sample for sample in samples if sample.user_ending == "complete"]
+    assert_chains(complete, minimum=whole, user=SYSCALLS)
     for sample in samples:
         length = len(SYSCALLS) if sample.user_ending == "complete" else len(sample.user)
         assert matches(sample.user_names, SYSCALLS[:length]), describe([sample])
@@ -71,8 +82,9 @@ def test_every_tracepoint_with_the_timer_and_nmis(guest, record, test_module, sl
     load = "-F 20 --buffer-size 16M" if slow else "-F 100 --buffer-size 64M"
     recording = record.start(f"{QUICK} -e '*:*' -e cpu-clock,cycles {load} --wakers -a", PATIENCE)
     guest.run(CANARY, timeout=PATIENCE)
-    # With lockdep's events, an emulated client cannot keep up.
-    assert_right_or_named(canaries(stop(recording)), minimum=100 - recording.summary["lost"])
+    samples = canaries(stop(recording))
+    assert len(samples) + recording.summary["lost"] >= 100
+    assert_right_or_named(samples, minimum=100, whole=100)
     events = recording.read("report", "--by", "event", "--limit", "0")
     assert len(set(re.findall(r"  (\w+:\w+)$", events, re.MULTILINE))) > 50
     assert "cycles" in events
@@ -100,7 +112,7 @@ def test_memory_pressure(guest, record, swap):
         timeout=PATIENCE,
     )
     assert int(guest.run("awk '/^pswpout/ { print $2 }' /proc/vmstat").stdout) > 1000
-    assert_right_or_named(canaries(stop(recording)), minimum=500)
+    assert_right_or_named(canaries(stop(recording)), minimum=500, whole=500)
 
 
 def test_swap_files_that_come_and_go(guest, record, disk):
@@ -132,21 +144,37 @@ def test_the_client_is_stopped_and_killed_at_random(guest, record):
 
 
 def test_sessions_short_of_everything_while_a_cpu_comes_and_goes(guest, record, slow):
-    shortages = ["", "--buffer-size 4K", "--table-memory 20K", "--max-requests 1", "--no-wait"]
+    def after_a_canary(options):
+        recording = record.start(options, PATIENCE)
+        guest.run(CANARY, timeout=PATIENCE)
+        return recording
+
+    # Room for the canary's tables, which come first, and for no others.
+    room = stop(after_a_canary(f"{MARKS} -a")).summary["counters"]["table_bytes"]
+    few_tables = after_a_canary(f"{MARKS} -a --table-memory {room}")
     events = f"{EVENTS} -F 40" if slow else EVERYTHING
+    shortages = ["", "--buffer-size 4K", "--table-memory 20K", "--max-requests 1", "--no-wait"]
     recordings = [record.start(f"{events} {option}", PATIENCE) for option in shortages]
+    plain, small_ring, no_tables, one_request, no_wait = recordings
+
     stress_ng(guest, "--fork 1 --signal 1")
     guest.run(
         f"for n in {{1..10}}; do echo $((n % 2 == 0)) >{CPU_1}; taskset 1 {CANARY}; done",
         timeout=PATIENCE,
     )
-    for recording in recordings:
-        assert_right_or_named(canaries(stop(recording)), minimum=0)
-        assert recording.summary["counters"]["cpu_gaps"] >= 5
-    assert len(canaries(recordings[0])) + recordings[0].summary["lost"] >= 1000
-    assert recordings[1].summary["counters"]["lost_ring_full"] > 0
-    assert recordings[2].summary["user_endings"]["table memory full"] > 0
-    assert recordings[3].summary["user_endings"]["request pool empty"] > 0
+    for recording in (*recordings, few_tables):
+        assert stop(recording).summary["counters"]["cpu_gaps"] >= 5
+
+    assert_right_or_named(canaries(plain), minimum=500, whole=500)
+    assert len(canaries(plain)) + plain.summary["lost"] >= 1000
+    assert_right_or_named(canaries(small_ring), minimum=10, whole=10)
+    assert small_ring.summary["counters"]["lost_ring_full"] > 0
+    assert_chains(canaries(no_tables), minimum=500, user=["syscalls"], ending="table memory full")
+    assert_right_or_named(canaries(few_tables), minimum=1100, whole=1100)
+    assert few_tables.summary["user_endings"]["table memory full"] > 0
+    assert_right_or_named(canaries(one_request), minimum=500, whole=100)
+    assert one_request.summary["user_endings"]["request pool empty"] > 0
+    assert_right_or_named(canaries(no_wait), minimum=500, whole=300)
 
 
 def test_loading_and_unloading(guest, record):
@@ -191,7 +219,7 @@ def test_failing_allocations(guest, kernel, record):
     guest.run(f"{CANARY}; sleep 3", timeout=PATIENCE)
     fail(20)
     samples = canaries(stop(recording))
-    assert_right_or_named(samples, minimum=2100)
+    assert_right_or_named(samples, minimum=2100, whole=500)
     assert {"complete", "out of memory"} <= {sample.user_ending for sample in samples}
 
     attempts = []

@@ -3,8 +3,21 @@
 
 from vmlib import CHECKOUT, Guest, GuestError, Hardware
 
-from .chains import ANY, MAIN, SYSCALL, THREAD, assert_chains, describe, libc, matches
-from .recorder import CCTRACE, Recorder, Recording
+from .chains import (
+    ANY,
+    MAIN,
+    PIPE_READ,
+    PIPE_WRITE,
+    SYSCALL,
+    THREAD,
+    Perhaps,
+    assert_chains,
+    cancellable,
+    describe,
+    libc,
+    matches,
+)
+from .recorder import CCTRACE, PHASE, Recorder, Recording
 from .samples import Frame, Sample, parse_script
 from .scenes import MARKS, QUICK, assert_balanced, workload_chain
 
@@ -16,6 +29,9 @@ __all__ = [
     "CHECKOUT",
     "MAIN",
     "MARKS",
+    "PHASE",
+    "PIPE_READ",
+    "PIPE_WRITE",
     "PROGRAMS",
     "QUICK",
     "SYSCALL",
@@ -24,11 +40,13 @@ __all__ = [
     "Guest",
     "GuestError",
     "Hardware",
+    "Perhaps",
     "Recorder",
     "Recording",
     "Sample",
     "assert_balanced",
     "assert_chains",
+    "cancellable",
     "describe",
     "libc",
     "matches",

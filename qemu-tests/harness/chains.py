@@ -2,26 +2,53 @@
 """Assertions about whole chains.
 
 A pattern lists frames from the leaf to the root. Each item is a name, a regular
-expression for one whole name, or `...` for any number of frames.
+expression for one whole name, Perhaps(either), or `...` for any number of frames.
 """
 
 import itertools
 import re
 from collections import Counter
+from dataclasses import dataclass
 from types import EllipsisType
 from typing import Iterable, Sequence
 
 from .samples import Sample
 
-Pattern = Sequence[str | re.Pattern[str] | EllipsisType]
+Name = str | re.Pattern[str]
+
+
+@dataclass(frozen=True)
+class Perhaps:
+    name: Name
+
+
+Pattern = Sequence[Name | Perhaps | EllipsisType]
 
 ANY = re.compile(".*")
 # How glibc's and the kernel's chains end.
 MAIN: Pattern = ["main", "__libc_start_call_main", re.compile(r"__libc_start_main.*"), "_start"]
 THREAD: Pattern = ["start_thread", re.compile(r"_*(GI_+)?clone3?")]
 SYSCALL: Pattern = ["do_syscall_64", "entry_SYSCALL_64_after_hwframe"]
+PIPE_READ, PIPE_WRITE = (re.compile(f"(anon_)?pipe_{call}") for call in ("read", "write"))
 # What an interrupt's stub calls or jumps to. With frame pointers, an NMI there can hide the stub.
 AROUND_A_STUB = ("error_", "paranoid_", "restore_regs_", "exc_", "sysvec_", "common_interrupt")
+# Where the kernel cannot tell the caller of interrupted code.
+NO_UNWIND_DATA = re.compile(
+    r"""
+    # Entry and exit, while registers and stacks change hands
+    entry_(SYSCALL|SYSRET|SYSENTER)\w* | syscall_return_via_sysret | common_interrupt_return
+    | swapgs_restore_regs_and_return_to_usermode | restore_regs_and_return_to_kernel
+    | native_irq_return_iret | (error|paranoid)_(entry|return|exit) | asm_\w+ | irq_entries_start
+    | ret_from_fork_asm | sync_regs
+    # A context switch, while the stack is the next task's and `current` is not
+    | __switch_to(_asm)? | save_fpregs_to_fpstate | __(rd|wr)gsbase_inactive | native_load_tls
+    | __asan_(load|store)\d+
+    # Thunks against speculation, and other code that is written at run time
+    | (__pi_)?__x86_(indirect|return)_\w+ | (srso|retbleed|its)_\w+ | __SCT__\w+
+    | bpf_(prog|trampoline)_\w+ | ftrace_trampoline
+    """,
+    re.VERBOSE,
+)
 
 
 def libc(name: str) -> re.Pattern[str]:
@@ -29,7 +56,13 @@ def libc(name: str) -> re.Pattern[str]:
     return re.compile(rf"_*(GI_+)?(libc_)?{name}")
 
 
-def fits(name: str, item: str | re.Pattern[str]) -> bool:
+def cancellable(name: str) -> Pattern:
+    """A system call that is a cancellation point. From glibc 2.41 on, helpers make it."""
+    helpers = ["__syscall_cancel_arch", "__internal_syscall_cancel", "__syscall_cancel"]
+    return [*map(Perhaps, helpers), libc(name)]
+
+
+def fits(name: str, item: Name) -> bool:
     return name == item if isinstance(item, str) else bool(item.fullmatch(name))
 
 
@@ -40,7 +73,10 @@ def matches(names: Sequence[str], pattern: Pattern) -> bool:
         if isinstance(item, EllipsisType):
             consumed = set(range(min(consumed), len(names) + 1))
             continue
-        consumed = {at + 1 for at in consumed if at < len(names) and fits(names[at], item)}
+        name, skipped = (item.name, consumed) if isinstance(item, Perhaps) else (item, set())
+        consumed = skipped | {
+            at + 1 for at in consumed if at < len(names) and fits(names[at], name)
+        }
         if not consumed:
             return False
     return len(names) in consumed
@@ -68,15 +104,21 @@ def describe(samples: Iterable[Sample]) -> str:
 def is_interrupted(sample: Sample, at: int) -> bool:
     """Whether a kernel frame is the first of a timer sample or a probe, or follows entry code."""
     if at <= 0:
-        return ":" not in sample.event or sample.event.startswith("probe:")
+        return ":" not in sample.event or sample.event.startswith(("probe:", "kprobe:"))
     callee = sample.kernel[at - 1].symbol
     if sample.kernel[at].guessed and callee.startswith(AROUND_A_STUB):
         return is_interrupted(sample, at - 1)
     return callee.startswith(("asm_", "end_repeat_nmi"))
 
 
-def ends_interrupted(sample: Sample) -> bool:
-    return bool(sample.kernel) and is_interrupted(sample, len(sample.kernel) - 1)
+def ends_where_the_kernel_must(sample: Sample) -> bool:
+    """Whether all frames from the last interrupted one on are places of NO_UNWIND_DATA."""
+    starts = [at for at in range(len(sample.kernel)) if is_interrupted(sample, at)]
+    return (
+        sample.kernel_ending in ("no unwind data", "bad frame")
+        and bool(starts)
+        and all(NO_UNWIND_DATA.fullmatch(frame.symbol) for frame in sample.kernel[starts[-1] :])
+    )
 
 
 def has_needless_guess(sample: Sample) -> bool:
@@ -94,13 +136,14 @@ def assert_chains(
     user: Pattern = (...,),
     kernel: Pattern | None = None,
     ending: str = "complete",
+    kernel_ending: str = "complete",
     guessed: bool = False,
 ) -> None:
     """Asserts that there are `minimum` samples or more, and that every one has these chains.
 
     Inlined frames are left out. The user half must have `ending`, and no guessed frame unless
-    `guessed` allows it. The kernel half must be complete; but without a `kernel` pattern, an
-    interrupt may have landed where the kernel has no unwind data of its own.
+    `guessed` allows it. The kernel half must have `kernel_ending`; but without a `kernel`
+    pattern, an interrupt may have landed in a place of NO_UNWIND_DATA.
     """
     __tracebackhide__ = True
     assert minimum > 0, "an assertion about no samples says nothing"
@@ -113,7 +156,10 @@ def assert_chains(
         return (
             verdicts[names]
             and sample.user_ending == ending
-            and (sample.kernel_ending == "complete" or (not kernel and ends_interrupted(sample)))
+            and (
+                sample.kernel_ending == kernel_ending
+                or (not kernel and ends_where_the_kernel_must(sample))
+            )
             and (guessed or not any(frame.guessed for frame in sample.user))
             and not has_needless_guess(sample)
         )
@@ -122,7 +168,8 @@ def assert_chains(
         guesses = sum(any(frame.guessed for frame in sample.user) for sample in wrong)
         raise AssertionError(
             f"{len(wrong)} of {len(samples)} chains ({guesses} with guessed frames) are not\n"
-            f"        {render(kernel or [...])} | {render(user, ending)}\n{describe(wrong)}"
+            f"        {render(kernel or [...], kernel_ending)} | {render(user, ending)}\n"
+            + describe(wrong)
         )
     if len(samples) < minimum:
         raise AssertionError(f"{len(samples)} samples are fewer than {minimum}")

@@ -13,10 +13,13 @@ from typing import Any
 from vmlib import CHECKOUT, Guest, Job
 from vmlib.agent import TIMEOUT
 
+from .chains import Name, fits
 from .samples import Sample, parse_script
 
 CCTRACE = CHECKOUT / "build/cctrace"
 READY = "ecording"
+# A thread's name between begin_phase() and end_phase() of programs/scene.h.
+PHASE = "phase"
 
 
 class Recording:
@@ -57,6 +60,10 @@ class Recording:
     def samples(self) -> list[Sample]:
         return self.read_samples()
 
+    @property
+    def in_phase(self) -> list[Sample]:
+        return self.select(comm=PHASE)
+
     def read_samples(self, *filters: str) -> list[Sample]:
         """For a recording that is too large to parse whole."""
         return parse_script(self.read("script", *filters))
@@ -65,13 +72,13 @@ class Recording:
     def summary(self) -> Any:
         return json.loads(self.read("report", "--json"))["summary"]
 
-    def select(self, through: str | None = None, **wanted: object) -> list[Sample]:
+    def select(self, through: Name | None = None, **wanted: object) -> list[Sample]:
         """The samples with these attributes (`comm="xz"`), and a frame named `through`."""
         return [
             sample
             for sample in self.samples
             if all(getattr(sample, name) == value for name, value in wanted.items())
-            and (not through or any(f.symbol == through for f in sample.kernel + sample.user))
+            and (not through or any(fits(f.symbol, through) for f in sample.kernel + sample.user))
         ]
 
 

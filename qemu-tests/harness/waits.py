@@ -5,14 +5,14 @@ import re
 
 from vmlib import CHECKOUT, Guest, Job
 
-from .chains import MAIN, SYSCALL, THREAD, Pattern, libc
+from .chains import MAIN, PIPE_READ, SYSCALL, THREAD, Pattern, cancellable, libc
 
 SOURCE = CHECKOUT / "qemu-tests/programs/waits.c"
 
-IN_READ: Pattern = [libc("read"), "await_input", "run_read"]
-PIPE_READ: Pattern = ["__schedule", "schedule", "pipe_read", "vfs_read", "ksys_read", ..., *SYSCALL]
+IN_READ: Pattern = [*cancellable("read"), "await_input", "run_read"]
+READING: Pattern = ["__schedule", "schedule", PIPE_READ, "vfs_read", "ksys_read", ..., *SYSCALL]
 IN_LOCK: Pattern = [libc("lll_lock_wait"), libc("pthread_mutex_lock")]
-SWAPPED: Pattern = [libc("pause"), *["descend"] * 300, "deep_sleeper", *THREAD]
+SWAPPED: Pattern = [*cancellable("pause"), *["descend"] * 300, "deep_sleeper", *THREAD]
 SPINNING: Pattern = ["spin_forever", "run_spin", *MAIN]
 
 

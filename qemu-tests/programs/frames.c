@@ -113,19 +113,35 @@ static FRAME void run_plt(void)
 {
 	long end = now(CLOCK_THREAD_CPUTIME_ID) + count * MILLISECOND;
 
+	begin_phase();
 	while (now(CLOCK_THREAD_CPUTIME_ID) < end)
 		for (int i = 0; i < 10000; i++)
 			pthread_testcancel();
+	end_phase();
 }
 
 static FRAME void run_vdso(void)
 {
 	long end = now(CLOCK_MONOTONIC) + count * MILLISECOND;
 
+	begin_phase();
 	while (now(CLOCK_MONOTONIC) < end)
 		;
+	end_phase();
+}
+
+/* From Linux 6.18 a uprobe on this long nop becomes a call into a trampoline of the kernel's. */
+void patchable(void);
+__asm__(".text; .balign 32; .type patchable, @function; patchable: .cfi_startproc;"
+	".byte 0x66, 0x2e, 0x0f, 0x1f, 0x84, 0, 0, 0, 0, 0; ret; .cfi_endproc;"
+	".size patchable, .-patchable");
+
+static FRAME void run_patchable(void)
+{
+	for (long i = 0; i < count; i++)
+		patchable();
 }
 
 MODES({ "deep", run_deep }, { "loop", run_loop }, { "negative", run_negative },
       { "no-data", run_no_data }, { "noreturn", run_noreturn }, { "plt", run_plt },
-      { "sizes", run_sizes }, { "vdso", run_vdso })
+      { "patchable", run_patchable }, { "sizes", run_sizes }, { "vdso", run_vdso })

@@ -65,6 +65,7 @@ static FRAME void run_exec(void)
 
 static FRAME void run_exit(void)
 {
+	begin_phase();
 	system_call(SYS_exit_group, 0, 0, 0);
 }
 

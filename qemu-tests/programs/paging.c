@@ -30,9 +30,14 @@ static FRAME void descend(int depth, char *stack)
 	room[1] = room[0];
 }
 
+/* Ends the chain of frame pointers, which start_thread() does only in some releases of glibc. */
 static FRAME void *diver(void *stack)
 {
+	void *volatile *link = __builtin_frame_address(0), *callers = *link;
+
+	*link = NULL;
 	descend(DEPTH, stack);
+	*link = callers;
 	return NULL;
 }
 
@@ -168,10 +173,12 @@ static FRAME void hand_to_nobody(char *stack)
 	if (fd < 0 || ioctl(fd, UFFDIO_API, &api) || ioctl(fd, UFFDIO_REGISTER, &range) ||
 	    madvise(stack + OUTER_START, OUTER_BYTES, MADV_DONTNEED))
 		err(1, "userfaultfd");
+	begin_phase();
 	for (long i = 0; i < count; i++) {
 		mark();
 		usleep(1000);
 	}
+	end_phase();
 	_exit(0);
 }
 

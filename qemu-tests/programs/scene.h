@@ -12,6 +12,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
@@ -39,6 +40,23 @@ INLINE long system_call(long number, long a, long b, long c)
 INLINE void mark(void)
 {
 	system_call(SYS_getppid, 0, 0, 0);
+}
+
+/*
+ * A test picks its samples by the thread's name, which is "phase" between these
+ * two. That leaves out the program's set-up, wherever a sample may fall in it.
+ */
+static __attribute__((unused)) char name_outside_phase[16];
+
+INLINE void begin_phase(void)
+{
+	system_call(SYS_prctl, PR_GET_NAME, (long)name_outside_phase, 0);
+	system_call(SYS_prctl, PR_SET_NAME, (long)"phase", 0);
+}
+
+INLINE void end_phase(void)
+{
+	system_call(SYS_prctl, PR_SET_NAME, (long)name_outside_phase, 0);
 }
 
 INLINE void say(const char *text)

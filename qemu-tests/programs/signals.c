@@ -106,9 +106,11 @@ static FRAME void run_storm(void)
 	long end = now(CLOCK_THREAD_CPUTIME_ID) + count * MILLISECOND;
 
 	handle(SIGILL, skip_trap, 0);
+	begin_phase();
 	while (now(CLOCK_THREAD_CPUTIME_ID) < end)
 		for (int i = 0; i < 100; i++)
 			traps_at_once();
+	end_phase();
 }
 
 MODES({ "above", run_above }, { "below", run_below }, { "first", run_first },

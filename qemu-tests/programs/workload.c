@@ -12,8 +12,10 @@ static FRAME void syscalls(void)
 	/* With nothing on its stack, a leaf gets no frame pointer even on request. */
 	volatile long total = count;
 
+	begin_phase();
 	for (long i = 0; i < total; i++)
 		mark();
+	end_phase();
 }
 
 /* For the timer: no event, but some 50,000 instructions for each. */
@@ -29,8 +31,10 @@ static FRAME void faults(void)
 				     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
 	madvise((void *)memory, count * PAGE, MADV_NOHUGEPAGE);
+	begin_phase();
 	for (long i = 0; i < count; i++)
 		memory[i * PAGE] = 1;
+	end_phase();
 }
 
 /* With so many descriptors, poll() allocates pages for its wait queue entries. */
