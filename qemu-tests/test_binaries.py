@@ -16,7 +16,7 @@ def on_host(line, folder):
     subprocess.run(["bash", "-ec", line], cwd=folder, check=True)
 
 
-@pytest.mark.smoke
+@pytest.mark.quick
 def test_each_way_to_build_and_link(random_layouts, record):
     builds = "static static-pie no-pie no-header debug-frame bfd gold lld mold".split()
     recording = record(f"{MARKS} -- sh -ec '{'; '.join('plain-' + name for name in builds)}'")

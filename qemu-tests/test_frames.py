@@ -82,7 +82,7 @@ def test_the_vdso(random_layouts, record):
     assert_chains(samples, minimum=100, user=chain)
 
 
-@pytest.mark.smoke
+@pytest.mark.quick
 @pytest.mark.parametrize("stack", ["nested", "above", "below"])
 def test_nested_signal_handlers(record, stack):
     handlers = ["inner_handler", TRAMPOLINE, "outer_handler", TRAMPOLINE]

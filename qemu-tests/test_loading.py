@@ -39,7 +39,6 @@ def test_walks_are_deferred_without_the_kernels_function(without_task_work_add, 
     assert recording.summary["counters"]["deferrals"] >= 20
 
 
-@pytest.mark.smoke
 @pytest.mark.kernels("newest")
 def test_the_newest_kernel_comes_with_its_perf(guest, kernel):
     assert kernel.release.startswith(guest.run("perf version").stdout.split()[2])

@@ -59,7 +59,7 @@ def test_a_thread_blocked_throughout_gets_the_whole_recording(guest, record):
     assert int(line.split()[-1]) == pytest.approx(wait.period / 1000, abs=1)
 
 
-@pytest.mark.smoke
+@pytest.mark.quick
 def test_stopping_and_unloading_leave_a_sleeper_alone(guest, record):
     recording = record.start(f"{OFF_CPU} --no-wait -a")
     job = waits.start(guest, "epoll")

@@ -38,6 +38,7 @@ def dkms_build(packages, kernel, scratch):
         *("--dkmstree", scratch / "dkms", "--sourcetree", scratch / "unpacked/usr/src"),
         *("--kernelsourcedir", kernel.kdir.resolve()),
         MAKEFLAGS="",
+        DEBIAN_KERNEL_USE_CCACHE="1",
     )
     return scratch / "dkms/cctrace" / VERSION / "guest"
 

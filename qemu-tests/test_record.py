@@ -208,7 +208,8 @@ def test_under_sudo_the_file_and_the_command_are_the_users(guest, option, user):
 
 
 def test_many_files_need_few_descriptors(guest, scratch):
-    guest.run(f"mkdir /tmp/many; for n in {{1..80}}; do cp {PROGRAMS}/waits /tmp/many/$n; done")
+    copy = f"tee {{1..80}} <{PROGRAMS}/waits >/dev/null; chmod +x *"
+    guest.run(f"set -e; mkdir /tmp/many; cd /tmp/many; {copy}")
     each = "sh -c 'for program in /tmp/many/*; do echo | $program read; done'"
     job = guest.start(f"ulimit -n 64; cctrace record {READS} -- {each}; rm -r /tmp/many")
     job.wait()
