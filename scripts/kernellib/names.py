@@ -119,8 +119,8 @@ def provide(name: str) -> Path:
         if not os.path.isdir(name):
             raise KernelError(f"'{name}' is neither a kernel's name nor a folder; see --help")
         return provide_tree(Path(name).resolve())
-    if entry := remembered(name):
-        return entry
+    if known := remembered(name):
+        return known
 
     found = offer(name, fresh=True)
     if not found:
