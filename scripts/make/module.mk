@@ -26,7 +26,10 @@ modules-for/%: FORCE
 
 # Debian's headers are configured for GCC.
 CLANG ?= clang-19
-WITH_CLANG = CC=$(CLANG) CONFIG_CC_IS_CLANG=y CONFIG_CC_IS_GCC=
+WITH_CLANG = CC=$(CLANG) CONFIG_CC_IS_CLANG=y CONFIG_CC_IS_GCC= CONFIG_GCC_VERSION=0 \
+	CONFIG_FTRACE_MCOUNT_USE_CC= CONFIG_FTRACE_MCOUNT_USE_OBJTOOL=y \
+	CONFIG_CC_IMPLICIT_FALLTHROUGH=-Wimplicit-fallthrough CONFIG_CC_NO_STRINGOP_OVERFLOW= \
+	KCPPFLAGS='-include $(CURDIR)/scripts/clang-config.h'
 
 .PHONY: check-builds module-with-clang
 check-builds:
