@@ -42,7 +42,10 @@ NO_UNWIND_DATA = re.compile(
     | ret_from_fork_asm | sync_regs
     # A context switch, while the stack is the next task's and `current` is not
     | __switch_to(_asm)? | save_fpregs_to_fpstate | __(rd|wr)gsbase_inactive | native_load_tls
-    | __asan_(load|store)\d+
+    | native_load_gs_index | __loadsegment_fs | nop_func | _paravirt_nop
+    # and what a debug kernel calls there
+    | __asan_(load|store)\w+ | __kasan_check_read | kasan_check_range
+    | debug_smp_processor_id | check_preemption_disabled
     # Thunks against speculation, and other code that is written at run time
     | (__pi_)?__x86_(indirect|return)_\w+ | (srso|retbleed|its)_\w+ | __SCT__\w+
     | bpf_(prog|trampoline)_\w+ | ftrace_trampoline
