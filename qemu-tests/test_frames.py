@@ -61,13 +61,13 @@ def test_wrong_unwind_data(record, mode, function):
 
 
 def test_a_plt_stub(record):
-    samples = record(f"{QUICK} -- frames plt 1500").select(through="pthread_testcancel@plt")
+    samples = record.until(1500, f"{QUICK} -- frames plt").select(through="pthread_testcancel@plt")
     chain = ["pthread_testcancel@plt", "run_plt", *MAIN]
     assert_chains(samples, minimum=10, user=chain)
 
 
 def test_the_lazy_binding_resolver(record):
-    recording = record(f"{QUICK} -- env LD_BIND_NOT=1 frames plt 1500")
+    recording = record.until(1500, f"{QUICK} -- env LD_BIND_NOT=1 frames plt")
     resolver = re.compile("_dl_runtime_resolve_.*")
     assert_chains(recording.in_phase, minimum=300, user=[..., "run_plt", *MAIN])
     binding = [s for s in recording.in_phase if matches(s.user_names, [..., resolver, ...])]
@@ -75,7 +75,7 @@ def test_the_lazy_binding_resolver(record):
 
 
 def test_the_vdso(random_layouts, record):
-    recording = record(f"{QUICK} -- frames vdso 1500")
+    recording = record.until(1500, f"{QUICK} -- frames vdso")
     samples = [s for s in recording.in_phase if s.user and s.user[0].file == "[vdso]"]
     callers = [libc("clock_gettime"), "run_vdso", *MAIN]
     chain = [..., "__vdso_clock_gettime", *callers]
@@ -97,15 +97,13 @@ def test_a_signal_on_the_first_instruction(record):
 
 def test_samples_during_delivery_and_sigreturn(record):
     """The kernel rewrites the registers one by one. No mixture of old and new may be walked."""
-    during = record(f"{QUICK} -F 3000 -- signals storm 2000").in_phase
+    during = record.until(3000, f"{QUICK} -F 3000 -- signals storm").in_phase
     trapped = ["traps_at_once", "run_storm", *MAIN]
     true_chains = [
         ["skip_trap", TRAMPOLINE, *trapped],
         [TRAMPOLINE, *trapped],
         trapped,
         trapped[1:],
-        [..., libc("clock_gettime"), *trapped[1:]],
-        ["clock_gettime@plt", *trapped[1:]],
     ]
     whole = [sample for sample in during if sample.user_ending == "complete"]
     wrong = [s for s in whole if not any(matches(s.user_names, chain) for chain in true_chains)]

@@ -101,6 +101,14 @@ class Recorder:
         recording.job.wait_for(READY, timeout)
         return recording
 
+    def until(self, samples: int, arguments: str) -> Recording:
+        """Records so many samples of a program that ends on input; see has_input() in scene.h."""
+        recording = self.start(arguments)
+        recorded = "$(cctrace status | awk '$1 == \"recorded\" { n = $2 } END { print n + 0 }')"
+        self._guest.run(f"until [ {recorded} -ge {samples} ]; do sleep 0.5; done")
+        recording.job.write(b"x")
+        return recording.wait()
+
     def launch(self, arguments: str) -> Recording:
         """Returns at once."""
         path = next(self._paths)

@@ -108,13 +108,11 @@ CALLER(run_no_data, no_data)
 CALLER(run_negative, negative_offset)
 CALLER(run_loop, returns_to_itself)
 
-/* For the timer: COUNT milliseconds of calls through the PLT. */
+/* For the timer: calls through the PLT. */
 static FRAME void run_plt(void)
 {
-	long end = now(CLOCK_THREAD_CPUTIME_ID) + count * MILLISECOND;
-
 	begin_phase();
-	while (now(CLOCK_THREAD_CPUTIME_ID) < end)
+	while (!has_input())
 		for (int i = 0; i < 10000; i++)
 			pthread_testcancel();
 	end_phase();
@@ -122,11 +120,10 @@ static FRAME void run_plt(void)
 
 static FRAME void run_vdso(void)
 {
-	long end = now(CLOCK_MONOTONIC) + count * MILLISECOND;
-
 	begin_phase();
-	while (now(CLOCK_MONOTONIC) < end)
-		;
+	while (!has_input())
+		for (int i = 0; i < 10000; i++)
+			now(CLOCK_MONOTONIC);
 	end_phase();
 }
 

@@ -7,6 +7,7 @@
 #define _GNU_SOURCE
 #endif
 #include <err.h>
+#include <poll.h>
 #include <pthread.h>
 #include <sched.h>
 #include <stdio.h>
@@ -57,6 +58,14 @@ INLINE void begin_phase(void)
 INLINE void end_phase(void)
 {
 	system_call(SYS_prctl, PR_SET_NAME, (long)name_outside_phase, 0);
+}
+
+/* How many samples a time brings depends on the host, so the test says when there are enough. */
+INLINE int has_input(void)
+{
+	struct pollfd input = { STDIN_FILENO, POLLIN, 0 };
+
+	return system_call(SYS_poll, (long)&input, 1, 0) > 0;
 }
 
 INLINE void say(const char *text)

@@ -100,14 +100,12 @@ static FRAME void run_first(void)
 		traps_at_once();
 }
 
-/* For the timer: COUNT milliseconds of nothing but delivering signals and returning. */
+/* For the timer: nothing but delivering signals and returning. */
 static FRAME void run_storm(void)
 {
-	long end = now(CLOCK_THREAD_CPUTIME_ID) + count * MILLISECOND;
-
 	handle(SIGILL, skip_trap, 0);
 	begin_phase();
-	while (now(CLOCK_THREAD_CPUTIME_ID) < end)
+	while (!has_input())
 		for (int i = 0; i < 100; i++)
 			traps_at_once();
 	end_phase();
