@@ -53,6 +53,7 @@ def test_the_packages_install_record_and_go(packages, dkms_build, guest, kernel,
         f"""set -e
         mkdir -p /lib/modules && mount -t tmpfs tmpfs /lib/modules
         mkdir -p /lib/modules/{kernel.release} /tmp/dpkg/updates
+        touch /lib/modules/{kernel.release}/modules.dep
         {DPKG} -i {packages[0]} {packages[1]}
         cp -r {dkms_build} /var/lib/dkms/cctrace/{VERSION}/{kernel.release}
         dkms install cctrace/{VERSION} -k {kernel.release} --kernelsourcedir {kernel.kdir}
