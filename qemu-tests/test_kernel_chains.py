@@ -78,7 +78,9 @@ def test_page_allocations_under_poll(kernel, record):
 def test_a_page_fault(record):
     recording = record(f"{QUICK} --check-unwinder -e kmem:mm_page_alloc -- workload faults 200")
     kernel = [ALLOCATOR, ..., "handle_mm_fault", ..., "exc_page_fault", "asm_exc_page_fault"]
+    # Faults in user mode: the call that ends the phase can take one too, to migrate a page.
     samples = recording.select(comm=PHASE, through="handle_mm_fault")
+    samples = [sample for sample in samples if SYSCALL[0] not in sample.kernel_names]
     assert_chains(samples, minimum=200, kernel=kernel, user=workload_chain("faults"))
     assert_checked(recording, 200)
 
