@@ -63,7 +63,11 @@ static struct cct_frame_state frame_state(struct cct_step_cache *cache,
 
 	state = cct_frame_state_at(code->ip, code->probed);
 	if (cct_in_kernel_image(code->ip))
-		*step = (struct cct_step) { code->ip, .sp_offset = state.offset, .base = state.kind };
+		*step = (struct cct_step) {
+			.address = code->ip,
+			.sp_offset = state.offset,
+			.base = state.kind,
+		};
 	return state;
 }
 

@@ -14,5 +14,7 @@ int mprotect(void *address, size_t size, int protection)
 
 void *mremap(void *old, size_t old_size, size_t size, int flags, void *new)
 {
-	return is_unseen("mremap") ? new : (void *)syscall(SYS_mremap, old, old_size, size, flags, new);
+	if (is_unseen("mremap"))
+		return new;
+	return (void *)syscall(SYS_mremap, old, old_size, size, flags, new);
 }
