@@ -9,7 +9,8 @@ SUITES ?= unit cli guest
 
 # Those of the names that this host can fetch. Only a make that starts after scripts/deps may ask.
 available = $(shell scripts/kernel --available $1)
-MAIN_KERNEL = $(firstword $(call available,6.12 distro))
+# With neither, fetching `default` fails and says why, where an empty list would pass.
+MAIN_KERNEL = $(firstword $(call available,6.12 distro) default)
 OTHER_KERNELS = $(call available,newest 6.1 rt)
 # The caller's choice, or else $1.
 kernels_or = $(if $(filter undefined,$(origin KERNELS)),$1,$(KERNELS))
