@@ -40,11 +40,13 @@ ifneq ($(filter lint-all lint-tidy,$(MAKECMDGOALS)),)
 lint-tidy: $(LINT_TIDY:%.cpp=build/tidy/%.ok)
 endif
 
-# The object file stands for the source and every header that it includes.
+# The object file stands for the source and every header that it includes. Deprecations are left
+# to the compiler: clang finds one inside the std::stable_sort of GCC 12's library.
 .PRECIOUS: build/obj/%.o
 build/tidy/%.ok: build/obj/%.o .clang-tidy
 	$(call step,TIDY)
-	$(Q)$(CLANG_TIDY) --quiet $*.cpp -- $(CXX_FLAGS) -fno-caret-diagnostics
+	$(Q)$(CLANG_TIDY) --quiet $*.cpp -- $(CXX_FLAGS) -fno-caret-diagnostics \
+		-Wno-deprecated-declarations
 	@touch $@
 
 format:
