@@ -33,7 +33,8 @@ def run(request, tmp_path):
     def run():
         (tmp_path / "build/ran").write_text("")
         options = ["--suites=cli", "--cli-tests=test_some.py", "--resume=build/progress"]
-        command = [sys.executable, RUNNER, *options]
+        # A shell's background job, as this may be, ignores SIGINT.
+        command = ["env", "--default-signal=INT", sys.executable, RUNNER, *options]
         result = subprocess.run(
             command, cwd=tmp_path, capture_output=True, text=True, start_new_session=True
         )
