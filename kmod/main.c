@@ -5,18 +5,17 @@
 #include "compat/symbols.h"
 #include "compat/task_work.h"
 #include "control/control.h"
-#include "sample/own_work.h"
+#include "core/own_work.h"
+#include "sample/names.h"
 #include "session.h"
-#include "unwind/kernel_walk.h"
 
 static int __init cctrace_init(void)
 {
 	int err;
 
-	err = cct_symbols_init() ?: cct_task_work_check() ?: cct_hooks_init();
+	err = cct_symbols_init() ?: cct_port_init() ?: cct_task_work_check() ?: cct_hooks_init();
 	if (err)
 		return err;
-	cct_kernel_walk_init();
 
 	err = cct_own_work_init();
 	if (err)
@@ -24,12 +23,12 @@ static int __init cctrace_init(void)
 	err = cct_names_init();
 	if (err)
 		goto exit_own_work;
-	err = cct_counters_init();
+	err = cct_perf_events_init();
 	if (err)
 		goto exit_names;
 	err = cct_sessions_init();
 	if (err)
-		goto exit_counters;
+		goto exit_perf_events;
 	err = cct_netlink_init();
 	if (err)
 		goto exit_sessions;
@@ -42,8 +41,8 @@ exit_netlink:
 	cct_netlink_exit();
 exit_sessions:
 	cct_sessions_exit();
-exit_counters:
-	cct_counters_exit();
+exit_perf_events:
+	cct_perf_events_exit();
 exit_names:
 	cct_names_exit();
 exit_own_work:
@@ -59,7 +58,7 @@ static void __exit cctrace_exit(void)
 	cct_sessions_exit();
 	/* A task may still be in the last instructions of its task-work. */
 	synchronize_rcu_tasks();
-	cct_counters_exit();
+	cct_perf_events_exit();
 	cct_names_exit();
 	cct_own_work_exit();
 }

@@ -9,7 +9,7 @@
 #include <linux/sizes.h>
 #include <linux/slab.h>
 
-#include "arch.h"
+#include "arch/port.h"
 #include "code/files.h"
 #include "compat/fs.h"
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
  * The files that traced code comes from. A frame names one by its id, and the
- * client gets it from here, so it never looks a file up by name. An entry
+ * client gets it from here, wherever it has been moved or mounted. An entry
  * lives, unchanged but for its pieces, until the session is closed.
  */
 #ifndef CCTRACE_CODE_FILES_H

@@ -5,7 +5,7 @@
 #include <linux/pagemap.h>
 #include <linux/sched/signal.h>
 
-#include "session.h"
+#include "code/map.h"
 
 /* The first range that ends above @address, or NULL. */
 static const struct cct_range *range_from(const struct cct_map *map, u64 address)
@@ -114,7 +114,7 @@ static bool is_program_text(struct vm_area_struct *vma)
 	       !is_plain_memory(file);
 }
 
-static int describe_range(struct cct_session *session, struct task_struct *task,
+static int describe_range(struct cct_maps *maps, struct task_struct *task,
 			  struct vm_area_struct *vma, struct cct_range *range)
 {
 	u64 offset = (u64)vma->vm_pgoff << PAGE_SHIFT;
@@ -125,12 +125,12 @@ static int describe_range(struct cct_session *session, struct task_struct *task,
 		return 0;
 
 	if (is_special(vma, "[vdso]")) {
-		file = cct_file_by_id(&session->files, CCTRACE_VDSO_ID);
+		file = cct_file_by_id(maps->files, CCTRACE_VDSO_ID);
 		offset = 0;
 	} else if (is_program_text(vma)) {
-		file = cct_file_for_mapping(&session->files, vma->vm_file);
+		file = cct_file_for_mapping(maps->files, vma->vm_file);
 	} else {
-		file = cct_file_for_jit(&session->files, task, vma->vm_mm, vma->vm_start);
+		file = cct_file_for_jit(maps->files, task, vma->vm_mm, vma->vm_start);
 		offset = vma->vm_start & CCTRACE_FRAME_OFFSET;
 		/* What would overflow a frame's offset counts as unmapped. */
 		range->end = min(range->end, range->start | CCTRACE_FRAME_OFFSET);
@@ -143,7 +143,7 @@ static int describe_range(struct cct_session *session, struct task_struct *task,
 	return 0;
 }
 
-static struct cct_map *build(struct cct_session *session, struct task_struct *task,
+static struct cct_map *build(struct cct_maps *maps, struct task_struct *task,
 			     struct mm_struct *mm)
 {
 	struct vm_area_struct *vma;
@@ -167,7 +167,7 @@ static struct cct_map *build(struct cct_session *session, struct task_struct *ta
 	for_each_vma(filling, vma) {
 		if (!(vma->vm_flags & VM_EXEC) || map->nr_ranges == room)
 			continue;
-		err = describe_range(session, task, vma, &map->ranges[map->nr_ranges++]);
+		err = describe_range(maps, task, vma, &map->ranges[map->nr_ranges++]);
 		if (err) {
 			kvfree(map);
 			return ERR_PTR(err);
@@ -205,7 +205,7 @@ static void publish(struct cct_maps *maps, struct cct_map *map, struct mm_struct
 
 /**
  * cct_map_get() - get a fresh map, building one if need be
- * @session: the session
+ * @maps: the session's maps
  * @task: a task that uses @mm
  * @mm: an address space that the caller keeps in use
  *
@@ -213,14 +213,13 @@ static void publish(struct cct_maps *maps, struct cct_map *map, struct mm_struct
  * Return: a reference; or -ENOMEM, -EAGAIN if the mmap lock was not to be had,
  * or -EBUSY if the session has no room for another file.
  */
-struct cct_map *cct_map_get(struct cct_session *session, struct task_struct *task,
-			    struct mm_struct *mm)
+struct cct_map *cct_map_get(struct cct_maps *maps, struct task_struct *task, struct mm_struct *mm)
 {
 	struct cct_map *map;
 	bool fresh;
 
 	rcu_read_lock();
-	map = cct_map_of(&session->maps, mm);
+	map = cct_map_of(maps, mm);
 	fresh = cct_map_is_fresh(map, mm) && cct_map_tryget(map);
 	rcu_read_unlock();
 	if (fresh)
@@ -228,9 +227,9 @@ struct cct_map *cct_map_get(struct cct_session *session, struct task_struct *tas
 
 	if (!cct_lock_mm(mm))
 		return ERR_PTR(-EAGAIN);
-	map = build(session, task, mm);
+	map = build(maps, task, mm);
 	if (!IS_ERR(map))
-		publish(&session->maps, map, mm);
+		publish(maps, map, mm);
 	mmap_read_unlock(mm);
 	return map;
 }
@@ -304,8 +303,9 @@ void cct_map_forget(struct cct_maps *maps, const struct mm_struct *mm)
 	cct_map_put(map);
 }
 
-int cct_maps_alloc(struct cct_maps *maps)
+int cct_maps_alloc(struct cct_maps *maps, struct cct_files *files)
 {
+	maps->files = files;
 	raw_spin_lock_init(&maps->lock);
 	maps->buckets = kvcalloc(CCT_MAP_BUCKETS, sizeof(*maps->buckets), GFP_KERNEL);
 	return maps->buckets ? 0 : -ENOMEM;

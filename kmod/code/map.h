@@ -11,12 +11,11 @@
 #include <linux/refcount.h>
 #include <linux/spinlock.h>
 
-#include "arch.h"
+#include "arch/port.h"
+#include "code/files.h"
+#include "unwind/walk.h"
 
 #define CCT_MAP_BUCKETS	4096
-
-struct cct_file;
-struct cct_session;
 
 /* @frame is that of @start. Without a @file, this is a page of uprobes. */
 struct cct_range {
@@ -30,7 +29,7 @@ struct cct_range {
  * struct cct_map - the code of one address space
  * @node: in the session's hash table
  * @mm_id: the address space; the map holds no reference to it
- * @exec_vm: its count of executable pages, which betrays munmap() without a hook
+ * @exec_vm: its count of executable pages, which shows an munmap() without a hook
  * @dirty: its code has changed since the snapshot
  * @tag: for the rule cache; another map has the same only with the same ranges
  * @users: one for the hash table, and one for each walk that sleeps
@@ -51,13 +50,14 @@ struct cct_map {
 };
 
 struct cct_maps {
+	struct cct_files *files;
 	struct hlist_head *buckets;
 	/* Serializes changes to the buckets, and guards @last_tag. */
 	raw_spinlock_t lock;
 	u64 last_tag;
 };
 
-int cct_maps_alloc(struct cct_maps *maps);
+int cct_maps_alloc(struct cct_maps *maps, struct cct_files *files);
 void cct_maps_free(struct cct_maps *maps);
 
 /* The map of @mm, perhaps stale, or NULL. Preemption is off, or RCU is held. */
@@ -83,8 +83,7 @@ static inline bool cct_map_tryget(struct cct_map *map)
 	return refcount_inc_not_zero(&map->users);
 }
 
-struct cct_map *cct_map_get(struct cct_session *session, struct task_struct *task,
-			    struct mm_struct *mm);
+struct cct_map *cct_map_get(struct cct_maps *maps, struct task_struct *task, struct mm_struct *mm);
 void cct_map_put(struct cct_map *map);
 
 bool cct_map_note_change(struct cct_maps *maps, const struct vm_area_struct *vma);

@@ -9,12 +9,8 @@
 #error "cctrace needs Linux 6.1 or later"
 #endif
 
-#if !defined(CONFIG_X86_64) || !defined(CONFIG_SMP)
-#error "cctrace needs an x86-64 kernel with CONFIG_SMP"
-#endif
-
-#if !defined(CONFIG_UNWINDER_ORC) && !defined(CONFIG_UNWINDER_FRAME_POINTER)
-#error "cctrace needs CONFIG_UNWINDER_ORC or CONFIG_UNWINDER_FRAME_POINTER"
+#ifndef CONFIG_SMP
+#error "cctrace needs CONFIG_SMP"
 #endif
 
 #if !defined(CONFIG_PERF_EVENTS) || !defined(CONFIG_EVENT_TRACING)

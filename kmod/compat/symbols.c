@@ -1,35 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/*
- * Unexported functions are reached through static calls. With IBT their ENDBR
- * instructions are sealed, so a call through a pointer would trap.
- */
 #include <linux/kallsyms.h>
 #include <linux/kprobes.h>
 #include <linux/module.h>
-#include <linux/static_call.h>
 
 #include "compat/symbols.h"
 
-DEFINE_STATIC_CALL_RET0(cct_kallsyms_lookup_name, kallsyms_lookup_name);
-DEFINE_STATIC_CALL_RET0(cct_kallsyms_lookup_size_offset, kallsyms_lookup_size_offset);
-DEFINE_STATIC_CALL_RET0(cct_task_call_func, task_call_func);
-DEFINE_STATIC_CALL_RET0(cct_get_stack_info, get_stack_info);
-DEFINE_STATIC_CALL_RET0(cct_is_module_text_address, is_module_text_address);
-DEFINE_STATIC_CALL_RET0(cct_insn_decode, insn_decode);
-DEFINE_STATIC_CALL_RET0(cct_get_kprobe, get_kprobe);
-
-#define bind_to(function, address) \
-	static_call_update(cct_##function, (typeof(&function))(address))
-
-/* Whether the function was found. If not, calls to it return 0. */
-#define bind(function, find)					\
-	({							\
-		unsigned long address = find(#function);	\
-								\
-		if (address)					\
-			bind_to(function, address);		\
-		address != 0;					\
-	})
+CCT_UNEXPORTED(kallsyms_lookup_name);
+CCT_UNEXPORTED(kallsyms_lookup_size_offset);
+CCT_UNEXPORTED(task_call_func);
 
 unsigned long __init cct_find_symbol(const char *name)
 {
@@ -64,28 +42,6 @@ int cct_hold_task(struct task_struct *task, task_call_f func, void *arg)
 	return static_call(cct_task_call_func)(task, func, arg);
 }
 
-int cct_find_stack(unsigned long *address, struct task_struct *task, struct stack_info *info)
-{
-	return static_call(cct_get_stack_info)(address, task, info, NULL);
-}
-
-bool cct_is_module_text(unsigned long address)
-{
-	return static_call(cct_is_module_text_address)(address);
-}
-
-struct kprobe *cct_kprobe_at(unsigned long address)
-{
-	return static_call(cct_get_kprobe)((void *)address);
-}
-
-bool cct_decode(struct insn *insn, const u8 code[MAX_INSN_SIZE])
-{
-	insn->length = 0;
-	return !static_call(cct_insn_decode)(insn, code, MAX_INSN_SIZE, INSN_MODE_64) &&
-	       insn->length;
-}
-
 int __init cct_symbols_init(void)
 {
 	struct kprobe probe = {
@@ -100,15 +56,9 @@ int __init cct_symbols_init(void)
 		       probe.symbol_name, err);
 		return err;
 	}
-	bind_to(kallsyms_lookup_name, probe.addr);
+	static_call_update(cct_kallsyms_lookup_name, (typeof(&kallsyms_lookup_name))probe.addr);
 	unregister_kprobe(&probe);
 
-	/* Without these, more callers are guesses in a kernel with frame pointers. */
-	bind(is_module_text_address, cct_find_symbol);
-	if (bind(get_kprobe, cct_find_symbol))
-		bind(insn_decode, cct_find_symbol);
-
-	return bind(kallsyms_lookup_size_offset, cct_require_symbol) &&
-	       bind(task_call_func, cct_require_symbol) &&
-	       bind(get_stack_info, cct_require_symbol) ? 0 : -ENOENT;
+	return cct_bind(kallsyms_lookup_size_offset, cct_require_symbol) &&
+	       cct_bind(task_call_func, cct_require_symbol) ? 0 : -ENOENT;
 }

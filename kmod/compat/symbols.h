@@ -4,11 +4,24 @@
 #define CCTRACE_COMPAT_SYMBOLS_H
 
 #include <linux/sched.h>
+#include <linux/static_call.h>
 #include <linux/wait.h>
-#include <asm/insn.h>
-#include <asm/stacktrace.h>
 
-struct kprobe;
+/*
+ * Makes static_call(cct_FUNCTION). With IBT, an unexported function's ENDBR
+ * instruction is sealed, so a call through a pointer would trap.
+ */
+#define CCT_UNEXPORTED(function)	DEFINE_STATIC_CALL_RET0(cct_##function, function)
+
+/* Whether @find found the function. If not, calls to it return 0. */
+#define cct_bind(function, find)							\
+	({										\
+		unsigned long address = find(#function);				\
+											\
+		if (address)								\
+			static_call_update(cct_##function, (typeof(&function))address);	\
+		address != 0;								\
+	})
 
 int cct_symbols_init(void);
 
@@ -32,15 +45,5 @@ struct cct_function cct_function_at(unsigned long address);
 
 /* task_call_func(): runs @func while @task can neither get nor leave a CPU. */
 int cct_hold_task(struct task_struct *task, task_call_f func, void *arg);
-
-/* get_stack_info(): describes the stack of @task or of this CPU that holds @address. */
-int cct_find_stack(unsigned long *address, struct task_struct *task, struct stack_info *info);
-
-bool cct_is_module_text(unsigned long address);
-
-/* get_kprobe(), for a caller that has preemption off. */
-struct kprobe *cct_kprobe_at(unsigned long address);
-
-bool cct_decode(struct insn *insn, const u8 code[MAX_INSN_SIZE]);
 
 #endif /* CCTRACE_COMPAT_SYMBOLS_H */

@@ -46,10 +46,10 @@ static int device_mmap(struct file *file, struct vm_area_struct *vma)
 	unsigned long pages, cpu;
 	struct cctrace_ring *ring;
 
-	if (cct_phase(session) < CCT_CONFIGURED)
+	if (cct_phase(&session->core) < CCT_CONFIGURED)
 		return -EBADFD;
 
-	pages = 1 + session->config.ring_bytes / PAGE_SIZE;
+	pages = 1 + session->core.config.ring_bytes / PAGE_SIZE;
 	if (vma->vm_pgoff % pages || vma_pages(vma) != pages ||
 	    !(vma->vm_flags & VM_SHARED))
 		return -EINVAL;
@@ -57,7 +57,7 @@ static int device_mmap(struct file *file, struct vm_area_struct *vma)
 	cpu = vma->vm_pgoff / pages;
 	if (cpu >= nr_cpu_ids || !cpu_possible(cpu))
 		return -ENXIO;
-	ring = per_cpu_ptr(session->cpus, cpu)->ring.shared;
+	ring = per_cpu_ptr(session->rings, cpu)->shared;
 	if (!ring)
 		return -ENXIO;
 
@@ -70,15 +70,13 @@ static __poll_t device_poll(struct file *file, poll_table *table)
 {
 	struct cct_session *session = file->private_data;
 	__poll_t events = 0;
-	unsigned int cpu;
 
-	poll_wait(file, &session->pollers, table);
-	if (cct_phase(session) < CCT_CONFIGURED)
+	poll_wait(file, &session->core.pollers, table);
+	if (cct_phase(&session->core) < CCT_CONFIGURED)
 		return 0;
 
-	for_each_possible_cpu(cpu)
-		if (cct_ring_is_ready(&per_cpu_ptr(session->cpus, cpu)->ring))
-			events |= EPOLLIN | EPOLLRDNORM;
+	if (cct_rings_are_ready(session->rings))
+		events |= EPOLLIN | EPOLLRDNORM;
 	if (poll_requested_events(table) & EPOLLPRI &&
 	    cct_tables_any_wanted(&session->tables))
 		events |= EPOLLPRI;
@@ -138,7 +136,7 @@ static long ioctl_wanted(struct cct_session *session, struct cctrace_piece_id __
 {
 	struct cctrace_piece_id id;
 
-	if (!cct_tables_take_wanted(session, &id))
+	if (!cct_tables_take_wanted(&session->tables, &id))
 		return -EAGAIN;
 	return copy_to_user(user, &id, sizeof(id)) ? -EFAULT : 0;
 }
@@ -149,7 +147,7 @@ static long ioctl_upload(struct cct_session *session, struct cctrace_upload __us
 
 	if (copy_from_user(&upload, user, sizeof(upload)))
 		return -EFAULT;
-	return cct_tables_upload(session, upload.id, u64_to_user_ptr(upload.data),
+	return cct_tables_upload(&session->tables, upload.id, u64_to_user_ptr(upload.data),
 				 upload.size);
 }
 
@@ -172,7 +170,7 @@ static long device_ioctl(struct file *file, unsigned int request, unsigned long 
 
 	if (_IOC_TYPE(request) != CCTRACE_IOC_TYPE)
 		return -ENOTTY;
-	if (cct_phase(session) < CCT_CONFIGURED)
+	if (cct_phase(&session->core) < CCT_CONFIGURED)
 		return -EBADFD;
 
 	switch (request) {

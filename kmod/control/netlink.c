@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The generic netlink family: commands in, state and counters out. */
+/* The generic netlink family: commands in, state and statistics out. */
 #include <linux/file.h>
 #include <linux/log2.h>
 #include <linux/module.h>
@@ -8,7 +8,6 @@
 #include "control/control.h"
 #include "events/snapshot.h"
 #include "session.h"
-#include "unwind/kernel_walk.h"
 
 #define fail(info, err, text)	({ GENL_SET_ERR_MSG(info, text); (err); })
 
@@ -63,7 +62,7 @@ static int fill_info(struct sk_buff *message, void *unused)
 {
 	return nla_put_u32(message, CCTRACE_ATTR_ABI_VERSION, CCTRACE_ABI_VERSION) ||
 	       nla_put_string(message, CCTRACE_ATTR_VERSION, CCTRACE_VERSION) ||
-	       nla_put_string(message, CCTRACE_ATTR_UNWINDER, cct_stepper_name()) ||
+	       nla_put_string(message, CCTRACE_ATTR_UNWINDER, cct_kernel_walker_name()) ||
 	       nla_put_u32(message, CCTRACE_ATTR_FLAGS, CCT_ALL_FLAGS);
 }
 
@@ -86,19 +85,20 @@ static int fill_event(struct sk_buff *message, void *arg)
 static int fill_status(struct sk_buff *message, void *arg)
 {
 	struct cct_session *session = arg;
-	u64 counters[CCTRACE_NR_COUNTERS];
+	struct cct_core *core = &session->core;
+	struct cct_stats stats;
 
-	cct_cpus_sum(session, counters);
-	return nla_put_u32(message, CCTRACE_ATTR_FLAGS, READ_ONCE(session->config.flags)) ||
-	       nla_put_u32(message, CCTRACE_ATTR_SESSION_ID, session->id) ||
-	       nla_put_u32(message, CCTRACE_ATTR_OWNER_PID, pid_vnr(session->owner)) ||
+	cct_sum_stats(core, &stats);
+	return nla_put_u32(message, CCTRACE_ATTR_FLAGS, READ_ONCE(core->config.flags)) ||
+	       nla_put_u32(message, CCTRACE_ATTR_SESSION_ID, core->id) ||
+	       nla_put_u32(message, CCTRACE_ATTR_OWNER_PID, pid_vnr(core->owner)) ||
 	       nla_put_u32(message, CCTRACE_ATTR_NR_EVENTS,
-			   READ_ONCE(session->counters.nr_events)) ||
+			   READ_ONCE(session->events.nr_events)) ||
 	       nla_put_u64_64bit(message, CCTRACE_ATTR_START_NS,
-				 READ_ONCE(session->start_ns), CCTRACE_ATTR_PAD) ||
+				 READ_ONCE(core->start_ns), CCTRACE_ATTR_PAD) ||
 	       nla_put_u64_64bit(message, CCTRACE_ATTR_STOP_NS,
-				 READ_ONCE(session->stop_ns), CCTRACE_ATTR_PAD) ||
-	       nla_put_64bit(message, CCTRACE_ATTR_COUNTERS, sizeof(counters), counters,
+				 READ_ONCE(core->stop_ns), CCTRACE_ATTR_PAD) ||
+	       nla_put_64bit(message, CCTRACE_ATTR_COUNTERS, sizeof(stats), &stats,
 			     CCTRACE_ATTR_PAD) ||
 	       nla_put_u32(message, CCTRACE_ATTR_OWN_MAPPINGS,
 			   READ_ONCE(session->hooks.own_mappings));
@@ -140,7 +140,7 @@ static int configure(struct cct_session *session, struct genl_info *info)
 		return fail(info, -EINVAL, "a ring's size is a power of two, from a page to 1 GiB");
 	if (config.flags & CCTRACE_F_WAKERS && !(config.flags & CCTRACE_F_OFF_CPU))
 		return fail(info, -EINVAL, "wakers need off-CPU recording");
-	err = choose_cpus(&session->counters.cpus, info);
+	err = choose_cpus(&session->events.cpus, info);
 	if (err)
 		return err;
 
@@ -165,9 +165,9 @@ static int add_event(struct cct_session *session, struct genl_info *info)
 
 	if (!zalloc_cpumask_var(&event.refused, GFP_KERNEL))
 		return -ENOMEM;
-	event.id = cct_counters_add(session, u32_or(info, CCTRACE_ATTR_EVENT_TYPE, 0),
-				    u64_or(info, CCTRACE_ATTR_EVENT_CONFIG, 0), hz, event.refused,
-				    info->extack);
+	event.id = cct_perf_events_add(&session->events, u32_or(info, CCTRACE_ATTR_EVENT_TYPE, 0),
+				       u64_or(info, CCTRACE_ATTR_EVENT_CONFIG, 0), hz,
+				       event.refused, info->extack);
 	err = event.id < 0 ? event.id : reply(info, fill_event, &event);
 	free_cpumask_var(event.refused);
 	return err;
@@ -201,7 +201,7 @@ static int add_target(struct cct_session *session, struct genl_info *info)
 
 static int run_locked(struct cct_session *session, struct genl_info *info)
 {
-	enum cct_phase phase = cct_phase(session);
+	enum cct_phase phase = cct_phase(&session->core);
 	u8 command = info->genlhdr->cmd;
 
 	if (phase == CCT_BROKEN)
@@ -215,7 +215,7 @@ static int run_locked(struct cct_session *session, struct genl_info *info)
 		return fail(info, -EBADFD, "the session has stopped");
 
 	if (command == CCTRACE_CMD_SNAPSHOT)
-		return cct_snapshot(session);
+		return cct_snapshot(&session->targets, &session->sampler);
 	if (command == CCTRACE_CMD_STOP)
 		return cct_session_stop(session);
 	if (phase == CCT_STARTED)
@@ -283,8 +283,9 @@ struct dump {
 	struct netlink_callback *callback;
 };
 
-static int dump_session(struct cct_session *session, void *arg)
+static int dump_session(struct cct_core *core, void *arg)
 {
+	struct cct_session *session = container_of(core, struct cct_session, core);
 	struct dump *dump = arg;
 	struct netlink_callback *callback = dump->callback;
 	void *header;
@@ -297,7 +298,7 @@ static int dump_session(struct cct_session *session, void *arg)
 		return -EMSGSIZE;
 	}
 	genlmsg_end(dump->message, header);
-	callback->args[0] = session->id + 1;
+	callback->args[0] = core->id + 1;
 	return 0;
 }
 
@@ -310,7 +311,7 @@ static int status_dumpit(struct sk_buff *message, struct netlink_callback *callb
 {
 	struct dump dump = { message, callback };
 
-	cct_sessions_for_each(callback->args[0], dump_session, &dump);
+	cct_for_each_core(callback->args[0], dump_session, &dump);
 	return message->len;
 }
 

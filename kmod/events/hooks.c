@@ -5,56 +5,53 @@
 #include <trace/events/sched.h>
 
 #include "compat/symbols.h"
-#include "session.h"
-
-/* ftrace's call is this close to the start of its function. */
-#define PROLOGUE_BYTES	16
+#include "events/hooks.h"
 
 static unsigned long perf_event_mmap_address __ro_after_init;
 static unsigned long copy_vma_address __ro_after_init;
 
-static void refresh_map(struct cct_session *session, struct task_struct *task)
+static void refresh_map(struct cct_hooks *hooks, struct task_struct *task)
 {
 	unsigned long flags;
 
 	if (!cct_guard_enter(&flags))
 		return;
-	if (cct_phase(session) != CCT_STOPPED && cct_is_traced(&session->targets, task))
-		cct_defer_mapping(session, task);
+	if (cct_phase(hooks->core) != CCT_STOPPED && cct_is_traced(hooks->targets, task))
+		cct_defer_mapping(hooks->requests, task);
 	cct_guard_leave(flags);
 }
 
 static void on_fork(void *data, struct task_struct *parent, struct task_struct *child)
 {
-	struct cct_session *session = data;
+	struct cct_hooks *hooks = data;
 
-	cct_targets_note_fork(&session->targets, parent, child);
+	cct_targets_note_fork(hooks->targets, parent, child);
 	if (child->mm && child->mm != parent->mm)
-		refresh_map(session, child);
+		refresh_map(hooks, child);
 }
 
 static void on_exec(void *data, struct task_struct *task, pid_t old_pid,
 		    struct linux_binprm *binprm)
 {
-	struct cct_session *session = data;
+	struct cct_hooks *hooks = data;
 
-	cct_targets_note_exec(&session->targets, task);
-	refresh_map(session, task);
-	cct_offcpu_note_exec(session);
+	cct_targets_note_exec(hooks->targets, task);
+	refresh_map(hooks, task);
+	cct_offcpu_note_exec(hooks->offcpu);
 }
 
 static void on_task_free(void *data, struct task_struct *task)
 {
-	struct cct_session *session = data;
+	struct cct_hooks *hooks = data;
 
-	cct_requests_forget(&session->requests, task);
+	cct_requests_forget(hooks->requests, task);
 }
 
 static void on_exit_mmap(void *data, struct mm_struct *mm)
 {
-	struct cct_session *session = data;
+	struct cct_hooks *hooks = data;
 
-	cct_map_forget(&session->maps, mm);
+	cct_map_forget(hooks->maps, mm);
 }
 
 /*
@@ -65,82 +62,89 @@ static void on_exit_mmap(void *data, struct mm_struct *mm)
 static void on_mapping(unsigned long ip, unsigned long parent_ip, struct ftrace_ops *ops,
 		       struct ftrace_regs *ftrace_regs)
 {
-	void *argument = (void *)regs_get_kernel_argument(ftrace_get_regs(ftrace_regs), 0);
-	struct cct_session *session = ops->private;
+	void *argument = cct_first_argument(ftrace_regs);
+	struct cct_hooks *hooks = ops->private;
 	struct vm_area_struct *vma = argument;
 
-	if (unlikely(current->pid == session->hooks.tester))
-		WRITE_ONCE(session->hooks.own_mappings, session->hooks.own_mappings + 1);
-	if (ip - copy_vma_address < PROLOGUE_BYTES)
+	if (unlikely(current->pid == hooks->tester))
+		WRITE_ONCE(hooks->own_mappings, hooks->own_mappings + 1);
+	if (ip - copy_vma_address < CCT_FTRACE_CALL_WITHIN)
 		vma = *(struct vm_area_struct **)argument;
 
-	if (cct_map_note_change(&session->maps, vma) && vma->vm_file &&
+	if (cct_map_note_change(hooks->maps, vma) && vma->vm_file &&
 	    vma->vm_mm == current->mm && !current->in_execve)
-		refresh_map(session, current);
+		refresh_map(hooks, current);
 }
 
-static struct hook {
+static struct probe {
 	const char *name;
-	void *probe;
-	u32 needs_flags;
+	void *function;
+	bool for_offcpu;
 	struct tracepoint *tracepoint;
-} hooks[] __ro_after_init = {
+} probes[] __ro_after_init = {
 	{ "exit_mmap", on_exit_mmap },
 	{ "sched_process_free", on_task_free },
 	{ "sched_process_fork", on_fork },
 	{ "sched_process_exec", on_exec },
-	{ "sched_switch", cct_offcpu_on_switch, CCTRACE_F_OFF_CPU },
-	{ "sched_waking", cct_offcpu_on_waking, CCTRACE_F_OFF_CPU },
+	{ "sched_switch", cct_offcpu_on_switch, true },
+	{ "sched_waking", cct_offcpu_on_waking, true },
 };
+
+static void *data_for(struct cct_hooks *hooks, const struct probe *probe)
+{
+	return probe->for_offcpu ? (void *)hooks->offcpu : hooks;
+}
 
 /*
  * Not kprobes: kernel.ftrace_enabled and kprobes/enabled would silence those,
  * and maps would go stale unnoticed. Nothing can turn off a permanent ftrace hook.
  */
-static int attach_mappings(struct cct_session *session)
+static int attach_mappings(struct cct_hooks *hooks)
 {
-	struct ftrace_ops *ops = &session->hooks.mappings;
+	struct ftrace_ops *ops = &hooks->mappings;
 	int err;
 
-	session->hooks.tester = current->pid;
+	hooks->tester = current->pid;
 	ops->func = on_mapping;
-	ops->private = session;
-	ops->flags = FTRACE_OPS_FL_SAVE_REGS | FTRACE_OPS_FL_PERMANENT;
+	ops->private = hooks;
+	ops->flags = CCT_FTRACE_FLAGS | FTRACE_OPS_FL_PERMANENT;
 
 	err = ftrace_set_filter_ip(ops, perf_event_mmap_address, 0, 0) ?:
 	      ftrace_set_filter_ip(ops, copy_vma_address, 0, 0) ?:
 	      register_ftrace_function(ops);
 	if (err)
 		ftrace_free_filter(ops);
-	session->hooks.mappings_attached = !err;
+	hooks->mappings_attached = !err;
 	return err;
 }
 
-int cct_hooks_attach(struct cct_session *session)
+int cct_hooks_attach(struct cct_hooks *hooks)
 {
 	unsigned int i;
 	int err;
 
-	for (i = 0; i < ARRAY_SIZE(hooks); i++) {
-		if (hooks[i].needs_flags & ~session->config.flags)
+	for (i = 0; i < ARRAY_SIZE(probes); i++) {
+		if (probes[i].for_offcpu && !cct_has_flag(hooks->core, CCTRACE_F_OFF_CPU))
 			continue;
-		err = tracepoint_probe_register(hooks[i].tracepoint, hooks[i].probe, session);
+		err = tracepoint_probe_register(probes[i].tracepoint, probes[i].function,
+						data_for(hooks, &probes[i]));
 		if (err)
 			return err;
-		__set_bit(i, &session->hooks.tracepoints);
+		__set_bit(i, &hooks->tracepoints);
 	}
-	return attach_mappings(session);
+	return attach_mappings(hooks);
 }
 
-void cct_hooks_detach(struct cct_session *session)
+void cct_hooks_detach(struct cct_hooks *hooks)
 {
 	unsigned int i;
 
-	for_each_set_bit(i, &session->hooks.tracepoints, ARRAY_SIZE(hooks))
-		tracepoint_probe_unregister(hooks[i].tracepoint, hooks[i].probe, session);
-	if (session->hooks.mappings_attached) {
-		unregister_ftrace_function(&session->hooks.mappings);
-		ftrace_free_filter(&session->hooks.mappings);
+	for_each_set_bit(i, &hooks->tracepoints, ARRAY_SIZE(probes))
+		tracepoint_probe_unregister(probes[i].tracepoint, probes[i].function,
+					    data_for(hooks, &probes[i]));
+	if (hooks->mappings_attached) {
+		unregister_ftrace_function(&hooks->mappings);
+		ftrace_free_filter(&hooks->mappings);
 	}
 	tracepoint_synchronize_unregister();
 }
@@ -149,9 +153,9 @@ static void __init match_tracepoint(struct tracepoint *tracepoint, void *unused)
 {
 	unsigned int i;
 
-	for (i = 0; i < ARRAY_SIZE(hooks); i++)
-		if (!strcmp(tracepoint->name, hooks[i].name))
-			hooks[i].tracepoint = tracepoint;
+	for (i = 0; i < ARRAY_SIZE(probes); i++)
+		if (!strcmp(tracepoint->name, probes[i].name))
+			probes[i].tracepoint = tracepoint;
 }
 
 int __init cct_hooks_init(void)
@@ -166,9 +170,9 @@ int __init cct_hooks_init(void)
 	check_trace_callback_type_sched_waking(cct_offcpu_on_waking);
 
 	for_each_kernel_tracepoint(match_tracepoint, NULL);
-	for (i = 0; i < ARRAY_SIZE(hooks); i++) {
-		if (!hooks[i].tracepoint) {
-			pr_err("this kernel has no %s tracepoint\n", hooks[i].name);
+	for (i = 0; i < ARRAY_SIZE(probes); i++) {
+		if (!probes[i].tracepoint) {
+			pr_err("this kernel has no %s tracepoint\n", probes[i].name);
 			return -ENOENT;
 		}
 	}

@@ -8,10 +8,15 @@
 
 #include <linux/ftrace.h>
 
-struct cct_session;
+#include "events/offcpu.h"
 
 /**
  * struct cct_hooks - a session's probes
+ * @core: the session
+ * @targets: are told of forks and execs
+ * @maps: are told of changes to address spaces
+ * @requests: refresh maps
+ * @offcpu: is told of switches and wake-ups
  * @tracepoints: has a bit for each that is attached
  * @mappings: follows changes to address spaces
  * @mappings_attached: whether it does
@@ -20,6 +25,11 @@ struct cct_session;
  *	optimization a hooked function can exist, and yet be inlined in its callers.
  */
 struct cct_hooks {
+	struct cct_core *core;
+	struct cct_targets *targets;
+	struct cct_maps *maps;
+	struct cct_requests *requests;
+	struct cct_offcpu *offcpu;
 	unsigned long tracepoints;
 	struct ftrace_ops mappings;
 	bool mappings_attached;
@@ -28,9 +38,9 @@ struct cct_hooks {
 };
 
 int cct_hooks_init(void);
-int cct_hooks_attach(struct cct_session *session);
+int cct_hooks_attach(struct cct_hooks *hooks);
 
 /* On return no hook is running. */
-void cct_hooks_detach(struct cct_session *session);
+void cct_hooks_detach(struct cct_hooks *hooks);
 
 #endif /* CCTRACE_EVENTS_HOOKS_H */

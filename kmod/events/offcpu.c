@@ -2,9 +2,9 @@
 #include <linux/vmalloc.h>
 
 #include "compat/symbols.h"
+#include "core/own_work.h"
+#include "events/offcpu.h"
 #include "events/snapshot.h"
-#include "sample/own_work.h"
-#include "sample/sample.h"
 
 #define MAX_THREADS	32768
 
@@ -43,22 +43,23 @@ static struct cct_account *find_account(struct cct_offcpu *offcpu, struct task_s
 }
 
 /* The thread counts as running. */
-static struct cct_account *open_account(struct cct_session *session, struct task_struct *task,
+static struct cct_account *open_account(struct cct_offcpu *offcpu, struct task_struct *task,
 					u64 now)
 {
-	int slot = cct_slots_add(&session->offcpu.tasks, (unsigned long)task);
+	int slot = cct_slots_add(&offcpu->tasks, (unsigned long)task);
 	struct cct_account *account;
 
 	if (slot < 0)
 		return NULL;
-	account = &session->offcpu.accounts[slot];
+	account = &offcpu->accounts[slot];
 	*account = (struct cct_account) {
 		.state = CCTRACE_STATE_RUNNING,
 		.serial = account->serial + 1,
 		.since = now,
+		.times.record.type = CCTRACE_RECORD_TIMES,
 		.times.begin = now,
 	};
-	cct_name_thread(session, task, &account->times.thread);
+	cct_name_thread(offcpu->core, task, &account->times.thread);
 	return account;
 }
 
@@ -67,27 +68,15 @@ static u64 wait_id(const struct cct_offcpu *offcpu, const struct cct_account *ac
 	return (u64)(account - offcpu->accounts) << SERIAL_BITS | READ_ONCE(account->serial);
 }
 
-static bool write_record(struct cct_session *session, u16 type, u16 flags,
-			 const void *record, u32 size)
-{
-	const size_t header = sizeof(struct cctrace_record);
-	struct cct_ring *ring = &this_cpu_ptr(session->cpus)->ring;
-	void *room = ring->shared ? cct_ring_reserve(ring, type, flags, size) : NULL;
-
-	if (room) {
-		memcpy(room + header, record + header, size - header);
-		cct_ring_commit(ring, size);
-	}
-	return room;
-}
-
-static void record_wait(struct cct_session *session, struct cct_account *account,
+static void record_wait(struct cct_offcpu *offcpu, struct cct_account *account,
 			u64 woken, u64 now)
 {
-	bool is_short = now - account->since < session->config.min_wait_ns;
-	enum cctrace_counter fate = account->chain;
-	const struct cctrace_wait wait = {
-		.id = wait_id(&session->offcpu, account),
+	bool is_short = now - account->since < offcpu->core->config.min_wait_ns;
+	enum cctrace_counter outcome = account->chain;
+	struct cctrace_wait wait = {
+		.record.type = CCTRACE_RECORD_WAIT,
+		.record.flags = is_short ? CCTRACE_RECORD_F_SHORT : 0,
+		.id = wait_id(offcpu, account),
 		.begin = account->since,
 		.woken = woken,
 		.end = now,
@@ -97,21 +86,19 @@ static void record_wait(struct cct_session *session, struct cct_account *account
 		.state = account->state,
 	};
 
-	if (fate == CCTRACE_COUNT_RECORDED &&
-	    !write_record(session, CCTRACE_RECORD_WAIT, is_short ? CCTRACE_RECORD_F_SHORT : 0,
-			  &wait, sizeof(wait)))
-		fate = CCTRACE_COUNT_LOST_RING_FULL;
+	if (outcome == CCTRACE_COUNT_RECORDED && !cct_ring_put(offcpu->sampler->rings, &wait))
+		outcome = CCTRACE_COUNT_LOST_RING_FULL;
 
 	if (is_short) {
 		account->times.short_waits++;
 		account->times.short_wait_ns += now - account->since;
 	} else {
-		cct_count_event(session, fate);
+		cct_count_event(offcpu->core, outcome);
 	}
 }
 
-/* Books the time since the last switch. The clocks of two CPUs can disagree a little. */
-static void book(struct cct_session *session, struct cct_account *account, u64 now)
+/* Accounts for the time since the last switch. The clocks of two CPUs can disagree a little. */
+static void add_time(struct cct_offcpu *offcpu, struct cct_account *account, u64 now)
 {
 	u64 *spent = account->times.spent;
 	u64 woken = READ_ONCE(account->woken);
@@ -131,7 +118,7 @@ static void book(struct cct_session *session, struct cct_account *account, u64 n
 		woken = woken ? clamp(woken, account->since, now) : now;
 		spent[account->state] += woken - account->since;
 		spent[CCTRACE_STATE_RUNNABLE] += now - woken;
-		record_wait(session, account, woken, now);
+		record_wait(offcpu, account, woken, now);
 	}
 
 	account->state = CCTRACE_STATE_RUNNING;
@@ -141,14 +128,13 @@ static void book(struct cct_session *session, struct cct_account *account, u64 n
 	WRITE_ONCE(account->waker_time, 0);
 }
 
-static void close_account(struct cct_session *session, struct cct_account *account, u64 now)
+static void close_account(struct cct_offcpu *offcpu, struct cct_account *account, u64 now)
 {
-	book(session, account, now);
+	add_time(offcpu, account, now);
 	account->times.end = account->since;
-	if (!write_record(session, CCTRACE_RECORD_TIMES, 0, &account->times,
-			  sizeof(account->times)))
-		cct_count(session, DROPPED_RECORDS);
-	cct_slots_remove(&session->offcpu.tasks, account - session->offcpu.accounts);
+	if (!cct_ring_put(offcpu->sampler->rings, &account->times))
+		cct_count(offcpu->core, DROPPED_RECORDS);
+	cct_slots_remove(&offcpu->tasks, account - offcpu->accounts);
 }
 
 static enum cctrace_state wait_state(unsigned int state)
@@ -160,12 +146,12 @@ static enum cctrace_state wait_state(unsigned int state)
 	return CCTRACE_STATE_SLEEPING;
 }
 
-static void begin_wait(struct cct_session *session, struct cct_account *account,
+static void begin_wait(struct cct_offcpu *offcpu, struct cct_account *account,
 		       struct cct_trigger *trigger, unsigned int state)
 {
 	/* A task that has been reaped no longer has ids in a namespace. */
 	if (pid_alive(trigger->task))
-		cct_name_thread(session, trigger->task, &account->times.thread);
+		cct_name_thread(offcpu->core, trigger->task, &account->times.thread);
 
 	if (cct_in_own_work(trigger->task)) {
 		account->state = CCTRACE_STATE_PAUSED;
@@ -174,19 +160,19 @@ static void begin_wait(struct cct_session *session, struct cct_account *account,
 	account->state = wait_state(state);
 	trigger->type = CCTRACE_RECORD_WAIT_CHAIN;
 	trigger->time = account->since;
-	trigger->value = wait_id(&session->offcpu, account);
-	account->chain = cct_write_sample(session, trigger);
+	trigger->value = wait_id(offcpu, account);
+	account->chain = cct_write_sample(offcpu->sampler, trigger);
 }
 
-static bool is_watched(struct cct_session *session, struct task_struct *task)
+static bool is_watched(struct cct_offcpu *offcpu, struct task_struct *task)
 {
-	return task->pid && cct_is_traced(&session->targets, task);
+	return task->pid && cct_is_traced(offcpu->targets, task);
 }
 
-static void switch_out(struct cct_session *session, struct pt_regs *regs, unsigned int state,
+static void switch_out(struct cct_offcpu *offcpu, struct pt_regs *regs, unsigned int state,
 		       bool watched, u64 now)
 {
-	struct cct_account *account = find_account(&session->offcpu, current);
+	struct cct_account *account = find_account(offcpu, current);
 	struct cct_trigger trigger = {
 		.task = current,
 		.regs = regs,
@@ -195,44 +181,44 @@ static void switch_out(struct cct_session *session, struct pt_regs *regs, unsign
 
 	if (!watched || state & TASK_DEAD) {
 		if (account)
-			close_account(session, account, now);
+			close_account(offcpu, account, now);
 		return;
 	}
 
-	account = account ?: open_account(session, current, now);
+	account = account ?: open_account(offcpu, current, now);
 	if (!account) {
-		cct_count_event(session, CCTRACE_COUNT_LOST_UNTRACKED);
+		cct_count_event(offcpu->core, CCTRACE_COUNT_LOST_UNTRACKED);
 		return;
 	}
-	book(session, account, now);
-	begin_wait(session, account, &trigger, state);
+	add_time(offcpu, account, now);
+	begin_wait(offcpu, account, &trigger, state);
 }
 
-static void switch_in(struct cct_session *session, struct task_struct *task, bool watched,
+static void switch_in(struct cct_offcpu *offcpu, struct task_struct *task, bool watched,
 		      u64 now)
 {
-	struct cct_account *account = find_account(&session->offcpu, task);
+	struct cct_account *account = find_account(offcpu, task);
 
 	if (account)
-		book(session, account, now);
+		add_time(offcpu, account, now);
 	else if (watched)
-		open_account(session, task, now);
+		open_account(offcpu, task, now);
 }
 
 void cct_offcpu_on_switch(void *data, bool preempt, struct task_struct *prev,
 			  struct task_struct *next, unsigned int prev_state)
 {
-	struct cct_session *session = data;
-	bool watch_prev = is_watched(session, prev), watch_next = is_watched(session, next);
+	struct cct_offcpu *offcpu = data;
+	bool watch_prev = is_watched(offcpu, prev), watch_next = is_watched(offcpu, next);
 	/* A task can leave a cgroup with its account open. */
-	bool in_doubt = READ_ONCE(session->targets.cgroup);
+	bool in_doubt = READ_ONCE(offcpu->targets->cgroup);
 	bool out = watch_prev || in_doubt || prev_state & TASK_DEAD;
 	bool in = watch_next || in_doubt;
 	struct pt_regs regs;
 	unsigned long flags;
 	u64 now;
 
-	if (!(out || in) || !cct_recording(session) || !cct_guard_enter(&flags))
+	if (!(out || in) || !cct_recording(offcpu->core) || !cct_guard_enter(&flags))
 		return;
 
 	/* A pending signal can keep a task from blocking, which @prev_state may miss. */
@@ -241,13 +227,13 @@ void cct_offcpu_on_switch(void *data, bool preempt, struct task_struct *prev,
 	cct_fetch_caller_regs(&regs);
 	now = cct_now();
 	if (out)
-		switch_out(session, &regs, prev_state, watch_prev, now);
+		switch_out(offcpu, &regs, prev_state, watch_prev, now);
 	if (in)
-		switch_in(session, next, watch_next, now);
+		switch_in(offcpu, next, watch_next, now);
 	cct_guard_leave(flags);
 }
 
-static bool record_waker(struct cct_session *session, struct cct_account *account,
+static bool record_waker(struct cct_offcpu *offcpu, struct cct_account *account,
 			 struct pt_regs *regs, u64 now)
 {
 	const struct cct_trigger trigger = {
@@ -257,55 +243,55 @@ static bool record_waker(struct cct_session *session, struct cct_account *accoun
 		.type = CCTRACE_RECORD_WAKER,
 		.flags = in_task() ? 0 : CCTRACE_RECORD_F_INTERRUPT,
 		.time = now,
-		.value = wait_id(&session->offcpu, account),
+		.value = wait_id(offcpu, account),
 	};
 
-	if (cct_write_sample(session, &trigger) == CCTRACE_COUNT_RECORDED)
+	if (cct_write_sample(offcpu->sampler, &trigger) == CCTRACE_COUNT_RECORDED)
 		return true;
-	cct_count(session, DROPPED_RECORDS);
+	cct_count(offcpu->core, DROPPED_RECORDS);
 	return false;
 }
 
 void cct_offcpu_on_waking(void *data, struct task_struct *task)
 {
-	struct cct_session *session = data;
+	struct cct_offcpu *offcpu = data;
 	struct cct_account *account;
 	struct pt_regs regs;
 	unsigned long flags;
 	bool recorded;
 	u64 now;
 
-	if (task == current || !cct_recording(session) || !is_watched(session, task))
+	if (task == current || !cct_recording(offcpu->core) || !is_watched(offcpu, task))
 		return;
-	account = find_account(&session->offcpu, task);
+	account = find_account(offcpu, task);
 	if (!account || !cct_guard_enter(&flags))
 		return;
 
 	cct_fetch_caller_regs(&regs);
 	now = cct_now();
-	recorded = cct_has_flag(session, CCTRACE_F_WAKERS) &&
+	recorded = cct_has_flag(offcpu->core, CCTRACE_F_WAKERS) &&
 		   READ_ONCE(account->state) != CCTRACE_STATE_PAUSED &&
-		   record_waker(session, account, &regs, now);
+		   record_waker(offcpu, account, &regs, now);
 	WRITE_ONCE(account->woken, now);
 	WRITE_ONCE(account->waker_time, recorded ? now : 0);
 	cct_guard_leave(flags);
 }
 
 /* A command's time starts with its exec, not with its first switch. */
-void cct_offcpu_note_exec(struct cct_session *session)
+void cct_offcpu_note_exec(struct cct_offcpu *offcpu)
 {
 	struct cct_account *account;
 	unsigned long flags;
 
-	if (!cct_has_flag(session, CCTRACE_F_OFF_CPU) || !cct_guard_enter(&flags))
+	if (!cct_has_flag(offcpu->core, CCTRACE_F_OFF_CPU) || !cct_guard_enter(&flags))
 		return;
-	if (cct_recording(session) && is_watched(session, current)) {
+	if (cct_recording(offcpu->core) && is_watched(offcpu, current)) {
 		/* This keeps out adopt(), as a switch would. */
 		raw_spin_lock(&current->pi_lock);
-		account = find_account(&session->offcpu, current) ?:
-			  open_account(session, current, cct_now());
+		account = find_account(offcpu, current) ?:
+			  open_account(offcpu, current, cct_now());
 		if (account)
-			cct_name_thread(session, current, &account->times.thread);
+			cct_name_thread(offcpu->core, current, &account->times.thread);
 		raw_spin_unlock(&current->pi_lock);
 	}
 	cct_guard_leave(flags);
@@ -316,35 +302,34 @@ static int adopt(struct task_struct *task, void *data)
 {
 	struct cct_trigger trigger = { .task = task };
 	unsigned int state = READ_ONCE(task->__state);
-	struct cct_session *session = data;
+	struct cct_offcpu *offcpu = data;
 	struct cct_account *account;
 	unsigned long flags;
 
-	if (state & TASK_DEAD || find_account(&session->offcpu, task) || !cct_guard_enter(&flags))
+	if (state & TASK_DEAD || find_account(offcpu, task) || !cct_guard_enter(&flags))
 		return 0;
 
-	account = open_account(session, task, session->start_ns);
+	account = open_account(offcpu, task, offcpu->core->start_ns);
 	if (!account)
-		cct_count_event(session, CCTRACE_COUNT_LOST_UNTRACKED);
+		cct_count_event(offcpu->core, CCTRACE_COUNT_LOST_UNTRACKED);
 	else if (!task->on_cpu)
-		begin_wait(session, account, &trigger, state);
+		begin_wait(offcpu, account, &trigger, state);
 	cct_guard_leave(flags);
 	return 0;
 }
 
-static void adopt_thread(struct cct_session *session, struct task_struct *task)
+static void adopt_thread(struct task_struct *task, void *offcpu)
 {
-	cct_hold_task(task, adopt, session);
+	cct_hold_task(task, adopt, offcpu);
 }
 
-int cct_offcpu_start(struct cct_session *session)
+int cct_offcpu_start(struct cct_offcpu *offcpu)
 {
-	return cct_visit_threads(session, adopt_thread);
+	return cct_visit_threads(offcpu->targets, offcpu->sampler->requests, adopt_thread, offcpu);
 }
 
-void cct_offcpu_stop(struct cct_session *session)
+void cct_offcpu_stop(struct cct_offcpu *offcpu)
 {
-	struct cct_offcpu *offcpu = &session->offcpu;
 	struct cct_account *account;
 	unsigned long flags;
 	unsigned int slot;
@@ -358,17 +343,15 @@ void cct_offcpu_stop(struct cct_session *session)
 			account->woken = 0;
 			account->waker_time = 0;
 		}
-		close_account(session, account, session->stop_ns);
+		close_account(offcpu, account, offcpu->core->stop_ns);
 		cct_guard_leave(flags);
 		cond_resched();
 	}
 }
 
-int cct_offcpu_alloc(struct cct_session *session)
+int cct_offcpu_alloc(struct cct_offcpu *offcpu)
 {
-	struct cct_offcpu *offcpu = &session->offcpu;
-
-	if (!cct_has_flag(session, CCTRACE_F_OFF_CPU))
+	if (!cct_has_flag(offcpu->core, CCTRACE_F_OFF_CPU))
 		return 0;
 	offcpu->accounts = vcalloc(MAX_THREADS, sizeof(*offcpu->accounts));
 	return offcpu->accounts ? cct_slots_init(&offcpu->tasks, MAX_THREADS) : -ENOMEM;

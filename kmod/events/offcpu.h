@@ -6,29 +6,29 @@
 #ifndef CCTRACE_EVENTS_OFFCPU_H
 #define CCTRACE_EVENTS_OFFCPU_H
 
-#include <linux/sched.h>
-
-#include "lib/slots.h"
-
-struct cct_session;
+#include "events/targets.h"
+#include "sample/sample.h"
 
 /* There is one of @accounts for each slot of @tasks. */
 struct cct_offcpu {
+	struct cct_core *core;
+	struct cct_sampler *sampler;
+	struct cct_targets *targets;
 	struct cct_slots tasks;
 	struct cct_account *accounts;
 };
 
-int cct_offcpu_alloc(struct cct_session *session);
+int cct_offcpu_alloc(struct cct_offcpu *offcpu);
 void cct_offcpu_free(struct cct_offcpu *offcpu);
 
 /* Opens the accounts of the threads that exist, with the chains of those that wait. */
-int cct_offcpu_start(struct cct_session *session);
+int cct_offcpu_start(struct cct_offcpu *offcpu);
 /* Closes all accounts of a quiesced session. */
-void cct_offcpu_stop(struct cct_session *session);
+void cct_offcpu_stop(struct cct_offcpu *offcpu);
 
-void cct_offcpu_note_exec(struct cct_session *session);
-void cct_offcpu_on_switch(void *session, bool preempt, struct task_struct *prev,
+void cct_offcpu_note_exec(struct cct_offcpu *offcpu);
+void cct_offcpu_on_switch(void *offcpu, bool preempt, struct task_struct *prev,
 			  struct task_struct *next, unsigned int prev_state);
-void cct_offcpu_on_waking(void *session, struct task_struct *task);
+void cct_offcpu_on_waking(void *offcpu, struct task_struct *task);
 
 #endif /* CCTRACE_EVENTS_OFFCPU_H */

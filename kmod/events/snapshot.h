@@ -3,19 +3,19 @@
 #ifndef CCTRACE_EVENTS_SNAPSHOT_H
 #define CCTRACE_EVENTS_SNAPSHOT_H
 
-struct cct_session;
-struct task_struct;
+#include "events/targets.h"
+#include "sample/sample.h"
 
 /* Each of these fails only if the caller is killed. */
 
 /* Calls @visit for each thread, and finishes the walks that this defers. */
-int cct_visit_threads(struct cct_session *session,
-		      void (*visit)(struct cct_session *session, struct task_struct *task));
+int cct_visit_threads(const struct cct_targets *targets, struct cct_requests *requests,
+		      void (*visit)(struct task_struct *task, void *arg), void *arg);
 
 /* Builds their maps. */
-int cct_map_targets(struct cct_session *session);
+int cct_map_targets(const struct cct_targets *targets, struct cct_sampler *sampler);
 
 /* Samples each of them once, without stopping or waking it. */
-int cct_snapshot(struct cct_session *session);
+int cct_snapshot(const struct cct_targets *targets, struct cct_sampler *sampler);
 
 #endif /* CCTRACE_EVENTS_SNAPSHOT_H */

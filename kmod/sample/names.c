@@ -2,8 +2,8 @@
 #include <linux/jhash.h>
 #include <linux/module.h>
 
-#include "sample/cpu.h"
-#include "unwind/kernel_walk.h"
+#include "arch/port.h"
+#include "sample/names.h"
 
 /* A key is 32 bits of a hash of the name, and this many bits of the address. */
 #define KEY_ADDRESS_BITS	28
@@ -75,41 +75,31 @@ static __always_inline bool holds(const struct cct_name *name, u64 frame)
 	return name->frame == frame && name->generation == atomic_read(&generation);
 }
 
-static struct cct_name *look_up(struct cct_cpu *cpu, u64 frame, const char *event)
+bool cct_frame_is_glue(struct cct_names *names, u64 frame, const char *event)
 {
-	struct cct_names *names = &cpu->scratch->names;
 	struct cct_name *name = entry_for(names, frame);
 
 	if (unlikely(!holds(name, frame)))
 		learn(names, name, frame, event);
-	return name;
+	return name->glue;
 }
 
-bool cct_frame_is_glue(struct cct_cpu *cpu, u64 frame, const char *event)
+static bool announce(struct cct_ring __percpu *rings, struct cct_name *name, const char *text)
 {
-	return look_up(cpu, frame, event)->glue;
+	struct cctrace_symbol_record symbol = {
+		.record.type = CCTRACE_RECORD_SYMBOL,
+		.frame = name->named,
+		.address = cct_kernel_address(name->frame),
+	};
+
+	name->announced = cct_ring_write(rings, &symbol.record, sizeof(symbol), NULL, 0,
+					 text, strlen(text) + 1);
+	return name->announced;
 }
 
-static bool announce(struct cct_cpu *cpu, struct cct_name *name, const char *text)
+bool cct_name_frames(struct cct_names *names, struct cct_ring __percpu *rings,
+		     u64 *frames, u32 nr_frames)
 {
-	size_t length = strlen(text), room = ALIGN(length + 1, sizeof(u64));
-	struct cctrace_symbol_record *record;
-
-	record = cct_ring_reserve(&cpu->ring, CCTRACE_RECORD_SYMBOL, 0, sizeof(*record) + room);
-	if (!record)
-		return false;
-	record->frame = name->named;
-	record->address = cct_kernel_address(name->frame);
-	memcpy_and_pad(record + 1, room, text, length, 0);
-	cct_ring_commit(&cpu->ring, sizeof(*record) + room);
-
-	name->announced = true;
-	return true;
-}
-
-bool cct_name_frames(struct cct_cpu *cpu, u64 *frames, u32 nr_frames)
-{
-	struct cct_names *names = &cpu->scratch->names;
 	u32 i;
 
 	for (i = 0; i < nr_frames; i++) {
@@ -120,7 +110,7 @@ bool cct_name_frames(struct cct_cpu *cpu, u64 *frames, u32 nr_frames)
 			continue;
 		if (!holds(name, frame) || !name->announced) {
 			learn(names, name, frame, NULL);
-			if (!name->announced && !announce(cpu, name, names->text))
+			if (!name->announced && !announce(rings, name, names->text))
 				return false;
 		}
 		frames[i] = name->named | (frames[i] & CCTRACE_FRAME_GUESSED);

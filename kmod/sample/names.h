@@ -8,11 +8,10 @@
 #define CCTRACE_SAMPLE_NAMES_H
 
 #include <linux/kallsyms.h>
-#include <linux/types.h>
+
+#include "ring/ring.h"
 
 #define CCT_NAME_CACHE_BITS	9
-
-struct cct_cpu;
 
 /* All zeroes is an empty cache. */
 struct cct_names {
@@ -30,9 +29,10 @@ int cct_names_init(void);
 void cct_names_exit(void);
 
 /* Whether @frame only leads from the site of the tracepoint @event to its probes. */
-bool cct_frame_is_glue(struct cct_cpu *cpu, u64 frame, const char *event);
+bool cct_frame_is_glue(struct cct_names *names, u64 frame, const char *event);
 
 /* Makes those outside the image NAMED frames. Returns false if the ring is full. */
-bool cct_name_frames(struct cct_cpu *cpu, u64 *frames, u32 nr_frames);
+bool cct_name_frames(struct cct_names *names, struct cct_ring __percpu *rings,
+		     u64 *frames, u32 nr_frames);
 
 #endif /* CCTRACE_SAMPLE_NAMES_H */

@@ -1,13 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <linux/pid_namespace.h>
-
 #include "compat/sched.h"
+#include "sample/names.h"
 #include "sample/sample.h"
-#include "sample/user_chain.h"
-#include "unwind/kernel_walk.h"
+
+/* @frames has room for a kernel chain and a user chain of the greatest length. */
+struct scratch {
+	struct cct_step_cache steps;
+	struct cct_names names;
+	u64 frames[];
+};
+
+static u32 max_kernel_frames(const struct cct_core *core)
+{
+	return min_t(u32, core->config.max_stack, CCT_MAX_KERNEL_FRAMES);
+}
 
 /* Compares @walk with what the kernel's unwinder finds alone. */
-static noinline void check_walk(struct cct_session *session, const struct cct_kernel_walk *walk,
+static noinline void check_walk(struct cct_core *core, const struct cct_kernel_walk *walk,
 				enum cctrace_ending ending)
 {
 	struct cct_kernel_walk reference = *walk;
@@ -15,16 +24,16 @@ static noinline void check_walk(struct cct_session *session, const struct cct_ke
 	reference.reference = true;
 	reference.frames = walk->frames + walk->max_frames;
 
-	cct_count(session, CHECKED);
+	cct_count(core, CHECKED);
 	if (cct_walk_kernel(&reference) != ending || reference.nr_frames != walk->nr_frames ||
 	    memcmp(reference.frames, walk->frames, walk->nr_frames * sizeof(u64)))
-		cct_count(session, CHECK_MISMATCHES);
+		cct_count(core, CHECK_MISMATCHES);
 }
 
-static enum cctrace_ending kernel_half(struct cct_cpu *cpu, const struct cct_trigger *trigger,
+static enum cctrace_ending kernel_half(struct cct_core *core, struct scratch *scratch,
+				       const struct cct_trigger *trigger,
 				       struct cct_kernel_walk *walk)
 {
-	struct cct_session *session = cpu->session;
 	enum cctrace_ending ending;
 
 	walk->task = trigger->task;
@@ -33,15 +42,15 @@ static enum cctrace_ending kernel_half(struct cct_cpu *cpu, const struct cct_tri
 	walk->returned = trigger->returned;
 	walk->fprobe = trigger->fprobe;
 	walk->reference = false;
-	walk->cache = &cpu->scratch->steps;
-	walk->max_frames = min_t(u32, session->config.max_stack, CCT_MAX_KERNEL_FRAMES);
+	walk->cache = &scratch->steps;
+	walk->max_frames = max_kernel_frames(core);
 
 	ending = cct_walk_kernel(walk);
-	if (unlikely(cct_has_flag(session, CCTRACE_F_CHECK)))
-		check_walk(session, walk, ending);
+	if (unlikely(cct_has_flag(core, CCTRACE_F_CHECK)))
+		check_walk(core, walk, ending);
 
 	while (trigger->tracepoint && walk->nr_frames > 1 &&
-	       cct_frame_is_glue(cpu, walk->frames[0], trigger->tracepoint)) {
+	       cct_frame_is_glue(&scratch->names, walk->frames[0], trigger->tracepoint)) {
 		walk->frames++;
 		walk->nr_frames--;
 	}
@@ -70,8 +79,8 @@ static bool has_returned_stack(const struct task_struct *task)
 	       READ_ONCE(rcu_dereference_sched(task->real_parent)->mm) == task->mm;
 }
 
-static bool later_is_better(struct cct_session *session, const struct cct_trigger *trigger,
-			    const struct cct_user_chain *chain)
+static bool should_defer(struct cct_sampler *sampler, const struct cct_trigger *trigger,
+			 const struct cct_user_chain *chain)
 {
 	switch (chain->ending) {
 	case CCTRACE_ENDING_STALE_MAP:
@@ -79,10 +88,10 @@ static bool later_is_better(struct cct_session *session, const struct cct_trigge
 		return true;
 	case CCTRACE_ENDING_TABLE_LATE:
 		/* The piece can arrive while the task waits anyway. */
-		return cct_tables_are_served(&session->tables) &&
+		return cct_tables_are_served(sampler->walker->tables) &&
 		       (trigger->type == CCTRACE_RECORD_WAIT_CHAIN ||
 			trigger->type == CCTRACE_RECORD_SNAPSHOT ||
-			cct_may_pause(session, trigger->task));
+			cct_may_pause(sampler->core, trigger->task));
 	default:
 		return chain->unmapped;
 	}
@@ -100,10 +109,9 @@ static bool regs_are_torn(const struct cct_kernel_walk *kernel, const struct pt_
 }
 
 /* @kernel is NULL for a sample in user mode. Returns the cookie, if there is one. */
-static u64 user_half(struct cct_cpu *cpu, const struct cct_trigger *trigger,
+static u64 user_half(struct cct_sampler *sampler, const struct cct_trigger *trigger,
 		     const struct cct_kernel_walk *kernel, struct cct_user_chain *chain)
 {
-	struct cct_session *session = cpu->session;
 	struct task_struct *task = trigger->task;
 	struct pt_regs *regs = kernel ? task_pt_regs(task) : trigger->regs;
 	struct mm_struct *mm = task->mm;
@@ -112,16 +120,16 @@ static u64 user_half(struct cct_cpu *cpu, const struct cct_trigger *trigger,
 	bool leaving;
 
 	/* Only the new address space of an exec has no map while the exec lasts. */
-	map = mm ? cct_map_of(&session->maps, mm) : NULL;
+	map = mm ? cct_map_of(sampler->walker->maps, mm) : NULL;
 	if (unlikely(!map && (!mm || task->in_execve))) {
 		chain->ending = CCTRACE_ENDING_EXITED;
 		return 0;
 	}
 
 	if (unlikely(kernel && regs_are_torn(kernel, regs))) {
-		deferral = (struct cct_deferral) { .task = task, .fate = CCT_REGS_UNSAVED };
+		deferral = (struct cct_deferral) { .task = task, .regs_state = CCT_REGS_UNSAVED };
 		chain->ending = CCTRACE_ENDING_STACK_MOVED;
-		return cct_defer_walk(session, &deferral, chain);
+		return cct_defer_walk(sampler->requests, &deferral, chain);
 	}
 	if (unlikely(!cct_is_native(regs))) {
 		chain->ending = CCTRACE_ENDING_COMPAT_TASK;
@@ -137,86 +145,78 @@ static u64 user_half(struct cct_cpu *cpu, const struct cct_trigger *trigger,
 
 	/* On the way out, a map that has only lost ranges is as good as it gets. */
 	if (task == current && (cct_map_is_fresh(map, mm) || (leaving && map && !map->dirty)))
-		cct_walk_on_spot(cpu, map, &deferral.regs, chain);
+		cct_walk_nofault(sampler->walker, map, &deferral.regs, chain);
 	else
 		chain->ending = CCTRACE_ENDING_STALE_MAP;
 
 	if (likely(chain->ending == CCTRACE_ENDING_COMPLETE) ||
-	    !later_is_better(session, trigger, chain))
+	    !should_defer(sampler, trigger, chain))
 		return 0;
 
 	deferral.task = task;
-	deferral.fate = trigger->uprobe || cct_in_sigreturn(regs) ? CCT_REGS_CHANGE : CCT_REGS_STAY;
+	deferral.regs_state = trigger->uprobe || cct_in_sigreturn(regs) ? CCT_REGS_CHANGE :
+									  CCT_REGS_STAY;
 	deferral.last_map = leaving && chain->ending == CCTRACE_ENDING_TABLE_LATE ? map : NULL;
-	return cct_defer_walk(session, &deferral, chain);
+	return cct_defer_walk(sampler->requests, &deferral, chain);
 }
 
-void cct_name_thread(const struct cct_session *session, struct task_struct *task,
-		     struct cctrace_thread *thread)
-{
-	if (likely(!session->pid_ns->level)) {
-		thread->pid = task->tgid;
-		thread->tid = task->pid;
-	} else {
-		thread->pid = task_tgid_nr_ns(task, session->pid_ns);
-		thread->tid = task_pid_nr_ns(task, session->pid_ns);
-	}
-	memcpy(thread->comm, task->comm, sizeof(thread->comm));
-}
-
-enum cctrace_counter cct_write_sample(struct cct_session *session,
+enum cctrace_counter cct_write_sample(struct cct_sampler *sampler,
 				      const struct cct_trigger *trigger)
 {
-	struct cct_cpu *cpu = this_cpu_ptr(session->cpus);
+	struct scratch *scratch = __this_cpu_read(*sampler->scratch);
 	bool in_kernel = !trigger->regs || !user_mode(trigger->regs);
-	enum cctrace_ending kernel_ending = CCTRACE_ENDING_NONE;
 	struct cct_user_chain user = { .ending = CCTRACE_ENDING_NONE };
-	struct cctrace_sample *sample;
+	const struct cct_ring *ring = this_cpu_ptr(sampler->rings);
 	struct cct_kernel_walk kernel;
-	u32 frame_bytes, size;
-	u64 cookie = 0;
+	struct cctrace_sample sample;
 
-	cct_assert_guarded();
-	if (unlikely(!cpu->scratch))
+	if (unlikely(!scratch || !ring->shared))
 		return CCTRACE_COUNT_LOST_UNTRACKED;
 	/* Walking would only slow down the reader that we are waiting for. */
-	if (unlikely(!cct_ring_has_room(&cpu->ring, sizeof(*sample))))
+	if (unlikely(!cct_ring_has_room(ring, sizeof(sample))))
 		return CCTRACE_COUNT_LOST_RING_FULL;
 
-	kernel.frames = cpu->scratch->frames;
+	sample.kernel_ending = CCTRACE_ENDING_NONE;
+	kernel.frames = scratch->frames;
 	kernel.nr_frames = 0;
 	if (in_kernel) {
-		kernel_ending = kernel_half(cpu, trigger, &kernel);
-		if (kernel.foreign && !cct_name_frames(cpu, kernel.frames, kernel.nr_frames))
+		sample.kernel_ending = kernel_half(sampler->core, scratch, trigger, &kernel);
+		if (kernel.foreign && !cct_name_frames(&scratch->names, sampler->rings,
+						       kernel.frames, kernel.nr_frames))
 			return CCTRACE_COUNT_LOST_RING_FULL;
 	}
 
+	sample.cookie = 0;
 	user.frames = kernel.frames + kernel.nr_frames;
 	if (has_user_context(trigger->task) && !(trigger->flags & CCTRACE_RECORD_F_INTERRUPT))
-		cookie = user_half(cpu, trigger, in_kernel ? &kernel : NULL, &user);
+		sample.cookie = user_half(sampler, trigger, in_kernel ? &kernel : NULL, &user);
 
-	frame_bytes = (kernel.nr_frames + user.nr_frames) * sizeof(u64);
-	size = sizeof(*sample) + frame_bytes + ALIGN(trigger->raw_size, sizeof(u64));
-	sample = cct_ring_reserve(&cpu->ring, trigger->type, trigger->flags, size);
-	if (!sample)
+	sample.record.type = trigger->type;
+	sample.record.flags = trigger->flags;
+	sample.time = trigger->time;
+	sample.value = trigger->value;
+	cct_name_thread(sampler->core, trigger->task, &sample.thread);
+	sample.event = trigger->event;
+	sample.user_ending = user.ending;
+	sample.nr_kernel = kernel.nr_frames;
+	sample.nr_user = user.nr_frames;
+	sample.raw_size = trigger->raw_size;
+	if (!cct_ring_write(sampler->rings, &sample.record, sizeof(sample),
+			    kernel.frames, (kernel.nr_frames + user.nr_frames) * sizeof(u64),
+			    trigger->raw, trigger->raw_size))
 		return CCTRACE_COUNT_LOST_RING_FULL;
-
-	/* The padding after the fields. */
-	*(u64 *)((void *)sample + size - sizeof(u64)) = 0;
-	sample->time = trigger->time;
-	sample->value = trigger->value;
-	sample->cookie = cookie;
-	cct_name_thread(session, trigger->task, &sample->thread);
-	sample->event = trigger->event;
-	sample->kernel_ending = kernel_ending;
-	sample->user_ending = user.ending;
-	sample->nr_kernel = kernel.nr_frames;
-	sample->nr_user = user.nr_frames;
-	sample->raw_size = trigger->raw_size;
-	memcpy(sample + 1, kernel.frames, frame_bytes);
-	if (trigger->raw_size)
-		memcpy((void *)(sample + 1) + frame_bytes, trigger->raw, trigger->raw_size);
-
-	cct_ring_commit(&cpu->ring, size);
 	return CCTRACE_COUNT_RECORDED;
+}
+
+int cct_sampler_alloc(struct cct_sampler *sampler)
+{
+	size_t nr_frames = max_kernel_frames(sampler->core) + sampler->core->config.max_stack;
+
+	sampler->scratch = cct_cpu_buffers_alloc(sizeof(struct scratch) + nr_frames * sizeof(u64));
+	return sampler->scratch ? 0 : -ENOMEM;
+}
+
+void cct_sampler_free(struct cct_sampler *sampler)
+{
+	cct_cpu_buffers_free(sampler->scratch);
 }

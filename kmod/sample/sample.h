@@ -3,10 +3,29 @@
 #ifndef CCTRACE_SAMPLE_SAMPLE_H
 #define CCTRACE_SAMPLE_SAMPLE_H
 
-#include "session.h"
+#include "defer/defer.h"
 
 /**
- * struct cct_trigger - the occasion for a sample
+ * struct cct_sampler - what it takes to sample a task
+ * @core: the session
+ * @rings: get the samples
+ * @walker: for user stacks
+ * @requests: for those that it cannot walk at once
+ * @scratch: memory for the holder of each CPU's guard
+ */
+struct cct_sampler {
+	struct cct_core *core;
+	struct cct_ring __percpu *rings;
+	struct cct_walker *walker;
+	struct cct_requests *requests;
+	void * __percpu *scratch;
+};
+
+int cct_sampler_alloc(struct cct_sampler *sampler);
+void cct_sampler_free(struct cct_sampler *sampler);
+
+/**
+ * struct cct_trigger - what causes a sample
  * @task: current, or a task that is held off its CPU
  * @regs: for current, the event's registers; NULL for a held task
  * @tracepoint: the name of the tracepoint that made up @regs, or NULL
@@ -40,17 +59,7 @@ struct cct_trigger {
 };
 
 /* Under the guard. Returns RECORDED, or the counter for the way it was lost. */
-enum cctrace_counter cct_write_sample(struct cct_session *session,
+enum cctrace_counter cct_write_sample(struct cct_sampler *sampler,
 				      const struct cct_trigger *trigger);
-
-/* Counts one event of a traced task, and what became of it. */
-static inline void cct_count_event(struct cct_session *session, enum cctrace_counter fate)
-{
-	cct_count(session, FIRED);
-	this_cpu_inc(session->cpus->count[fate]);
-}
-
-void cct_name_thread(const struct cct_session *session, struct task_struct *task,
-		     struct cctrace_thread *thread);
 
 #endif /* CCTRACE_SAMPLE_SAMPLE_H */

@@ -14,6 +14,8 @@
 #include <linux/ioctl.h>
 #include <linux/types.h>
 
+#include "cctrace_x86.h"
+
 #define CCTRACE_ABI_VERSION	1
 #define CCTRACE_DEVICE		"/dev/cctrace"
 #define CCTRACE_FAMILY		"cctrace"
@@ -22,7 +24,7 @@
 
 /*
  * Why one half of a chain stops where it does: X(constant, number, name).
- * Documentation/endings.md gives the cause and the cure of each.
+ * Documentation/endings.md gives the cause and the fix for each.
  */
 #define CCTRACE_ENDINGS(X)						\
 	X(COMPLETE,		0,	"complete")			\
@@ -96,6 +98,11 @@ enum cctrace_ending {
 #define CCTRACE_BUCKET_SHIFT	8
 #define CCTRACE_NR_BUCKETS	(CCTRACE_PIECE_SIZE >> CCTRACE_BUCKET_SHIFT)
 
+/* Whose registers a piece is about. Each has a header, such as cctrace_x86.h. */
+enum cctrace_machine {
+	CCTRACE_MACHINE_X86_64,
+};
+
 enum cctrace_rule_kind {
 	CCTRACE_RULE_NONE,		/* no unwind data */
 	CCTRACE_RULE_UNSUPPORTED,	/* data that a rule cannot express */
@@ -103,22 +110,23 @@ enum cctrace_rule_kind {
 	CCTRACE_RULE_GENERAL,		/* a frame address and saved registers */
 	/*
 	 * A GENERAL rule of the usual shape: no flags, a frame address that is
-	 * rbp plus an offset or rsp plus at least 8, the return address just
-	 * below it, the caller's rsp equal to it, and rbp SAME or AT_CFA.
+	 * fp plus an offset or sp plus at least 8, the return address at the
+	 * machine's PLAIN_IP_OFFSET from it, the caller's sp equal to it, and fp
+	 * SAME or AT_CFA.
 	 */
 	CCTRACE_RULE_PLAIN,
-	CCTRACE_RULE_SIGNAL,		/* rsp points at a struct ucontext */
-	CCTRACE_RULE_FRAME_POINTER,	/* guess the caller from rbp */
+	CCTRACE_RULE_SIGNAL,		/* sp points at a signal frame */
+	CCTRACE_RULE_FRAME_POINTER,	/* guess the caller from fp */
 	CCTRACE_NR_RULE_KINDS
 };
 
 /* The frame address is loaded from memory. */
 #define CCTRACE_RULE_LOAD_CFA		0x01
-/* The caller may be on another stack, so rsp need not rise. */
+/* The caller may be on another stack, so sp need not rise. */
 #define CCTRACE_RULE_NEW_STACK		0x02
 /* The caller was interrupted: its address is exact. */
 #define CCTRACE_RULE_INTERRUPTS		0x04
-/* With rax zero this is a new thread, and the root. */
+/* If the system call gave zero, this is a new thread, and the root. */
 #define CCTRACE_RULE_CLONE		0x08
 /* No call ends here: a return address just past it was planted as a root. */
 #define CCTRACE_RULE_PLANTED		0x10
@@ -126,17 +134,12 @@ enum cctrace_rule_kind {
 #define CCTRACE_RULE_GUESS		0x20
 #define CCTRACE_RULE_FLAGS		0x3f
 
-/* The caller's registers that a rule can recover. */
+/* The caller's registers that a rule can recover. The machine names the others. */
 enum cctrace_slot {
 	CCTRACE_SLOT_IP,
 	CCTRACE_SLOT_SP,
-	CCTRACE_SLOT_BP,
-	CCTRACE_SLOT_BX,
-	CCTRACE_SLOT_R12,
-	CCTRACE_SLOT_R13,
-	CCTRACE_SLOT_R14,
-	CCTRACE_SLOT_R15,
-	CCTRACE_NR_SLOTS
+	CCTRACE_SLOT_FP,
+	CCTRACE_NR_SLOTS = 8
 };
 
 enum cctrace_saved_how {
@@ -149,7 +152,7 @@ enum cctrace_saved_how {
 	CCTRACE_NR_SAVED_HOWS
 };
 
-/* Registers have their DWARF numbers, 0 to 15. */
+/* Registers have their DWARF numbers. */
 struct cctrace_saved {
 	__u8 how;
 	__u8 reg;
@@ -195,6 +198,7 @@ struct cctrace_row {
  * @nr_rules: at least one
  * @bucket: the row that holds offset N << CCTRACE_BUCKET_SHIFT; the entry after
  *	the last bucket is the last row
+ * @machine: an enum cctrace_machine; the module takes only its own
  * @reserved: zero
  */
 struct cctrace_piece {
@@ -202,7 +206,8 @@ struct cctrace_piece {
 	__u32 nr_rows;
 	__u32 nr_rules;
 	__u16 bucket[CCTRACE_NR_BUCKETS + 1];
-	__u16 reserved[9];
+	__u16 machine;
+	__u16 reserved[8];
 };
 
 /* Counters */

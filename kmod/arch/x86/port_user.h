@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* What the user walker knows of x86-64. arch/port.h says what each name is for. */
+#ifndef CCTRACE_ARCH_X86_PORT_USER_H
+#define CCTRACE_ARCH_X86_PORT_USER_H
+
+#include <uapi/cctrace.h>
+
+#include "compat/freestanding.h"
+
+#define CCT_MACHINE		CCTRACE_MACHINE_X86_64
+#define CCT_NR_REGS		CCTRACE_X86_NR_REGISTERS
+#define CCT_IP			CCTRACE_X86_IP
+#define CCT_SP			CCTRACE_X86_SP
+#define CCT_FP			CCTRACE_X86_BP
+#define CCT_RESULT		CCTRACE_X86_AX
+#define CCT_SLOT_REGS		CCTRACE_X86_SLOT_REGISTERS
+#define CCT_PLAIN_IP_OFFSET	CCTRACE_X86_PLAIN_IP_OFFSET
+
+struct cct_user_regs {
+	__u64 reg[CCT_NR_REGS];
+	/* ip is just past the instruction that made the system call. */
+	bool after_syscall;
+};
+
+static inline unsigned int cct_signal_frame_offset(unsigned int reg)
+{
+	/* sp points at a struct ucontext. This is each register's word in its uc_mcontext. */
+	static const __u8 word[CCT_NR_REGS] = {
+		13, 12, 14, 11, 9, 8, 10, 15, 0, 1, 2, 3, 4, 5, 6, 7, 16
+	};
+	const unsigned int mcontext_offset = 40;
+
+	return mcontext_offset + word[reg] * sizeof(__u64);
+}
+
+#ifdef __KERNEL__
+/*
+ * cct_clamp() does the work of the range check and of the barrier in
+ * user_access_begin(), which would also refuse a window on kernel memory.
+ */
+#define cct_loads_begin()	__uaccess_begin()
+#define cct_loads_end()		user_access_end()
+#define cct_load(value, addr, fault) \
+	unsafe_get_user(value, (const __u64 __user *)(addr), fault)
+#endif
+
+static __always_inline __u64 cct_clamp(__u64 value, __u64 limit)
+{
+	__asm__("cmp %1, %0; cmova %1, %0" : "+r"(value) : "r"(limit) : "cc");
+	return value;
+}
+
+#endif /* CCTRACE_ARCH_X86_PORT_USER_H */

@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* What the user walker takes from the kernel, and stand-ins for its tests on the host. */
+#ifndef CCTRACE_COMPAT_FREESTANDING_H
+#define CCTRACE_COMPAT_FREESTANDING_H
+
+#include <linux/types.h>
+
+#ifdef __KERNEL__
+
+#include <linux/uaccess.h>
+
+#define CCT_USER_END		TASK_SIZE_MAX
+
+#else /* !__KERNEL__ */
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#define CCT_USER_END		((1ULL << 47) - 4096)
+
+#ifndef __cplusplus
+#define noinline		__attribute__((__noinline__))
+#define likely(condition)	__builtin_expect(!!(condition), 1)
+#define unlikely(condition)	__builtin_expect(!!(condition), 0)
+#endif
+
+/* A host's windows never fault. */
+#define cct_loads_begin()	((void)0)
+#define cct_loads_end()		((void)0)
+#define cct_load(value, addr, fault)					\
+	do {								\
+		__builtin_memcpy(&(value), (const void *)(addr), 8);	\
+		if (0)							\
+			goto fault;					\
+	} while (0)
+
+#endif /* __KERNEL__ */
+
+#endif /* CCTRACE_COMPAT_FREESTANDING_H */

@@ -1,0 +1,82 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * A set of non-zero words, for any context: it takes no lock and allocates
+ * nothing. Each member has a slot number, which can index an array of values.
+ *
+ * A key lives in one of two buckets, each a cache line. A search reads both to
+ * their ends, so a removal needs no tombstone. Callers that add one key at the
+ * same time may get a slot each.
+ */
+#ifndef CCTRACE_CORE_SLOTS_H
+#define CCTRACE_CORE_SLOTS_H
+
+#include <linux/atomic.h>
+#include <linux/hash.h>
+#include <linux/slab.h>
+
+#define CCT_BUCKET_SLOTS	8
+
+struct cct_slots {
+	unsigned long *keys;
+	unsigned int nr;
+};
+
+/* @nr is a power of two, and at least two buckets. */
+static inline int cct_slots_init(struct cct_slots *slots, unsigned int nr)
+{
+	slots->keys = kvcalloc(nr, sizeof(*slots->keys), GFP_KERNEL);
+	slots->nr = slots->keys ? nr : 0;
+	return slots->keys ? 0 : -ENOMEM;
+}
+
+static inline void cct_slots_free(struct cct_slots *slots)
+{
+	kvfree(slots->keys);
+}
+
+/* The first slot that holds @value among those where @key may live, or -1. */
+static inline int __cct_slots_search(const struct cct_slots *slots,
+				     unsigned long key, unsigned long value)
+{
+	u64 hash = key * GOLDEN_RATIO_64;
+	unsigned int choice, first, i;
+
+	for (choice = 0; choice < 2; choice++, hash <<= 16) {
+		first = ((hash >> 32) * slots->nr >> 32) & -CCT_BUCKET_SLOTS;
+		for (i = first; i < first + CCT_BUCKET_SLOTS; i++)
+			if (READ_ONCE(slots->keys[i]) == value)
+				return i;
+	}
+	return -1;
+}
+
+/* Returns the slot of @key, or -1. */
+static inline int cct_slots_find(const struct cct_slots *slots, unsigned long key)
+{
+	return __cct_slots_search(slots, key, key);
+}
+
+/* Returns a slot for @key, which is not a member yet, or -1 if there is no room. */
+static inline int cct_slots_add(struct cct_slots *slots, unsigned long key)
+{
+	unsigned long old;
+	int slot, tries;
+
+	for (tries = 0; tries < 2 * CCT_BUCKET_SLOTS; tries++) {
+		slot = __cct_slots_search(slots, key, 0);
+		if (slot < 0)
+			break;
+		old = cmpxchg(&slots->keys[slot], 0, key);
+		if (!old || old == key)
+			return slot;
+	}
+	return -1;
+}
+
+/* Empties @slot and returns its key. Stores to its value come first. */
+static inline unsigned long cct_slots_remove(struct cct_slots *slots, int slot)
+{
+	return xchg(&slots->keys[slot], 0);
+}
+
+#endif /* CCTRACE_CORE_SLOTS_H */

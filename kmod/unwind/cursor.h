@@ -1,0 +1,74 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The registers of one user frame, and the step from it to its caller. */
+#ifndef CCTRACE_UNWIND_CURSOR_H
+#define CCTRACE_UNWIND_CURSOR_H
+
+#include "unwind/table.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Not an ending: the step succeeded, and the walk goes on. */
+#define CCT_GO_ON		CCTRACE_NR_ENDINGS
+
+#define CCT_REG_BIT(reg)	(1U << (reg))
+/* The registers that nearly every rule makes do with. */
+#define CCT_FRAME_REGS \
+	(CCT_REG_BIT(CCT_IP) | CCT_REG_BIT(CCT_SP) | CCT_REG_BIT(CCT_FP))
+
+/**
+ * struct cct_stack - a window on the memory of the walked task
+ * @start: the first address in the window
+ * @size: its length in bytes
+ * @data: where the walker finds the byte at @start; a load from it may fault
+ * @slide: moves the window over @addr and returns true, or returns false if
+ *	that memory cannot be read; NULL if the window is all there is
+ */
+struct cct_stack {
+	__u64 start;
+	__u64 size;
+	unsigned long data;
+	bool (*slide)(struct cct_stack *stack, __u64 addr);
+};
+
+/**
+ * struct cct_cursor - one frame
+ * @stack: the task's memory
+ * @reg: its registers; ip and sp are always values
+ * @in_memory: the registers for which @reg holds the address of the value,
+ *	which is loaded only if a rule asks for it
+ * @lost: the registers that are unknown
+ * @flags: CCTRACE_FRAME_EXACT and CCTRACE_FRAME_GUESSED
+ * @descents: how often sp has failed to rise
+ * @needed_lost_reg: a rule asked for a lost register
+ */
+struct cct_cursor {
+	struct cct_stack *stack;
+	__u64 reg[CCT_NR_REGS];
+	__u32 in_memory;
+	__u32 lost;
+	__u64 flags;
+	__u32 descents;
+	bool needed_lost_reg;
+};
+
+/* Nothing is ever mapped in the first page, so a null pointer needs no fault. */
+static inline bool cct_is_user_address(__u64 addr)
+{
+	return addr >= 4096 && addr <= CCT_USER_END - sizeof(__u64);
+}
+
+/*
+ * Moves to the caller and returns CCT_GO_ON, or returns the chain's ending.
+ * Without @all_regs, only CCT_FRAME_REGS are recovered.
+ */
+enum cctrace_ending cct_cursor_step(struct cct_cursor *cursor,
+				    const struct cctrace_rule *rule,
+				    bool all_regs);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* CCTRACE_UNWIND_CURSOR_H */

@@ -1,0 +1,302 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The user stack walker.
+ *
+ * A walk tracks only ip, sp and fp, which lets it take runs of plain frames in
+ * one tight loop. The rare rule that needs another register starts the walk
+ * again, tracking all of them as far as that frame.
+ */
+#include "unwind/walk.h"
+
+static const struct cctrace_rule frame_pointer_rule = {
+	.kind = CCTRACE_RULE_FRAME_POINTER,
+};
+
+/**
+ * struct site - the latest address that the walk has looked up
+ * @key: that address plus one
+ * @frame: the frame for @key, or zero if the address is no code
+ * @rule: how to go on from there, or NULL
+ * @ending: why not, if @rule is NULL
+ */
+struct site {
+	__u64 key;
+	__u64 frame;
+	const struct cctrace_rule *rule;
+	enum cctrace_ending ending;
+};
+
+static __always_inline struct cct_cached_rule *
+cache_entry(struct cct_rule_cache *cache, __u64 tag, __u64 key)
+{
+	__u32 hash = (__u32)(key + tag) * 0x9e3779b1U;
+	struct cct_cached_rule *entry =
+		&cache->entry[hash >> (32 - CCT_RULE_CACHE_BITS)];
+
+	/* Or GCC works the address out again for each field. */
+	__asm__("" : "+r"(entry));
+	return entry;
+}
+
+/*
+ * One past the address whose rule applies. A return address stands for the call
+ * before it, since what follows a noreturn call is another function.
+ */
+static __u64 key_of(const struct cct_cursor *cursor)
+{
+	return cursor->reg[CCT_IP] + !!(cursor->flags & CCTRACE_FRAME_EXACT);
+}
+
+/* Turns the frame for the cursor's key into the frame for its ip. */
+static __u64 flagged(const struct cct_cursor *cursor, __u64 frame)
+{
+	return (frame - !!(cursor->flags & CCTRACE_FRAME_EXACT)) | cursor->flags;
+}
+
+static enum cctrace_ending not_code(struct cct_user_walk *walk, __u64 key,
+				    struct cct_place *place)
+{
+	/* The trampoline of return probes is the first byte of its page. */
+	if (place->kind == CCT_CODE_UNMAPPED)
+		walk->code->find(walk->code, key, place);
+	if (place->kind == CCT_CODE_PROBE)
+		return CCTRACE_ENDING_RETURN_PROBE;
+
+	walk->unmapped = true;
+	return CCTRACE_ENDING_BAD_FRAME;
+}
+
+static __always_inline void look_up(struct cct_user_walk *walk, __u64 key,
+				    struct site *site)
+{
+	struct cct_place place;
+
+	*site = (struct site){ .key = key, .ending = CCTRACE_ENDING_BAD_FRAME };
+	if (!cct_is_user_address(key))
+		return;
+
+	walk->code->find(walk->code, key - 1, &place);
+	if (place.kind != CCT_CODE_TABLE && place.kind != CCT_CODE_JIT) {
+		site->ending = not_code(walk, key, &place);
+		return;
+	}
+
+	site->frame = place.frame + 1;
+	if (place.kind == CCT_CODE_JIT || walk->frame_pointers)
+		site->rule = &frame_pointer_rule;
+	else if (place.piece)
+		site->rule = cct_piece_rule(place.piece, place.frame);
+	else
+		site->ending = place.missing;
+}
+
+/* Fills @entry, if the rule for @key is one that the cache can hold. */
+static noinline bool learn(struct cct_user_walk *walk, __u64 key,
+			   struct site *site, struct cct_cached_rule *entry)
+{
+	const struct cctrace_rule *rule;
+
+	look_up(walk, key, site);
+	rule = site->rule;
+	if (!rule || rule->flags ||
+	    (rule->kind != CCTRACE_RULE_PLAIN && rule->kind != CCTRACE_RULE_ROOT))
+		return false;
+
+	entry->key = key;
+	entry->tag = walk->code->tag;
+	entry->frame = site->frame;
+	entry->cfa_offset = rule->cfa_offset;
+	entry->fp_offset = rule->saved[CCTRACE_SLOT_FP].offset;
+	entry->base = rule->kind == CCTRACE_RULE_ROOT ? CCT_IP : rule->cfa_reg;
+	return true;
+}
+
+/*
+ * Takes frames for as long as their rules are plain and nothing is amiss, and
+ * leaves the cursor at the first other. Returns whether it reached the root.
+ */
+static bool run_cached(struct cct_user_walk *walk, struct cct_cursor *cursor,
+		       struct site *site)
+{
+	const struct cct_stack *stack = walk->stack;
+	const __u64 start = stack->start, last = stack->size - sizeof(__u64);
+	const unsigned long data = stack->data;
+	struct cct_rule_cache *cache = walk->cache;
+	const __u64 tag = walk->code->tag;
+	__u64 *first = walk->frames + walk->nr_frames, *out = first;
+	__u64 *end = walk->frames + walk->max_frames;
+	__u64 key = key_of(cursor);
+	/* Both are offsets in the window; top is that of the last return address. */
+	__u64 top = cursor->reg[CCT_SP] + CCT_PLAIN_IP_OFFSET - start;
+	__u64 saved_fp = cursor->reg[CCT_FP] - start;
+	bool fp_in_memory = cursor->in_memory & CCT_REG_BIT(CCT_FP);
+	bool root = false;
+
+	/* A wild sp would make top negative, and any frame seem to be above it. */
+	if (stack->size < sizeof(__u64) || cursor->lost & CCT_REG_BIT(CCT_FP) ||
+	    !cct_is_user_address(cursor->reg[CCT_SP]))
+		return false;
+
+	cct_loads_begin();
+	while (out != end) {
+		struct cct_cached_rule *rule = cache_entry(cache, tag, key);
+		__u64 next, word;
+
+		if (unlikely(rule->key != key || rule->tag != tag)) {
+			cct_loads_end();
+			if (!learn(walk, key, site, rule))
+				goto done;
+			cct_loads_begin();
+		}
+		if (likely(rule->base == CCT_SP)) {
+			next = top + rule->cfa_offset;
+		} else if (rule->base == CCT_FP) {
+			word = saved_fp + start;
+			if (fp_in_memory) {
+				if (saved_fp > last)
+					break;
+				cct_load(word, data + cct_clamp(saved_fp, last), stop);
+			}
+			next = word + rule->cfa_offset + CCT_PLAIN_IP_OFFSET - start;
+			if ((__s64)next <= (__s64)top)
+				break;
+		} else {
+			*out++ = rule->frame;
+			root = true;
+			break;
+		}
+		if (next > last)
+			break;
+		cct_load(word, data + cct_clamp(next, last), stop);
+
+		*out++ = rule->frame;
+		key = word;
+		top = next;
+		if (rule->fp_offset) {
+			saved_fp = next - CCT_PLAIN_IP_OFFSET + rule->fp_offset;
+			fp_in_memory = true;
+		}
+	}
+stop:
+	cct_loads_end();
+done:
+	if (out == first)
+		return false;
+
+	*first = flagged(cursor, *first);
+	walk->nr_frames = out - walk->frames;
+	cursor->reg[CCT_IP] = key;
+	cursor->reg[CCT_SP] = top - CCT_PLAIN_IP_OFFSET + start;
+	cursor->reg[CCT_FP] = saved_fp + start;
+	cursor->in_memory = fp_in_memory ? CCT_REG_BIT(CCT_FP) : 0;
+	cursor->lost = ~CCT_FRAME_REGS;
+	cursor->flags = 0;
+	return root;
+}
+
+/* Records the cursor's frame and moves to its caller. */
+static enum cctrace_ending take_frame(struct cct_user_walk *walk,
+				      struct cct_cursor *cursor,
+				      const struct site *site, bool all_regs)
+{
+	bool returned_to = walk->nr_frames &&
+			   !(cursor->flags & CCTRACE_FRAME_EXACT);
+	const struct cctrace_rule *rule = site->rule;
+	__u64 *frame = &walk->frames[walk->nr_frames];
+	enum cctrace_ending ending;
+
+	if (!site->frame)
+		return site->ending;
+	*frame = flagged(cursor, site->frame);
+	walk->nr_frames++;
+	if (!rule)
+		return site->ending;
+
+	/* No call leads to these two, so the byte before them is not theirs. */
+	if (returned_to && rule->flags & CCTRACE_RULE_PLANTED) {
+		*frame |= CCTRACE_FRAME_EXACT;
+		return CCTRACE_ENDING_COMPLETE;
+	}
+	if (returned_to && rule->kind == CCTRACE_RULE_SIGNAL)
+		*frame |= CCTRACE_FRAME_EXACT;
+
+	ending = cct_cursor_step(cursor, rule, all_regs);
+	/* Without tables, the psABI's null frame pointer is the only root. */
+	if (walk->frame_pointers && returned_to &&
+	    ending == CCTRACE_ENDING_NO_UNWIND_DATA)
+		return CCTRACE_ENDING_COMPLETE;
+	return ending;
+}
+
+/* All registers are tracked through the first @thorough frames. */
+static enum cctrace_ending walk_from(struct cct_user_walk *walk,
+				     struct cct_cursor *cursor, __u32 thorough)
+{
+	bool have_cache = walk->cache && !walk->frame_pointers;
+	struct site site = { .ending = CCTRACE_ENDING_BAD_FRAME };
+	enum cctrace_ending ending;
+
+	do {
+		bool all_regs = walk->nr_frames < thorough;
+
+		if (have_cache && !all_regs && run_cached(walk, cursor, &site))
+			return CCTRACE_ENDING_COMPLETE;
+		if (walk->nr_frames == walk->max_frames)
+			return CCTRACE_ENDING_DEPTH_LIMIT;
+
+		if (site.key != key_of(cursor))
+			look_up(walk, key_of(cursor), &site);
+		ending = take_frame(walk, cursor, &site, all_regs);
+	} while (ending == CCT_GO_ON);
+	return ending;
+}
+
+static void start_cursor(struct cct_cursor *cursor, struct cct_stack *stack,
+			 const struct cct_user_regs *regs, bool all_regs)
+{
+	if (all_regs) {
+		__builtin_memcpy(cursor->reg, regs->reg, sizeof(cursor->reg));
+		cursor->lost = 0;
+	} else {
+		cursor->reg[CCT_IP] = regs->reg[CCT_IP];
+		cursor->reg[CCT_SP] = regs->reg[CCT_SP];
+		cursor->reg[CCT_FP] = regs->reg[CCT_FP];
+		cursor->lost = ~CCT_FRAME_REGS;
+	}
+	cursor->stack = stack;
+	cursor->in_memory = 0;
+	/* Like a call, a system call can be the last instruction of its function. */
+	cursor->flags = regs->after_syscall ? 0 : CCTRACE_FRAME_EXACT;
+	cursor->descents = 0;
+	cursor->needed_lost_reg = false;
+}
+
+/**
+ * cct_walk_user() - find the chain of a user stack
+ * @walk: the task's memory and code, and room for the result
+ * @regs: the registers of the innermost frame
+ *
+ * Each new start tracks at least twice as many frames as the one before, so all
+ * of them together take fewer than 3 * @walk->max_frames steps.
+ *
+ * Context: Any that the callbacks of @walk allow. A piece must stay valid until
+ * the next call of find() or the end of the walk.
+ * Return: why the chain ends.
+ */
+enum cctrace_ending cct_walk_user(struct cct_user_walk *walk,
+				  const struct cct_user_regs *regs)
+{
+	enum cctrace_ending ending;
+	struct cct_cursor cursor;
+	__u32 thorough = 0;
+
+	for (;;) {
+		walk->nr_frames = 0;
+		walk->unmapped = false;
+		start_cursor(&cursor, walk->stack, regs, thorough);
+		ending = walk_from(walk, &cursor, thorough);
+		if (!cursor.needed_lost_reg || walk->nr_frames <= thorough)
+			return ending;
+		thorough = 2 * walk->nr_frames;
+	}
+}

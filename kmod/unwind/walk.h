@@ -1,0 +1,100 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * The user stack walker. It is freestanding: the module and the host tests
+ * compile the same source, and give it memory and code through this interface.
+ */
+#ifndef CCTRACE_UNWIND_WALK_H
+#define CCTRACE_UNWIND_WALK_H
+
+#include "unwind/cursor.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+enum cct_code_kind {
+	CCT_CODE_UNMAPPED,	/* not executable, as far as the map knows */
+	CCT_CODE_TABLE,		/* a file or the vDSO */
+	CCT_CODE_JIT,		/* no table: follow the frame pointer */
+	CCT_CODE_PROBE,		/* the page of uprobes' trampolines */
+};
+
+/**
+ * struct cct_place - what is known about one code address
+ * @kind: what is mapped there
+ * @frame: its file id and offset, as in a user frame
+ * @piece: for CCT_CODE_TABLE, the validated piece that covers it, or NULL
+ * @missing: the ending to give if @piece is NULL
+ */
+struct cct_place {
+	enum cct_code_kind kind;
+	__u64 frame;
+	const struct cctrace_piece *piece;
+	enum cctrace_ending missing;
+};
+
+/**
+ * struct cct_code - the executable ranges of the walked task
+ * @tag: non-zero, and the same only for maps whose ranges are the same
+ * @find: describes an address; it sleeps only if the caller of the walk may
+ */
+struct cct_code {
+	__u64 tag;
+	void (*find)(struct cct_code *code, __u64 addr, struct cct_place *place);
+};
+
+/**
+ * struct cct_cached_rule - a plain rule or a root, ready to use
+ * @key: the address that it covers, plus one: for a call, the return address
+ * @tag: the map that the address belongs to
+ * @frame: the frame for @key
+ * @cfa_offset: from sp or fp to the frame address
+ * @fp_offset: from there to the saved fp, or zero if fp is unchanged
+ * @base: CCT_SP, CCT_FP, or CCT_IP for a root
+ */
+struct cct_cached_rule {
+	__u64 key;
+	__u64 tag;
+	__u64 frame;
+	__s32 cfa_offset;
+	__s16 fp_offset;
+	__u8 base;
+};
+
+#define CCT_RULE_CACHE_BITS	11
+
+/* Remembers rules by map tag and address. All zeroes is an empty cache. */
+struct cct_rule_cache {
+	struct cct_cached_rule entry[1 << CCT_RULE_CACHE_BITS];
+};
+
+/**
+ * struct cct_user_walk - one walk
+ * @stack: the task's memory
+ * @code: its code
+ * @cache: for this walk's use alone while it runs, or NULL
+ * @frame_pointers: use no tables
+ * @frames: receives the chain, innermost first
+ * @max_frames: the room in @frames, at least 1
+ * @nr_frames: the length of the chain
+ * @unmapped: the walk stopped at an address that @code does not know
+ */
+struct cct_user_walk {
+	struct cct_stack *stack;
+	struct cct_code *code;
+	struct cct_rule_cache *cache;
+	bool frame_pointers;
+	__u64 *frames;
+	__u32 max_frames;
+	__u32 nr_frames;
+	bool unmapped;
+};
+
+enum cctrace_ending cct_walk_user(struct cct_user_walk *walk,
+				  const struct cct_user_regs *regs);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* CCTRACE_UNWIND_WALK_H */
