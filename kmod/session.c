@@ -8,32 +8,22 @@ static struct workqueue_struct *teardown_queue;
 
 static void connect_parts(struct cct_session *session)
 {
-	session->walker.core = &session->core;
-	session->walker.maps = &session->maps;
-	session->walker.tables = &session->tables;
+	struct cct_core *core = &session->core;
+	struct cct_targets *targets = &session->targets;
+	struct cct_requests *requests = &session->requests;
+	struct cct_sampler *sampler = &session->sampler;
+	struct cct_walker *walker = &session->walker;
 
-	session->requests.core = &session->core;
-	session->requests.rings = session->rings;
-	session->requests.walker = &session->walker;
-
-	session->sampler.core = &session->core;
-	session->sampler.rings = session->rings;
-	session->sampler.walker = &session->walker;
-	session->sampler.requests = &session->requests;
-
-	session->offcpu.core = &session->core;
-	session->offcpu.sampler = &session->sampler;
-	session->offcpu.targets = &session->targets;
-
-	session->events.core = &session->core;
-	session->events.sampler = &session->sampler;
-	session->events.targets = &session->targets;
-
-	session->hooks.core = &session->core;
-	session->hooks.targets = &session->targets;
-	session->hooks.maps = &session->maps;
-	session->hooks.requests = &session->requests;
-	session->hooks.offcpu = &session->offcpu;
+	*walker = (struct cct_walker) { core, &session->maps, &session->tables };
+	*requests = (struct cct_requests) { core, session->rings, walker };
+	*sampler = (struct cct_sampler) { core, session->rings, walker, requests };
+	session->offcpu = (struct cct_offcpu) { core, sampler, targets };
+	session->hooks = (struct cct_hooks) {
+		core, targets, &session->maps, requests, &session->offcpu
+	};
+	session->events.core = core;
+	session->events.sampler = sampler;
+	session->events.targets = targets;
 }
 
 static int alloc_parts(struct cct_session *session)

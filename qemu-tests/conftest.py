@@ -13,6 +13,7 @@ from vmlib import CHECKOUT, Guest, GuestError, Hardware, Kernel
 MARKERS = [
     "smoke: part of the short pass on the other kernels, and also quick",
     "quick: part of the short pass on the debug kernel",
+    "full: run by `make test-full` only",
     "stress: run by `make stress` only",
     "kernels(*names): makes sense on these kernels only",
     "not_on(*names): makes no sense on these kernels, or would take too long",
@@ -25,6 +26,7 @@ FAILED = pytest.StashKey[bool]()
 
 def pytest_addoption(parser):
     parser.addoption("--kernel", default="default", help="see scripts/kernel --help")
+    parser.addoption("--full", action="store_true", help="also run the tests marked full")
 
 
 def pytest_configure(config):
@@ -43,6 +45,8 @@ def pytest_collection_modifyitems(config, items):
     def wanted(item):
         only, never = (item.get_closest_marker(marker) for marker in ("kernels", "not_on"))
         if (only and names.isdisjoint(only.args)) or (never and name in never.args):
+            return False
+        if item.get_closest_marker("full") and not config.getoption("full"):
             return False
         return not item.get_closest_marker("stress") or "stress" in config.getoption("markexpr")
 

@@ -29,3 +29,17 @@ build/programs/%: qemu-tests/programs/%.cpp $(PROGRAM_HEADERS)
 
 .PHONY: programs
 programs: $(PROGRAMS)
+
+# The client and the example of each release, from git's history. Unoptimised, they build sooner.
+RELEASES := $(addprefix build/releases/,$(file <qemu-tests/releases))
+
+$(RELEASES:%=%/cctrace): build/releases/%/cctrace:
+	$(call step,RELEASE)
+	$(Q)git cat-file -e $* || { echo "This clone lacks the release; run 'git fetch --unshallow'" >&2; exit 1; }
+	$(Q)git archive $* | tar -xC $(@D)
+	$(Q)$(MAKE) -s -C $(@D) CXXFLAGS=-O0 WERROR= client >/dev/null
+	$(Q)$(CC) -I$(@D)/kmod/include/uapi -o $(@D)/example $(@D)/Documentation/example.c
+	$(Q)cp $(@D)/build/cctrace $@
+
+.PHONY: releases
+releases: $(RELEASES:%=%/cctrace)

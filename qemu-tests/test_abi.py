@@ -3,10 +3,9 @@
 
 import re
 import struct
-import subprocess
 
 import pytest
-from harness import MAIN, MARKS, PROGRAMS, assert_chains, matches, workload_chain
+from harness import MARKS, PROGRAMS, assert_chains, assert_example_works, workload_chain
 
 SECRET = 0x5EC2E75EC2E7
 
@@ -20,18 +19,7 @@ def outcomes(guest, line):
 
 
 def test_the_example_reads_whole_chains(guest):
-    program = PROGRAMS / "workload-frame-pointers"
-    job = guest.start([program, "syscalls", "1000000000"])
-    guest.run(f"until [ $(cut -d' ' -f15 /proc/{job.pid}/stat) -gt 30 ]; do sleep 0.1; done")
-    text = guest.run(f"example {job.pid} 2").stdout
-    samples = text.split(f"sample of thread {job.pid}, cookie 0\n")[1:]
-    assert len(samples) >= 50
-    assert re.search(r"\tdo_syscall_64\+.*\n\tentry_SYSCALL_64.*\n\t\[complete\]\n", text)
-
-    (callers,) = {tuple(re.findall(rf"{program}\+(\w+)", sample)[1:27]) for sample in samples}
-    addresses = [hex(0x400000 + int(offset, 16) - 1) for offset in callers]
-    names = subprocess.check_output(["addr2line", "-fe", program, *addresses], text=True)
-    assert matches(names.splitlines()[::2], workload_chain("syscalls")[1 : 1 - len(MAIN)])
+    assert_example_works(guest, PROGRAMS / "example")
 
 
 @pytest.mark.smoke

@@ -21,7 +21,7 @@ from harness import (
 LEAK_CHECK = "kmemleak=on"
 pytestmark = [pytest.mark.stress, pytest.mark.own_guest(kernel_arguments=LEAK_CHECK)]
 
-PATIENCE = 1500
+TIMEOUT = 1500
 SYSCALLS = workload_chain("syscalls")
 CANARY = "workload syscalls 100"
 EVENTS = f"{MARKS},cpu-clock,sched:sched_process_exit,kmem:mm_page_alloc --wakers -a"
@@ -42,7 +42,7 @@ def no_leak(guest, kernel):
     if kernel.has("DEBUG_KMEMLEAK"):
         # An object is reported once it is five seconds old, and unchanged between two scans.
         scan = f"echo scan >{DEBUGFS}/kmemleak"
-        leaks = guest.run(f"{scan}; sleep 6; {scan}; cat {DEBUGFS}/kmemleak", timeout=PATIENCE)
+        leaks = guest.run(f"{scan}; sleep 6; {scan}; cat {DEBUGFS}/kmemleak", timeout=TIMEOUT)
         assert leaks.stdout == ""
 
 
@@ -54,7 +54,7 @@ def stress_ng(guest, options):
 
 def stop(recording):
     recording.job.signal(signal.SIGINT)
-    assert_balanced(recording.wait(PATIENCE))
+    assert_balanced(recording.wait(TIMEOUT))
     return recording
 
 
@@ -64,7 +64,7 @@ def canaries(recording):
 
 
 def assert_right_or_named(samples, minimum, whole):
-    """Under a shortage a chain may stop early, but must say so, and be true as far as it goes."""
+    """Short of memory, a chain may stop early, but must say so, and be true as far as it goes."""
     assert len(samples) >= minimum
     complete = [sample for sample in samples if sample.user_ending == "complete"]
     assert_chains(complete, minimum=whole, user=SYSCALLS)
@@ -73,15 +73,15 @@ def assert_right_or_named(samples, minimum, whole):
         assert matches(sample.user_names, SYSCALLS[:length]), describe([sample])
 
 
-# The mender is no help when the patched code is on the way to it, as lockdep's tracepoints are.
+# The int3 fix-up cannot run if its own path is being patched, as lockdep's tracepoints are.
 @pytest.mark.own_guest(kernel_arguments=LEAK_CHECK, in_turn=True)
 def test_every_tracepoint_with_the_timer_and_nmis(guest, record, test_module, slow):
     # The kernel waits for a grace period for each event that it lets go of.
     guest.run("echo 1 >/sys/kernel/rcu_expedited")
     guest.run(f"echo {20 if slow else 1} >/sys/module/cctrace_test/parameters/nmi")
     load = "-F 20 --buffer-size 16M" if slow else "-F 100 --buffer-size 64M"
-    recording = record.start(f"{QUICK} -e '*:*' -e cpu-clock,cycles {load} --wakers -a", PATIENCE)
-    guest.run(CANARY, timeout=PATIENCE)
+    recording = record.start(f"{QUICK} -e '*:*' -e cpu-clock,cycles {load} --wakers -a", TIMEOUT)
+    guest.run(CANARY, timeout=TIMEOUT)
     samples = canaries(stop(recording))
     assert len(samples) + recording.summary["lost"] >= 100
     assert_right_or_named(samples, minimum=100, whole=100)
@@ -95,7 +95,7 @@ def test_stress_ng(guest, record, test_module, loads):
     guest.run("echo 1 >/sys/module/cctrace_test/parameters/nmi")
     recording = record.start(f"{EVERYTHING} -e cycles --check-unwinder --buffer-size 64M")
     stress_ng(guest, " ".join(f"--{load} 1" for load in loads) + " --pthread-max 50")
-    guest.run(f"for n in {{1..10}}; do {CANARY}; sleep 3; done", timeout=PATIENCE)
+    guest.run(f"for n in {{1..10}}; do {CANARY}; sleep 3; done", timeout=TIMEOUT)
     assert_chains(canaries(stop(recording)), minimum=1000, user=SYSCALLS)
     counters = recording.summary["counters"]
     assert counters["checked"] > 1000 and counters["check_mismatches"] == 0
@@ -109,7 +109,7 @@ def test_memory_pressure(guest, record, swap):
         "echo $$ >/sys/fs/cgroup/tight/cgroup.procs; cd /tmp;"
         " stress-ng --timeout 0 --vm 2 --vm-bytes 96M --vm-keep --stack 1 --stack-pageout &"
         f" for n in {{1..10}}; do {CANARY}; sleep 3; done; kill -KILL $!",
-        timeout=PATIENCE,
+        timeout=TIMEOUT,
     )
     assert int(guest.run("awk '/^pswpout/ { print $2 }' /proc/vmstat").stdout) > 1000
     assert_right_or_named(canaries(stop(recording)), minimum=500, whole=500)
@@ -119,9 +119,9 @@ def test_swap_files_that_come_and_go(guest, record, disk):
     guest.run(f"busybox mke2fs -b 4096 {disk} && mount --mkdir -t ext2 {disk} /tmp/disk")
     recording = record.start(f"{EVERYTHING} --buffer-size 32M")
     load = guest.start("cd /tmp/disk; exec stress-ng --timeout 0 --swap 1")
-    guest.run(f"for n in {{1..10}}; do {CANARY}; sleep 3; done", timeout=PATIENCE)
+    guest.run(f"for n in {{1..10}}; do {CANARY}; sleep 3; done", timeout=TIMEOUT)
     load.signal(signal.SIGINT)
-    load.wait(PATIENCE)
+    load.wait(TIMEOUT)
     assert_chains(canaries(stop(recording)), minimum=1000, user=SYSCALLS)
     assert "Adding" in guest.check_kernel_log(), "no swap file was used"
 
@@ -137,16 +137,16 @@ def test_the_client_is_stopped_and_killed_at_random(guest, record):
         time.sleep(chance.uniform(0, 2))
         guest.run(f"kill -{chance.choice(['STOP', 'INT', 'KILL'])} {recording.job.pid}")
         time.sleep(chance.uniform(0, 0.5))
-        guest.run(CANARY, timeout=PATIENCE)
+        guest.run(CANARY, timeout=TIMEOUT)
         guest.run(f"kill -KILL {recording.job.pid}", check=False)
-        recording.wait(PATIENCE, check=False)
+        recording.wait(TIMEOUT, check=False)
     assert loop.status is None and "round 2." in loop.stdout
 
 
 def test_sessions_short_of_everything_while_a_cpu_comes_and_goes(guest, record, slow):
     def after_a_canary(options):
-        recording = record.start(options, PATIENCE)
-        guest.run(CANARY, timeout=PATIENCE)
+        recording = record.start(options, TIMEOUT)
+        guest.run(CANARY, timeout=TIMEOUT)
         return recording
 
     # Room for the canary's tables, which come first, and for no others.
@@ -154,13 +154,13 @@ def test_sessions_short_of_everything_while_a_cpu_comes_and_goes(guest, record, 
     few_tables = after_a_canary(f"{MARKS} -a --table-memory {room}")
     events = f"{EVENTS} -F 40" if slow else EVERYTHING
     shortages = ["", "--buffer-size 4K", "--table-memory 20K", "--max-requests 1", "--no-wait"]
-    recordings = [record.start(f"{events} {option}", PATIENCE) for option in shortages]
+    recordings = [record.start(f"{events} {option}", TIMEOUT) for option in shortages]
     plain, small_ring, no_tables, one_request, no_wait = recordings
 
     stress_ng(guest, "--fork 1 --signal 1")
     guest.run(
         f"for n in {{1..10}}; do echo $((n % 2 == 0)) >{CPU_1}; taskset 1 {CANARY}; done",
-        timeout=PATIENCE,
+        timeout=TIMEOUT,
     )
     for recording in (*recordings, few_tables):
         assert stop(recording).summary["counters"]["cpu_gaps"] >= 5
@@ -180,7 +180,7 @@ def test_sessions_short_of_everything_while_a_cpu_comes_and_goes(guest, record, 
 def test_loading_and_unloading(guest, record):
     stress_ng(guest, "--fork 1 --mmap 1 --mmap-bytes 1M")
     for _ in range(10):
-        recording = record(f"{EVERYTHING} -- {CANARY}", timeout=PATIENCE)
+        recording = record(f"{EVERYTHING} -- {CANARY}", timeout=TIMEOUT)
         guest.unload_module()
         guest.load_module()
         assert_chains(canaries(recording), minimum=100, user=SYSCALLS)
@@ -190,7 +190,7 @@ def test_failing_allocations(guest, kernel, record):
     if not kernel.has("FAULT_INJECTION_STACKTRACE_FILTER"):
         pytest.skip("this kernel cannot inject faults")
     size, address = guest.run("awk '/^cctrace / { print $2, $6 }' /proc/modules").stdout.split()
-    rpc = guest.run("grep -m1 -A1 ' p9_client_rpc$' /proc/kallsyms", timeout=PATIENCE).stdout
+    rpc = guest.run("grep -m1 -A1 ' p9_client_rpc$' /proc/kallsyms", timeout=TIMEOUT).stdout
     rpc_start, rpc_end = (f"0x{line.split()[0]}" for line in rpc.splitlines())
 
     def inject(name, value):
@@ -214,9 +214,9 @@ def test_failing_allocations(guest, kernel, record):
 
     recording = record.start(f"{MARKS} --wakers -a")
     fail(20)
-    guest.run(f"for n in {{1..20}}; do {CANARY}; done", timeout=PATIENCE)
+    guest.run(f"for n in {{1..20}}; do {CANARY}; done", timeout=TIMEOUT)
     fail(100)
-    guest.run(f"{CANARY}; sleep 3", timeout=PATIENCE)
+    guest.run(f"{CANARY}; sleep 3", timeout=TIMEOUT)
     fail(20)
     samples = canaries(stop(recording))
     assert_right_or_named(samples, minimum=2100, whole=500)

@@ -3,7 +3,7 @@
 # The client, its unit tests and its benchmarks. Sources are found by wildcard,
 # and FILE.cpp compiles to build/obj/FILE.o.
 #
-# user/AREA/rules.mk and user/tests/AREA/rules.mk may append to:
+# rules.mk in any folder of user/, such as user/tests/AREA/, may append to:
 #
 #   LIB_SOURCES       generated .cpp or .c files (under build/gen/) for the library
 #   GENERATED         files that must exist before anything compiles or is linted;
@@ -13,7 +13,7 @@
 #                     (TEST_NEEDS_cli also serves the pytest files in user/tests/cli/)
 #   TEST_LIBS_AREA    objects and libraries for build/tests/AREA alone
 #   BENCH_LIBS_NAME   the same for build/benchmarks/NAME
-#   FUZZ_SOURCES_NAME what build/fuzz/NAME needs, if not all of FUZZ_SOURCES
+#   FUZZ_SOURCES_NAME what build/fuzz/NAME needs
 #
 # For one file's flags: `build/obj/user/AREA/FILE.o: FILE_FLAGS += ...`.
 # Tests run from the top of the checkout; SOURCE_DIR and BUILD_DIR name it and build/.
@@ -32,15 +32,17 @@ PACKAGE_FLAGS = $(eval PACKAGE_FLAGS := \
 	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES))))$(PACKAGE_FLAGS)
 CLIENT_LIBS = $(shell pkg-config --libs $(PACKAGES)) -lboost_program_options -liberty
 
-INCLUDES = -Iuser -Ikmod/include -Ikmod -Ibuild/gen $(PACKAGE_FLAGS) -DCCTRACE_VERSION='"$(VERSION)"'
+INCLUDES = -Iuser -Ikmod/include -Ikmod -Ikmod/arch/x86 -Ibuild/gen $(PACKAGE_FLAGS) -DCCTRACE_VERSION='"$(VERSION)"'
 C_FLAGS = -std=gnu11 $(WARNINGS) $(INCLUDES) $(CPPFLAGS) $(CFLAGS) $(FILE_FLAGS)
 CXX_FLAGS = -std=c++20 $(WARNINGS) $(INCLUDES) $(CPPFLAGS) $(CXXFLAGS) $(FILE_FLAGS)
 LINK = $(CXX) $(LINKER) -pthread -Wl,--as-needed $(LDFLAGS) -o $@
 
+sources_in = $(foreach folder,$1,$(wildcard user/$(folder)/*.cpp user/$(folder)/*/*.cpp))
+
 LIB := build/libcctrace.a
-LIB_SOURCES := $(filter-out user/tests/% user/benchmarks/% user/cli/main.cpp,$(wildcard user/*/*.cpp)) \
-	$(wildcard kmod/unwind/user_*.c)
-FUZZ_SOURCES = $(filter-out user/cli/% user/capture/% user/report/% build/%,$(LIB_SOURCES))
+LIB_SOURCES := $(filter-out user/tests/% user/benchmarks/% user/cli/%,$(call sources_in,*))
+# The module's user walker, which tests and benchmarks run on the host.
+WALKER_SOURCES := $(wildcard kmod/unwind/*.c)
 
 TEST_AREAS := $(sort $(patsubst user/tests/%/,%,$(dir $(wildcard user/tests/*/*_test.cpp))))
 UNIT_TESTS := $(TEST_AREAS:%=build/tests/%)
@@ -49,7 +51,7 @@ BENCHMARKS := $(patsubst user/%.cpp,build/%,$(wildcard user/benchmarks/*.cpp))
 
 objects = $(patsubst %,build/obj/%.o,$(basename $1))
 
-include $(sort $(wildcard user/*/rules.mk user/tests/*/rules.mk))
+include $(sort $(wildcard user/*/rules.mk user/*/*/rules.mk))
 
 build/obj/%.o: %.cpp kmod/VERSION | $(GENERATED)
 	$(call step,CXX)
@@ -67,8 +69,8 @@ $(LIB): $(call objects,$(LIB_SOURCES)) build/obj/sources
 	$(call step,AR)
 	$(Q)rm -f $@; $(AR) rcsT $@ $(filter %.o,$^)
 
-# Commands register themselves and nothing refers to them, so the library alone would drop them.
-build/cctrace: $(call objects,$(wildcard user/cli/*.cpp)) $(LIB)
+# Commands register themselves and nothing refers to them, so a library would drop them.
+build/cctrace: $(call objects,$(call sources_in,cli)) $(LIB)
 	$(call step,LINK)
 	$(Q)$(LINK) $^ $(CLIENT_LIBS)
 

@@ -12,7 +12,7 @@ static bool head_valid(const struct cctrace_piece *piece, size_t size)
 	if (size < sizeof(*piece) || size > CCTRACE_PIECE_MAX_BYTES ||
 	    piece->version != CCTRACE_PIECE_VERSION || piece->machine != CCT_MACHINE)
 		return false;
-	for (i = 0; i < sizeof(piece->reserved) / sizeof(__u16); i++)
+	for (i = 1; i < sizeof(piece->reserved) / sizeof(__u16); i++)
 		if (piece->reserved[i])
 			return false;
 	return piece->nr_rows &&

@@ -17,11 +17,10 @@ from .chains import (
     libc,
     matches,
 )
+from .example import assert_example_works
 from .recorder import CCTRACE, PHASE, Recorder, Recording
 from .samples import Frame, Sample, parse_script
-from .scenes import MARKS, QUICK, assert_balanced, workload_chain
-
-PROGRAMS = CHECKOUT / "build/programs"
+from .scenes import MARKS, PROGRAMS, QUICK, assert_balanced, workload_chain
 
 __all__ = [
     "ANY",
@@ -46,6 +45,7 @@ __all__ = [
     "Sample",
     "assert_balanced",
     "assert_chains",
+    "assert_example_works",
     "cancellable",
     "describe",
     "libc",

@@ -1,9 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """What the tests know of programs/scene.h and programs/workload.c."""
 
+from vmlib import CHECKOUT
+
 from .chains import MAIN, Pattern
 from .recorder import Recording
 
+PROGRAMS = CHECKOUT / "build/programs"
 # Source lines take an emulated guest longer than most tests do.
 QUICK = "--no-debuginfo"
 MARKS = f"{QUICK} -e syscalls:sys_enter_getppid"

@@ -20,7 +20,7 @@ $(CRABS): qemu-tests/programs/crab.rs
 	$(call step,RUSTC)
 	$(Q)MAKEFLAGS= rustc -O $(RUST_FLAGS) -o $@ $<
 
-build/programs/example: Documentation/example.c kmod/include/uapi/cctrace.h
+build/programs/example: Documentation/example.c $(wildcard kmod/include/uapi/*.h)
 	$(call step,CC)
 	$(Q)$(CC) -O2 $(WARNINGS) -Ikmod/include/uapi -o $@ $<
 

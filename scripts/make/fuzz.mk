@@ -17,7 +17,7 @@ build/fuzz/obj/%.o: %.c | $(GENERATED)
 	$(Q)$(CCACHE) clang $(C_FLAGS) $(SANITIZE) -fsanitize=fuzzer-no-link -MMD -MP -c -o $@ $<
 
 $(FUZZERS:%=build/fuzz/%): build/fuzz/%: \
-		$$(call fuzz_objects,user/tests/fuzz/$$*_fuzz.cpp $$(or $$(FUZZ_SOURCES_$$*),$$(FUZZ_SOURCES)))
+		$$(call fuzz_objects,user/tests/fuzz/$$*_fuzz.cpp $$(FUZZ_SOURCES_$$*))
 	$(call step,LINK)
 	$(Q)clang++ $(SANITIZE) -fsanitize=fuzzer -o $@ $^ $(CLIENT_LIBS)
 

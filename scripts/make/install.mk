@@ -7,7 +7,7 @@ CLIENT ?= build/cctrace
 DEB_DIR ?= build
 
 ROOT = $(DESTDIR)$(PREFIX)
-HEADER = $(ROOT)/include/cctrace.h
+HEADERS := $(wildcard kmod/include/uapi/*.h)
 DKMS_SOURCE = $(ROOT)/src/cctrace-$(VERSION)
 MAN_PAGE = $(ROOT)/share/man/man1/cctrace.1
 COMPLETION = $(ROOT)/share/bash-completion/completions/cctrace
@@ -25,14 +25,14 @@ install: $(CLIENT) build/cctrace.1
 	install -D $(CLIENT) '$(ROOT)/bin/cctrace'
 	install -D -m 644 build/cctrace.1 '$(MAN_PAGE)'
 	install -D -m 644 scripts/completion.bash '$(COMPLETION)'
-	install -D -m 644 kmod/include/uapi/cctrace.h '$(HEADER)'
+	install -D -m 644 -t '$(ROOT)/include' $(HEADERS)
 	rm -rf '$(DKMS_SOURCE)'
 	scripts/module-sources kmod -printf '%P\n' | xargs -I{} install -D -m 644 kmod/{} '$(DKMS_SOURCE)/{}'
 	sed 's/@VERSION@/$(VERSION)/' scripts/dkms.conf.in | install -m 644 /dev/stdin '$(DKMS_SOURCE)/dkms.conf'
 	@$(if $(DESTDIR),,echo 'To build and install the module: sudo dkms install $(DKMS_SOURCE)')
 
 uninstall:
-	rm -f '$(ROOT)/bin/cctrace' '$(MAN_PAGE)' '$(COMPLETION)' '$(HEADER)'
+	rm -f '$(ROOT)/bin/cctrace' '$(MAN_PAGE)' '$(COMPLETION)' $(HEADERS:kmod/include/uapi/%='$(ROOT)/include/%')
 	rm -rf '$(DKMS_SOURCE)'
 
 # debhelper works in a copy, since it writes both into the source tree and above it.

@@ -15,15 +15,18 @@ LINT_TYPED = $(filter scripts/% qemu-tests/harness/%,$(filter-out scripts/tests/
 # Tests are left to the compiler's warnings: clang-tidy spends most of its time in Catch2.
 LINT_TIDY = $(filter-out user/tests/%,$(filter user/%.cpp,$(FILES)))
 
-.PHONY: lint lint-all lint-format lint-tidy lint-shell lint-python lint-module format
+.PHONY: lint lint-all lint-format lint-layers lint-tidy lint-shell lint-python lint-module format
 lint:
 	$(Q)scripts/deps build guest lint
 	$(Q)$(MAKE) $(PARALLEL) --keep-going --output-sync lint-all
 
-lint-all: lint-format lint-shell lint-python lint-module lint-tidy
+lint-all: lint-format lint-layers lint-shell lint-python lint-module lint-tidy
 
 lint-format:
 	$(Q)$(if $(LINT_CXX),$(CLANG_FORMAT) --dry-run --Werror $(LINT_CXX))
+
+lint-layers:
+	$(Q)$(PYTHON) scripts/check-layers
 
 lint-shell:
 	$(Q)$(if $(strip $(LINT_SHELL)),shellcheck $(LINT_SHELL))

@@ -20,7 +20,8 @@ unexport DEBUGINFOD_URLS
 
 NEEDS_unit = $(UNIT_TESTS)
 NEEDS_cli = client $(TEST_NEEDS_cli)
-NEEDS_guest = $(addprefix modules-for/,$(KERNELS) $(SMOKE_KERNELS)) client programs
+NEEDS_guest = $(addprefix modules-for/,$(KERNELS) $(SMOKE_KERNELS)) client programs \
+	$(if $(FULL),releases)
 TEST_DEPS = build guest test package
 
 .PHONY: test test-full stress demo test-build test-run
@@ -42,7 +43,7 @@ test-chosen:
 		KERNELS='$(MAIN_KERNEL)' SMOKE_KERNELS='$(OTHER_KERNELS)'))
 
 test-full-chosen:
-	$(Q)$(MAKE) $(PARALLEL) test-run RESUME=build/test-full \
+	$(Q)$(MAKE) $(PARALLEL) test-run FULL=yes \
 		KERNELS='$(call kernels_or,$(MAIN_KERNEL) $(OTHER_KERNELS) $(call available,debug))'
 
 stress-chosen:
@@ -59,4 +60,4 @@ test-build: $(foreach suite,$(SUITES),$$(NEEDS_$(suite)))
 test-run: test-build
 	$(Q)MAKEFLAGS= $(PYTHON) scripts/run-tests --suites $(SUITES) --kernels $(KERNELS) \
 		--smoke-kernels $(SMOKE_KERNELS) --select '$(TEST)' --mark '$(MARK)' \
-		--unit-tests $(UNIT_TESTS) $(if $(RESUME),--resume $(RESUME))
+		--unit-tests $(UNIT_TESTS) $(if $(FULL),--full --resume build/test-full)

@@ -51,8 +51,10 @@ class Guest:
         self.agent = self._qemu.agent
         try:
             self._mount_root(writable_root, host_tmp)
-            if hardware.needs_mender(kernel):
-                self.run(["insmod", kernel.build_modules("scripts/guest/mender") / "mender.ko"])
+            if hardware.needs_int3_fixup(kernel):
+                self.run(
+                    ["insmod", kernel.build_modules("scripts/guest/int3_fixup") / "int3_fixup.ko"]
+                )
         except BaseException:
             self.stop()
             raise

@@ -48,13 +48,13 @@ class Hardware:
         capable = re.search(r"\b(vmx|svm)\b", Path("/proc/cpuinfo").read_text())
         return bool(capable) and os.access("/dev/kvm", os.W_OK) and not self.icount
 
-    def needs_mender(self, kernel: Kernel) -> bool:
-        """Emulated CPUs run at once where guest/mender makes that safe, and else in turn."""
+    def needs_int3_fixup(self, kernel: Kernel) -> bool:
+        """Emulated CPUs run at once where guest/int3_fixup makes that safe, and else in turn."""
         parallel = self.cpus > 1 and not (self.icount or self.in_turn)
         return parallel and not self.kvm and kernel.version >= (6, 12)
 
     def options(self, kernel: Kernel) -> list[str]:
-        threads = "multi" if self.needs_mender(kernel) else "single"
+        threads = "multi" if self.needs_int3_fixup(kernel) else "single"
         # Emulated `rep movsb` goes byte by byte, so the guest is told not to prefer it.
         emulated = f"tcg,thread={threads} -cpu max,-la57,-erms"
         text = "-accel " + ("kvm -cpu host" if self.kvm else emulated)
@@ -180,7 +180,7 @@ class Image:
         ]
 
     def _boot(self, scratch: Path) -> Qemu:
-        # A booting kernel patches its text, and has no mender yet.
+        # A booting kernel patches its text, and has no int3 fix-up yet.
         qemu = Qemu(self._options(replace(self._hardware, in_turn=True)), scratch)
         try:
             qemu.agent.await_greeting(BOOT_TIMEOUT)

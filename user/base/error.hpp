@@ -4,13 +4,13 @@
 #include <fmt/core.h>
 
 #include <cerrno>
-#include <stdexcept>
-#include <string>
+#include <cstdio>
+#include <system_error>
 #include <utility>
 
 namespace cctrace {
 
-/// A failure that the user can act on. Its text is one line: the cause, then the cure.
+/// A failure that the user can act on. Its text is one line: the cause, then what to do.
 class Error : public std::runtime_error {
 public:
     template <typename... Args>
@@ -21,9 +21,15 @@ public:
 };
 
 /// The system's words for an error number.
-std::string error_text(int number = errno);
+inline std::string error_text(int number = errno)
+{
+    return std::generic_category().message(number);
+}
 
 /// Tells the user, on stderr, of something that does not stop the command.
-void warn(std::string_view message);
+inline void warn(std::string_view message)
+{
+    std::fputs(fmt::format("cctrace: warning: {}\n", message).c_str(), stderr);
+}
 
 } // namespace cctrace

@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "base/text.hpp"
 
-#include <fmt/core.h>
+#include <boost/algorithm/string/split.hpp>
+#include <boost/locale/utf.hpp>
+#include <fmt/format.h>
+#include <fnmatch.h>
 
 #include <algorithm>
 #include <array>
-#include <bit>
 
 namespace cctrace {
 namespace {
@@ -26,21 +28,9 @@ bool is_harmless(char32_t code)
 /// The length of the harmless character that `text` begins with, or 0.
 std::size_t harmless_length(std::string_view text)
 {
-    static constexpr std::array<char32_t, 5> least_code = {0, 0, 0x80, 0x800, 0x10000};
-
-    const auto lead = static_cast<unsigned char>(text.front());
-    const auto length = static_cast<std::size_t>(std::countl_one(lead));
-    if (length == 0)
-        return is_harmless(lead) ? 1 : 0;
-    if (length == 1 || length > 4 || length > text.size())
-        return 0;
-    char32_t code = lead & (0x7fU >> length);
-    for (const char next : text.substr(1, length - 1)) {
-        if ((next & 0xc0) != 0x80)
-            return 0;
-        code = code << 6 | (next & 0x3f);
-    }
-    return code >= least_code[length] && is_harmless(code) ? length : 0;
+    auto next = text.begin();
+    const char32_t code = boost::locale::utf::utf_traits<char>::decode(next, text.end());
+    return is_harmless(code) ? next - text.begin() : 0;
 }
 
 } // namespace
@@ -66,10 +56,7 @@ std::string escape(std::string_view text, std::string_view also)
 
 std::string format_count(std::uint64_t count)
 {
-    std::string digits = std::to_string(count);
-    for (std::size_t end = digits.size(); end > 3; end -= 3)
-        digits.insert(end - 3, 1, ',');
-    return digits;
+    return fmt::format("{}", fmt::group_digits(count));
 }
 
 std::string format_count(std::uint64_t count, std::string_view noun)
@@ -110,6 +97,36 @@ std::string format_share(std::uint64_t part, std::uint64_t whole)
     if (percent < 0.05)
         return "<0.1%";
     return fmt::format("{:.1f}%", part < whole ? std::min(percent, 99.9) : percent);
+}
+
+std::vector<std::string> split(std::string_view text, std::string_view separators)
+{
+    std::vector<std::string> parts;
+    return boost::split(parts, text, [&](char c) { return separators.find(c) != text.npos; });
+}
+
+std::vector<std::string> lines_of(std::string_view text)
+{
+    if (text.ends_with('\n'))
+        text.remove_suffix(1);
+    return text.empty() ? std::vector<std::string>() : split(text, "\n");
+}
+
+std::string json_string(std::string_view text, std::string_view also)
+{
+    std::string json = "\"";
+    for (const char letter : text) {
+        if (letter == '\n' || also.find(letter) != also.npos)
+            json += fmt::format("\\u{:04x}", static_cast<int>(letter));
+        else
+            json.append(letter == '"' || letter == '\\' ? "\\" : "") += letter;
+    }
+    return json + '"';
+}
+
+bool matches_glob(const std::string& pattern, const std::string& text)
+{
+    return pattern == text || fnmatch(pattern.c_str(), text.c_str(), 0) == 0;
 }
 
 } // namespace cctrace

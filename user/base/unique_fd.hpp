@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #pragma once
 
+#include <fcntl.h>
+#include <poll.h>
 #include <unistd.h>
 
 #include <utility>
@@ -35,5 +37,17 @@ public:
 private:
     int fd_ = -1;
 };
+
+/// Whether reading a descriptor would not block now.
+inline bool is_readable(int fd)
+{
+    pollfd source{fd, POLLIN, 0};
+    return ::poll(&source, 1, 0) > 0;
+}
+
+inline UniqueFd duplicate(int fd)
+{
+    return UniqueFd(::fcntl(fd, F_DUPFD_CLOEXEC, 0));
+}
 
 } // namespace cctrace

@@ -6,8 +6,9 @@
 // For instructions, run it under `valgrind --tool=callgrind
 // --toggle-collect='*Transcriber::pass*'`.
 
-#include "capture/transcriber.hpp"
-#include "tests/capture/fake_ring.hpp"
+#include "recording/writer.hpp"
+#include "tests/live/fake_ring.hpp"
+#include "transcribe/transcriber.hpp"
 
 #include <fmt/core.h>
 

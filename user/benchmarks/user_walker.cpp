@@ -2,7 +2,7 @@
 // The user walker beside libunwind's unw_backtrace(), on this program's own stack. A frame's cost
 // is the difference between a deep and a shallow walk; instructions are counted by single steps.
 #include "unwind/table_compiler.hpp"
-#include "unwind/user_walk.h"
+#include "unwind/walk.h"
 
 #define UNW_LOCAL_ONLY
 #include <fcntl.h>
@@ -81,7 +81,7 @@ template <bool Cached, bool Cold>
     cct_user_regs regs;
     regs.after_syscall = false;
     asm volatile("lea 0(%%rip), %0; mov %%rsp, %1; mov %%rbp, %2"
-                 : "=a"(regs.reg[CCT_IP]), "=m"(regs.reg[CCT_SP]), "=m"(regs.reg[CCT_BP]));
+                 : "=a"(regs.reg[CCT_IP]), "=m"(regs.reg[CCT_SP]), "=m"(regs.reg[CCT_FP]));
     std::array<__u64, max_frames> frames;
     cct_stack stack{0, CCT_USER_END, 0, nullptr};
     own_code.tag += Cold;

@@ -2,9 +2,9 @@
 #include "base/error.hpp"
 #include "cli/presentation.hpp"
 #include "cli/reading.hpp"
-#include "recording/output_file.hpp"
-#include "report/flame_graph.hpp"
-#include "report/json_output.hpp"
+#include "views/flame/flame_graph.hpp"
+#include "views/output_file.hpp"
+#include "views/report/json_output.hpp"
 
 namespace cctrace {
 namespace {
@@ -45,16 +45,13 @@ int diff(const Arguments& arguments)
     Comparison comparison({before.recording, before.filter}, {after.recording, after.filter},
                           reading.weight(), reading.detail());
     if (draws) {
-        OutputFile graph(graph_path);
-        graph.write(format == FlameFormat::html ? flame_page(comparison)
-                                                : flame_picture(comparison));
-        graph.finish();
+        OutputFile::write_all(graph_path, format == FlameFormat::html ? flame_page(comparison)
+                                                                      : flame_picture(comparison));
     }
     if (graph_path != "-") {
         comparison.rank(presentation.limit(options), by_total);
-        OutputFile table("-");
-        table.write(presentation.json() ? to_json(comparison) : to_text(comparison, style));
-        table.finish();
+        OutputFile::write_all("-", presentation.json() ? to_json(comparison)
+                                                       : to_text(comparison, style));
     }
     return 0;
 }

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "explain/explain.hpp"
+#include "views/explain/explain.hpp"
 #include "cli/reading.hpp"
-#include "recording/output_file.hpp"
+#include "views/output_file.hpp"
 
 namespace cctrace {
 namespace {
@@ -9,7 +9,7 @@ namespace {
 constexpr Help help{
     "explain [OPTION]...",
     "Say why call chains are incomplete: where they stop, the unwind rule found there, and\n"
-    "what would mend them.",
+    "what would fix them.",
     "  cctrace explain\n"
     "  cctrace explain --comm node --limit 0\n",
 };
@@ -26,13 +26,11 @@ int explain_chains(const Arguments& arguments)
         return 0;
 
     const Input input = reading.open();
-    OutputFile output("-");
-    output.write(explain(input.recording, input.filter, limit));
-    output.finish();
+    OutputFile::write_all("-", explain(input.recording, input.filter, limit));
     return 0;
 }
 
-const Command command("explain", "say why call chains are incomplete, and what would mend them",
+const Command command("explain", "say why call chains are incomplete, and what would fix them",
                       explain_chains);
 
 } // namespace

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "export/export.hpp"
+#include "views/export/export.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "cli/reading.hpp"

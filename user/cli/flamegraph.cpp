@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "cli/reading.hpp"
-#include "recording/output_file.hpp"
-#include "report/flame_graph.hpp"
+#include "views/flame/flame_graph.hpp"
+#include "views/output_file.hpp"
 
 #include <fmt/core.h>
 
@@ -41,12 +41,9 @@ int flamegraph(const Arguments& arguments)
     request.detail.folded = fold;
 
     const auto [recording, filter] = reading.open();
-    const std::string graph = format == FlameFormat::html
-                                  ? flame_page(recording, filter, request)
-                                  : flame_picture(recording, filter, request);
-    OutputFile output(path);
-    output.write(graph);
-    output.finish();
+    OutputFile::write_all(path, format == FlameFormat::html
+                                    ? flame_page(recording, filter, request)
+                                    : flame_picture(recording, filter, request));
     if (!options.given("output"))
         fmt::print(stderr, "Wrote {}\n", path);
     return 0;

@@ -15,8 +15,8 @@ void print_help(std::FILE* stream)
     fmt::print(stream, "Usage: cctrace COMMAND [OPTION]...\n\n"
                        "Capture whole kernel and user call chains, without frame pointers.\n\n"
                        "Commands:\n");
-    for (const Command* command : Command::all())
-        fmt::print(stream, "  {:<12}{}\n", command->name(), command->summary());
+    for (const auto& [name, command] : Command::all())
+        fmt::print(stream, "  {:<12}{}\n", name, command->summary);
     fmt::print(stream, "\nOptions:\n"
                        "  --help      show this help; 'cctrace COMMAND --help' shows a command's\n"
                        "  --version   show the version\n\n"
@@ -41,10 +41,8 @@ int dispatch(const Arguments& words)
         fmt::print("cctrace {} (module ABI {})\n", CCTRACE_VERSION, CCTRACE_ABI_VERSION);
         return 0;
     }
-    for (const Command* command : Command::all()) {
-        if (command->name() == name)
-            return command->run({words.begin() + 1, words.end()});
-    }
+    if (Command::all().contains(name))
+        return Command::all()[name]->run({words.begin() + 1, words.end()});
     throw Error("'{}' is not a command; see 'cctrace --help'", name);
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/options.hpp"
-#include "report/text_output.hpp"
+#include "views/report/text_output.hpp"
 
 namespace cctrace {
 

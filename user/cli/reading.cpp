@@ -4,9 +4,6 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 
-#include <algorithm>
-#include <charconv>
-
 namespace cctrace {
 namespace {
 
@@ -15,20 +12,30 @@ std::vector<std::uint32_t> parse_ids(const std::vector<std::string>& words, std:
 {
     std::vector<std::uint32_t> ids;
     for (const std::string& word : words) {
-        for (std::size_t at = 0; at <= word.size();) {
-            const std::size_t end = std::min(word.find(',', at), word.size());
-            const auto [stop, error] =
-                std::from_chars(word.data() + at, word.data() + end, ids.emplace_back());
-            if (error != std::errc() || stop != word.data() + end)
+        for (const std::string& part : split(word, ",")) {
+            const auto id = parse_number<std::uint32_t>(part);
+            if (!id)
                 throw Error("--{} takes numbers, as in 412,415, and not '{}'", option,
                             escape(word));
-            at = end + 1;
+            ids.push_back(*id);
         }
     }
     return ids;
 }
 
 } // namespace
+
+void warn_of_damage(const Recording& recording)
+{
+    if (recording.damage().corrupt_chunks != 0)
+        warn(fmt::format("skipped {} of {}; samples may be missing, and frames shown as lost",
+                         format_count(recording.damage().corrupt_chunks, "corrupt chunk"),
+                         recording.label()));
+    if (recording.damage().cut)
+        warn(fmt::format("the end of {} is missing: it is truncated, or its recorder was killed, "
+                         "ran out of disk or is still running",
+                         recording.label()));
+}
 
 void ReadingOptions::add_input(Options& options)
 {
@@ -67,7 +74,7 @@ Input ReadingOptions::open(const std::string& path) const
     criteria.tids = parse_ids(tids_, "tid");
 
     Recording recording(path);
-    recording.warn_of_damage();
+    warn_of_damage(recording);
     Filter filter(recording, criteria);
     return {std::move(recording), std::move(filter)};
 }

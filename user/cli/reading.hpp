@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/options.hpp"
-#include "report/profile.hpp"
+#include "profile/profile.hpp"
 
 #include <string>
 #include <vector>
@@ -45,5 +45,8 @@ private:
     bool no_inline_ = false;
     bool no_kernel_ = false;
 };
+
+/// Warns on stderr if anything is missing from the file.
+void warn_of_damage(const Recording& recording);
 
 } // namespace cctrace

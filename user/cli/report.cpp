@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "report/report.hpp"
+#include "views/report/report.hpp"
 #include "base/error.hpp"
 #include "cli/presentation.hpp"
 #include "cli/reading.hpp"
-#include "recording/output_file.hpp"
-#include "report/json_output.hpp"
+#include "views/output_file.hpp"
+#include "views/report/json_output.hpp"
 
 namespace cctrace {
 namespace {
@@ -95,9 +95,7 @@ int report(const Arguments& arguments)
 
     const Input input = reading.open();
     const Report result = make_report(input.recording, input.filter, request);
-    OutputFile output("-");
-    output.write(presentation.json() ? to_json(result) : to_text(result, style));
-    output.finish();
+    OutputFile::write_all("-", presentation.json() ? to_json(result) : to_text(result, style));
     return 0;
 }
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "export/script.hpp"
+#include "views/export/script.hpp"
 #include "cli/reading.hpp"
 
 namespace cctrace {

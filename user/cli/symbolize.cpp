@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "capture/source_reader.hpp"
-#include "cli/options.hpp"
+#include "cli/reading.hpp"
 #include "recording/recording.hpp"
+#include "symbols/source_reader.hpp"
 
 #include <map>
 
@@ -56,9 +56,8 @@ std::vector<SourceQuery> queries_for_gaps(const Recording& recording, const Debu
     }
     for (LocationId id = 0; id < recording.locations().size(); ++id) {
         const Location& location = recording.locations()[id];
-        const FileKind kind = recording.files()[location.file].kind;
         const CodeName& name = recording.name(id);
-        if ((kind == FileKind::elf || kind == FileKind::vdso) &&
+        if (is_elf(recording.files()[location.file].kind) &&
             (name.symbol.empty() || name.source.empty()) && !name.symbol.ends_with("@plt"))
             queries[location.file].locations.emplace_back(id, location);
     }
@@ -95,7 +94,7 @@ int symbolize(const Arguments& arguments)
     for (const std::string& path : paths)
         search.add(path);
     const Recording recording(input);
-    recording.warn_of_damage();
+    warn_of_damage(recording);
 
     std::vector<NamedLocation> names;
     std::map<FileId, Tally> tallies;

@@ -1,10 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "doctor/machine.hpp"
 
-#include "base/read_file.hpp"
-
 #include <sys/utsname.h>
-#include <unistd.h>
 #include <zlib.h>
 
 #include <array>
@@ -38,16 +35,6 @@ Machine Machine::current()
         machine.module_error = error.number();
     }
     return machine;
-}
-
-bool Machine::has(const std::string& path) const
-{
-    return ::access((root + path).c_str(), F_OK) == 0;
-}
-
-std::string Machine::read(const std::string& path) const
-{
-    return read_file(root + path).value_or("");
 }
 
 std::string Machine::kernel_config() const

@@ -1,10 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #pragma once
 
-#include "capture/control.hpp"
-
-#include <optional>
-#include <string>
+#include "base/file.hpp"
+#include "session/control.hpp"
 
 namespace cctrace {
 
@@ -17,9 +15,15 @@ struct Machine {
 
     static Machine current();
 
-    [[nodiscard]] bool has(const std::string& path) const;
+    [[nodiscard]] bool has(const std::string& path) const
+    {
+        return ::access((root + path).c_str(), F_OK) == 0;
+    }
     /// Empty if it cannot be read.
-    [[nodiscard]] std::string read(const std::string& path) const;
+    [[nodiscard]] std::string read(const std::string& path) const
+    {
+        return read_file(root + path).value_or("");
+    }
     /// The text of the kernel's configuration, from wherever distributions put it. May be empty.
     [[nodiscard]] std::string kernel_config() const;
 };

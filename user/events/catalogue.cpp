@@ -2,11 +2,10 @@
 #include "events/catalogue.hpp"
 
 #include "base/error.hpp"
-#include "base/read_file.hpp"
+#include "base/file.hpp"
 #include "base/text.hpp"
 #include "events/suggestion.hpp"
 
-#include <fnmatch.h>
 #include <linux/perf_event.h>
 
 #include <algorithm>
@@ -58,10 +57,7 @@ bool is_glob(std::string_view name)
 
 bool matches_event(const std::string& glob, const std::string& name)
 {
-    const auto matches_from = [&](std::size_t start) {
-        return ::fnmatch(glob.c_str(), name.c_str() + start, 0) == 0;
-    };
-    return matches_from(0) || matches_from(name.find(':') + 1);
+    return matches_glob(glob, name) || matches_glob(glob, name.substr(name.find(':') + 1));
 }
 
 EventCatalogue::EventCatalogue(Tracefs tracefs, bool pmu)

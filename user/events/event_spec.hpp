@@ -1,18 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #pragma once
 
-#include <cstdint>
-#include <string>
+#include "recording/model.hpp"
 
 namespace cctrace {
 
 /// One event, as perf_event_attr describes it to the kernel.
 struct EventSpec {
-    enum class Kind : std::uint8_t {
-        timer,
-        tracepoint,
-        hardware, ///< sampled every so many counts: the PMU's events, and the kernel's counters
-    };
+    using Kind = EventKind;
 
     std::string name;
     Kind kind = Kind::timer;

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "events/probe.hpp"
 
+#include "arch/architecture.hpp"
 #include "base/demangle.hpp"
 #include "base/error.hpp"
-#include "base/read_file.hpp"
+#include "base/file.hpp"
 #include "base/text.hpp"
 #include "symbols/elf_symbols.hpp"
-#include "symbols/untrusted_file.hpp"
 
 #include <sys/stat.h>
 
@@ -15,8 +15,7 @@
 #include <charconv>
 #include <chrono>
 #include <csignal>
-#include <cstdlib>
-#include <sstream>
+#include <filesystem>
 #include <thread>
 
 namespace cctrace {
@@ -65,17 +64,15 @@ std::string locate(const std::string& file)
 {
     std::vector<std::string> candidates{file};
     if (file.find('/') == file.npos) {
-        const char* path = std::getenv("PATH");
-        std::istringstream directories(
-            fmt::format("{}:/usr/lib/x86_64-linux-gnu:/usr/lib64:/usr/lib", path ? path : ""));
-        for (std::string directory; std::getline(directories, directory, ':');)
+        for (const std::string& directory :
+             split(fmt::format("{}:/usr/lib/{}:/usr/lib64:/usr/lib", environment("PATH"),
+                               host_architecture().triplet),
+                   ":"))
             candidates.push_back(fmt::format("{}/{}", directory, file));
     }
     for (const std::string& candidate : candidates) {
-        const std::unique_ptr<char, void (*)(void*)> real(::realpath(candidate.c_str(), nullptr),
-                                                          std::free);
-        if (real && open_regular(real.get()))
-            return real.get();
+        if (open_regular(candidate))
+            return std::filesystem::canonical(candidate);
     }
     throw Error("cannot find the file '{}' for a uprobe; give its path", escape(file));
 }
@@ -101,12 +98,9 @@ std::uint64_t offset_of_function(const std::string& path, const std::string& nam
 
 std::uint64_t parse_offset(const std::string& text)
 {
-    std::uint64_t offset = 0;
-    const char* end = text.data() + text.size();
-    const auto [rest, error] = std::from_chars(text.data() + 2, end, offset, 16);
-    if (error != std::errc() || rest != end)
-        throw Error("'{}' is not an offset; write one such as 0x1a40", escape(text));
-    return offset;
+    if (const auto offset = parse_number<std::uint64_t>(text.substr(2), 16))
+        return *offset;
+    throw Error("'{}' is not an offset; write one such as 0x1a40", escape(text));
 }
 
 /// Where a uprobe goes, in the kernel's words.

@@ -2,16 +2,13 @@
 #include "events/tracefs.hpp"
 
 #include "base/error.hpp"
-#include "base/read_file.hpp"
-#include "base/unique_fd.hpp"
+#include "base/file.hpp"
+#include "base/text.hpp"
 
-#include <dirent.h>
-#include <fcntl.h>
-#include <fnmatch.h>
 #include <sys/mount.h>
 
 #include <algorithm>
-#include <memory>
+#include <filesystem>
 
 namespace cctrace {
 namespace {
@@ -22,10 +19,10 @@ constexpr const char* older_place = "/sys/kernel/debug/tracing";
 std::vector<std::string> subdirectories(const std::string& path)
 {
     std::vector<std::string> names;
-    const std::unique_ptr<DIR, int (*)(DIR*)> directory(::opendir(path.c_str()), ::closedir);
-    while (const dirent* entry = directory ? ::readdir(directory.get()) : nullptr) {
-        if (entry->d_type == DT_DIR && entry->d_name[0] != '.')
-            names.emplace_back(entry->d_name);
+    std::error_code absent;
+    for (const auto& entry : std::filesystem::directory_iterator(path, absent)) {
+        if (entry.is_directory(absent))
+            names.push_back(entry.path().filename());
     }
     return names;
 }
@@ -73,7 +70,7 @@ std::vector<std::string> Tracefs::events(const std::string& systems) const
 {
     std::vector<std::string> names;
     for (const std::string& system : subdirectories(directory_ + "/events")) {
-        if (::fnmatch(systems.c_str(), system.c_str(), 0) != 0)
+        if (!matches_glob(systems, system))
             continue;
         for (const std::string& event : subdirectories(directory_ + "/events/" + system))
             names.push_back(fmt::format("{}:{}", system, event));

@@ -1,12 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #pragma once
 
+#include "base/code_name.hpp"
 #include "base/ending.hpp"
 
+#include <array>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <span>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 namespace cctrace {
@@ -31,8 +35,10 @@ struct Header {
     std::string tool_version;
     std::uint64_t unix_time = 0;
     std::uint32_t max_stack = 0;
+    std::string machine{}; ///< as uname gives it
 };
 
+/// A `hardware` event is sampled every so many counts: the PMU's, and the kernel's counters.
 enum class EventKind : std::uint8_t { timer, tracepoint, hardware, off_cpu };
 
 struct Event {
@@ -41,7 +47,13 @@ struct Event {
     std::string format; ///< a tracepoint's format file
 };
 
-enum class FileKind : std::uint8_t { kernel, kernel_module, elf, vdso, jit };
+/// A kind that a later version adds is `unknown` to this one.
+enum class FileKind : std::uint8_t { kernel, kernel_module, elf, vdso, jit, unknown = 0xff };
+
+constexpr bool is_elf(FileKind kind)
+{
+    return kind == FileKind::elf || kind == FileKind::vdso;
+}
 
 /// Something that holds code.
 struct File {
@@ -56,6 +68,9 @@ struct Location {
     std::uint64_t address = 0; ///< the offset in an ELF file or the vDSO, else the virtual address
     bool exact = false;        ///< not a return address
     bool guessed = false;      ///< found without a rule
+
+    /// An address in the instruction that it stands for: for a return address, the call.
+    [[nodiscard]] std::uint64_t inside() const { return exact ? address : address - 1; }
 };
 
 /// A thread under one name: renaming it makes another.
@@ -86,6 +101,8 @@ struct Waker {
     Chain chain;
 };
 
+constexpr std::size_t max_fields_size = 64 << 10;
+
 struct Sample {
     EventId event = 0;
     ThreadId thread = 0;
@@ -101,6 +118,9 @@ struct Sample {
     bool has_waker = false;
     Waker waker;
 };
+
+/// The sample, and the fields that it borrows, last only as long as the call.
+using SampleVisitor = std::function<void(const Sample&)>;
 
 /// Where one thread's time went, counted at every context switch of an off-CPU recording.
 /// running + runnable + sleeping + uninterruptible + paused = end - begin.
@@ -118,11 +138,50 @@ struct ThreadTimes {
     Nanoseconds short_wait_time = 0;
 };
 
+/// By enum cctrace_counter.
+inline constexpr std::array<std::string_view, CCTRACE_NR_COUNTERS> counter_names = {
+#define CCTRACE_NAME(id, number, name) name,
+    CCTRACE_COUNTERS(CCTRACE_NAME)
+#undef CCTRACE_NAME
+};
+
 /// The state of the recording so far; the last one written holds.
 struct Progress {
     Nanoseconds begin = 0;
     Nanoseconds end = 0;
     std::map<std::string, std::uint64_t> counters; ///< by their names in CCTRACE_COUNTERS
+};
+
+/// A frame and its callers. `callers` is always less than the node's own id.
+struct StackNode {
+    LocationId location = 0;
+    StackId callers = empty_stack;
+};
+
+/// What is missing from a file.
+struct Damage {
+    bool cut = false; ///< its end
+    std::uint64_t corrupt_chunks = 0;
+};
+
+/// What a recording holds besides its samples.
+struct Definitions {
+    Header header;
+    Progress progress;
+    std::vector<Event> events;
+    std::vector<File> files;
+    std::vector<Thread> threads;
+    std::vector<Location> locations;
+    std::vector<CodeName> names; ///< by location
+    std::unordered_map<LocationId, std::string> rules;
+    std::vector<StackNode> stacks;
+    std::vector<ThreadTimes> thread_times;
+    Damage damage;
+};
+
+struct NamedLocation {
+    LocationId location = 0;
+    CodeName name;
 };
 
 } // namespace cctrace

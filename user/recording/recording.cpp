@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "recording/recording.hpp"
 
+#include "base/file.hpp"
 #include "base/text.hpp"
-#include "recording/contents.hpp"
-#include "recording/sample_codec.hpp"
+#include "recording/format/contents.hpp"
+#include "recording/format/sample_codec.hpp"
 #include "recording/time_order.hpp"
 
-#include <fcntl.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 
@@ -21,17 +21,17 @@ constexpr std::size_t sorting_memory = 32 << 20;
 
 UniqueFd open_input(const std::string& path)
 {
-    UniqueFd fd(path == "-" ? ::fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
-                            : ::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+    UniqueFd fd = path == "-" ? duplicate(STDIN_FILENO)
+                              : UniqueFd(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
     if (fd)
         return fd;
     const int number = errno;
-    const char* cure = "";
+    const char* advice = "";
     if (number == ENOENT)
-        cure = "; make a recording with 'cctrace record', or give the path of one";
+        advice = "; make a recording with 'cctrace record', or give the path of one";
     if (number == EACCES)
-        cure = "; only the user who made a recording may read it";
-    throw Error("cannot open {}: {}{}", escape(path), error_text(number), cure);
+        advice = "; only the user who made a recording may read it";
+    throw Error("cannot open {}: {}{}", escape(path), error_text(number), advice);
 }
 
 FileStatus status_of(const UniqueFd& fd, const std::string& label)
@@ -45,8 +45,7 @@ FileStatus status_of(const UniqueFd& fd, const std::string& label)
 /// Copies a stream to a nameless file, since samples are read more than once.
 UniqueFd spool(const UniqueFd& stream, const std::string& label)
 {
-    const char* const directory = std::getenv("TMPDIR");
-    std::string name = fmt::format("{}/cctrace-XXXXXX", directory != nullptr ? directory : "/tmp");
+    std::string name = fmt::format("{}/cctrace-XXXXXX", environment("TMPDIR", "/tmp"));
     UniqueFd copy(::mkostemp(name.data(), O_CLOEXEC));
     if (copy)
         ::unlink(name.c_str());
@@ -85,7 +84,8 @@ struct Recording::State {
         }
     }
 
-    void visit_chunk(format::ChunkReader& chunks, std::size_t index, const Visitor& visit) const
+    void visit_chunk(format::ChunkReader& chunks, std::size_t index,
+                     const SampleVisitor& visit) const
     {
         reading([&] {
             format::SampleDecoder decoder(chunks.unpack(contents.sample_chunks[index]));
@@ -138,7 +138,8 @@ struct Recording::State {
 
 Recording::Recording(const std::string& path) : Recording(open_input(path), path) {}
 
-Recording::Recording(UniqueFd input, const std::string& path) : state_(std::make_unique<State>())
+Recording::Recording(UniqueFd input, const std::string& path)
+    : state_(std::make_unique<State>()), all_(&state_->contents)
 {
     State& state = *state_;
     state.path = path;
@@ -163,61 +164,15 @@ const std::string& Recording::path() const
     return state_->path;
 }
 
-const Header& Recording::header() const
+const std::string& Recording::label() const
 {
-    return state_->contents.header;
-}
-
-const Progress& Recording::progress() const
-{
-    return state_->contents.progress;
-}
-
-std::span<const ThreadTimes> Recording::thread_times() const
-{
-    return state_->contents.thread_times;
-}
-
-std::span<const Event> Recording::events() const
-{
-    return state_->contents.events;
-}
-
-std::span<const File> Recording::files() const
-{
-    return state_->contents.files;
-}
-
-std::span<const Location> Recording::locations() const
-{
-    return state_->contents.locations;
-}
-
-std::span<const Thread> Recording::threads() const
-{
-    return state_->contents.threads;
-}
-
-std::span<const StackNode> Recording::stacks() const
-{
-    return state_->contents.stacks;
-}
-
-const Damage& Recording::damage() const
-{
-    return state_->contents.damage;
-}
-
-const CodeName& Recording::name(LocationId location) const
-{
-    return state_->contents.names[location];
+    return state_->label;
 }
 
 std::string_view Recording::rule(LocationId location) const
 {
-    const auto& rules = state_->contents.rules;
-    const auto found = rules.find(location);
-    return found == rules.end() ? std::string_view() : found->second;
+    const auto found = all_->rules.find(location);
+    return found == all_->rules.end() ? std::string_view() : found->second;
 }
 
 std::vector<LocationId> Recording::frames(StackId stack) const
@@ -239,17 +194,17 @@ Quality Recording::quality(const Chain& chain) const
     return std::max(quality(chain.kernel), quality(chain.user));
 }
 
-void Recording::for_each_sample(const Visitor& visit) const
+void Recording::for_each_sample(const SampleVisitor& visit) const
 {
     format::ChunkReader chunks = state_->chunk_reader();
     for (std::size_t index = 0; index < state_->contents.sample_chunks.size(); ++index)
         state_->visit_chunk(chunks, index, visit);
 }
 
-void Recording::for_each_sample_by_time(const Visitor& visit) const
+void Recording::for_each_sample_by_time(const SampleVisitor& visit) const
 {
     format::ChunkReader chunks = state_->chunk_reader();
-    const auto source = [&](std::size_t index, const Visitor& gather) {
+    const auto source = [&](std::size_t index, const SampleVisitor& gather) {
         state_->visit_chunk(chunks, index, gather);
     };
     visit_by_time(state_->contents.sample_chunks.size(), source, sorting_memory, visit);
@@ -272,17 +227,6 @@ void Recording::count(const Sample& sample, Summary& summary) const
     summary.add(sample.chain.kernel.ending, sample.chain.user.ending, quality(sample.chain));
 }
 
-void Recording::warn_of_damage() const
-{
-    if (damage().corrupt_chunks != 0)
-        warn(fmt::format("skipped {} of {}; samples may be missing, and frames shown as lost",
-                         format_count(damage().corrupt_chunks, "corrupt chunk"), state_->label));
-    if (damage().cut)
-        warn(fmt::format("the end of {} is missing: it is truncated, or its recorder was killed, "
-                         "ran out of disk or is still running",
-                         state_->label));
-}
-
 void Recording::append_names(std::span<const NamedLocation> names) const
 {
     if (names.empty())
@@ -303,6 +247,11 @@ void Recording::append_names(std::span<const NamedLocation> names) const
         state_->drop_partial_chunks(output);
         throw;
     }
+}
+
+bool is_recording(const std::string& path)
+{
+    return read_at(open_regular(path).get(), 0, format::magic.size()) == format::magic;
 }
 
 } // namespace cctrace

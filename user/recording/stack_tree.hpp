@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #pragma once
 
+#include "base/flat_map.hpp"
 #include "recording/model.hpp"
 
 #include <span>
@@ -19,8 +20,6 @@ public:
         std::size_t missing = 0; ///< innermost frames that have no node yet
     };
 
-    StackTree();
-
     /// The node of the longest run of outer frames that has one.
     [[nodiscard]] Match find(std::span<const LocationId> innermost_first) const
     {
@@ -32,16 +31,29 @@ public:
                 match.stack = node.first_child;
                 continue;
             }
-            const StackId child = slots_[slot_of(key_of(match.stack, location))].child;
-            if (child == empty_stack)
+            const StackId* child = find_in(other_children_, key_of(match.stack, location));
+            if (child == nullptr)
                 break;
-            match.stack = child;
+            match.stack = *child;
         }
         return match;
     }
 
     /// Adds a node that find() has missed.
-    StackId add(StackId callers, LocationId location, bool guessed);
+    StackId add(StackId callers, LocationId location, bool guessed)
+    {
+        const auto id = static_cast<StackId>(nodes_.size());
+        Node& parent = nodes_[callers];
+        if (parent.first_child == empty_stack) {
+            parent.first_location = location;
+            parent.first_child = id;
+        } else {
+            other_children_.emplace(key_of(callers, location), id);
+        }
+        nodes_.push_back({.outermost = callers == empty_stack ? location : parent.outermost,
+                          .guessed = guessed || parent.guessed});
+        return id;
+    }
 
     [[nodiscard]] LocationId outermost(StackId stack) const { return nodes_[stack].outermost; }
     [[nodiscard]] bool has_guessed_frame(StackId stack) const { return nodes_[stack].guessed; }
@@ -56,31 +68,13 @@ private:
         bool guessed = false;
     };
 
-    struct Slot {
-        std::uint64_t key = 0;
-        StackId child = empty_stack;
-    };
-
     static std::uint64_t key_of(StackId callers, LocationId location)
     {
         return std::uint64_t{callers} << 32 | location;
     }
 
-    /// The slot that holds the key, or the free one where it belongs.
-    [[nodiscard]] std::size_t slot_of(std::uint64_t key) const
-    {
-        std::size_t index = key * 0x9e3779b97f4a7c15 >> shift_;
-        while (slots_[index].key != key && slots_[index].child != empty_stack)
-            index = (index + 1) & (slots_.size() - 1);
-        return index;
-    }
-
-    void grow();
-
-    std::vector<Node> nodes_;
-    unsigned shift_ = 64 - 10;
-    std::vector<Slot> slots_; ///< at most half full
-    std::size_t used_slots_ = 0;
+    std::vector<Node> nodes_ = std::vector<Node>(1);
+    FlatMap<StackId> other_children_;
 };
 
 } // namespace cctrace

@@ -3,11 +3,6 @@
 
 #include "recording/model.hpp"
 
-#include <array>
-#include <cstdint>
-#include <string>
-#include <string_view>
-
 namespace cctrace {
 
 /// How far a half can be trusted, best first. A chain is as good as its worse half.
@@ -44,14 +39,22 @@ struct Summary {
     /// Samples that reach their roots, but through a guessed frame.
     [[nodiscard]] std::uint64_t guessed() const { return by_quality[1]; }
     [[nodiscard]] std::uint64_t incomplete() const { return by_quality[2]; }
-    [[nodiscard]] std::uint64_t without_user_stack() const;
+    [[nodiscard]] std::uint64_t without_user_stack() const
+    {
+        return user_endings[static_cast<std::size_t>(Ending::NONE)];
+    }
     /// Events that fired and have no sample.
-    [[nodiscard]] std::uint64_t lost() const;
+    [[nodiscard]] std::uint64_t lost() const
+    {
+        return counter(CCTRACE_COUNT_LOST_RING_FULL) + counter(CCTRACE_COUNT_LOST_NESTED) +
+               counter(CCTRACE_COUNT_LOST_UNTRACKED);
+    }
     /// One of CCTRACE_COUNTERS, or 0 if it was not recorded.
-    [[nodiscard]] std::uint64_t counter(cctrace_counter which) const;
-
-    /// Lines of plain text, each with its newline.
-    [[nodiscard]] std::string text() const;
+    [[nodiscard]] std::uint64_t counter(cctrace_counter which) const
+    {
+        const auto found = progress.counters.find(std::string(counter_names.at(which)));
+        return found == progress.counters.end() ? 0 : found->second;
+    }
 };
 
 } // namespace cctrace

@@ -36,7 +36,7 @@ public:
     }
 
     /// Returns whether any samples are left.
-    bool round(const Recording::Visitor& visit)
+    bool round(const SampleVisitor& visit)
     {
         horizon_ = never;
         std::ranges::stable_sort(order_, {}, [&](std::uint32_t chunk) { return earliest_[chunk]; });
@@ -107,7 +107,7 @@ private:
 } // namespace
 
 void visit_by_time(std::size_t chunks, const ChunkSource& source, std::size_t memory,
-                   const Recording::Visitor& visit)
+                   const SampleVisitor& visit)
 {
     Sorter sorter(chunks, source, memory);
     while (sorter.round(visit)) {

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "recording/writer.hpp"
 
-#include "recording/sample_codec.hpp"
+#include "recording/format/sample_codec.hpp"
 #include "recording/stack_tree.hpp"
 
 #include <sys/file.h>
@@ -139,6 +139,11 @@ Writer::Writer(UniqueFd output, const Header& header)
     ::flock(state_->output.get(), LOCK_SH | LOCK_NB);
     state_->add(ChunkType::header, header);
     flush();
+    if (header.machine.empty())
+        return;
+    format::Encoder attribute;
+    attribute(format::Subject::recording, 0U, format::machine_key, header.machine);
+    state_->chunks.add(ChunkType::attributes, {attribute.bytes()});
 }
 
 Writer::~Writer() = default;
@@ -192,8 +197,8 @@ StackId Writer::intern_stack(std::span<const LocationId> innermost_first)
 void Writer::add_sample(const Sample& sample)
 {
     State& state = *state_;
-    if (sample.fields.size() > format::max_fields_size)
-        throw Error("a recording holds no event of over {} bytes", format::max_fields_size);
+    if (sample.fields.size() > max_fields_size)
+        throw Error("a recording holds no event of over {} bytes", max_fields_size);
     const bool is_wait = state.events[sample.event] == EventKind::off_cpu;
     state.count(sample.chain);
     if (is_wait && sample.has_waker)

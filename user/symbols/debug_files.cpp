@@ -1,14 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "symbols/debug_files.hpp"
 
-#include "symbols/bytes.hpp"
+#include "base/text.hpp"
+#include "binary/bytes.hpp"
 #include "symbols/debuginfod.hpp"
 
 #include <lzma.h>
 #include <sys/mman.h>
 
-#include <array>
 #include <climits>
+#include <filesystem>
 #include <functional>
 
 namespace cctrace {
@@ -22,16 +23,10 @@ std::string directory_of(const std::string& path)
     return slash == path.npos ? "." : path.substr(0, slash);
 }
 
-std::string name_of(const std::string& path)
-{
-    return path.substr(path.rfind('/') + 1);
-}
-
 std::string current_path(const ElfFile& file)
 {
-    std::array<char, PATH_MAX> path{};
-    const std::string link = "/proc/self/fd/" + std::to_string(file.fd());
-    return ::readlink(link.c_str(), path.data(), path.size() - 1) > 0 ? path.data() : "";
+    std::error_code gone;
+    return std::filesystem::read_symlink("/proc/self/fd/" + std::to_string(file.fd()), gone);
 }
 
 Paths paths_by_build_id(const std::string& id, const DebugSearch& search)
@@ -86,7 +81,7 @@ std::unique_ptr<ElfFile> open_binary(const ElfIdentity& binary, const std::strin
     Paths paths = paths_by_build_id(binary.build_id, search);
     paths.push_back(path);
     for (const std::string& directory : search.directories)
-        paths.insert(paths.end(), {directory + path, directory + '/' + name_of(path)});
+        paths.insert(paths.end(), {directory + path, (directory + '/').append(base_name(path))});
     return first_match(paths, [&](const ElfFile& file) { return binary.is_binary(file); });
 }
 
@@ -144,6 +139,13 @@ std::unique_ptr<ElfFile> open_mini_debug_info(const ElfFile& binary)
         return nullptr;
     UniqueFd memory(::memfd_create("gnu_debugdata", MFD_CLOEXEC));
     return memory && unpack_xz(packed, memory.get()) ? ElfFile::open(std::move(memory)) : nullptr;
+}
+
+UniqueFd find_debug_file(int fd, const std::string& path, const DebugSearch& search)
+{
+    const auto binary = ElfFile::open(duplicate(fd));
+    const auto debug = binary ? open_debug_file(ElfIdentity::of(*binary), path, search) : nullptr;
+    return debug ? duplicate(debug->fd()) : UniqueFd();
 }
 
 } // namespace cctrace

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #pragma once
 
+#include "binary/elf_file.hpp"
 #include "symbols/debug_search.hpp"
-#include "symbols/elf_file.hpp"
 #include "symbols/elf_identity.hpp"
 
 #include <memory>
@@ -29,5 +29,9 @@ std::unique_ptr<ElfFile> open_shared_dwarf(const ElfFile& debug, const DebugSear
 
 /// The symbols that are packed into .gnu_debugdata.
 std::unique_ptr<ElfFile> open_mini_debug_info(const ElfFile& binary);
+
+/// The local debug file that matches the ELF file `fd`, which its process knew as `path`.
+/// Empty if there is none. Safe on any thread.
+UniqueFd find_debug_file(int fd, const std::string& path, const DebugSearch& search = {});
 
 } // namespace cctrace

@@ -3,17 +3,12 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "symbols/debug_files.hpp"
+#include "binary/elf_file.hpp"
 
 #include <filesystem>
 
 namespace cctrace {
 namespace {
-
-UniqueFd duplicate(int fd)
-{
-    return UniqueFd(::fcntl(fd, F_DUPFD_CLOEXEC, 0));
-}
 
 /// A stripped binary has the build id of its debug file, but less to tell.
 int richness(const ElfFile& file)
@@ -54,13 +49,6 @@ void DebugSearch::add(const std::string& path)
                                            error);
     for (; !error && entry != end(entry); entry.increment(error))
         note_file(entry->path(), files);
-}
-
-UniqueFd find_debug_file(int fd, const std::string& path, const DebugSearch& search)
-{
-    const auto binary = ElfFile::open(duplicate(fd));
-    const auto debug = binary ? open_debug_file(ElfIdentity::of(*binary), path, search) : nullptr;
-    return debug ? duplicate(debug->fd()) : UniqueFd();
 }
 
 } // namespace cctrace

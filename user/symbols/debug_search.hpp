@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #pragma once
 
-#include "base/unique_fd.hpp"
-
 #include <map>
 #include <string>
 #include <vector>
@@ -21,9 +19,5 @@ struct DebugSearch {
     /// Adds an ELF file of the user's, or a directory and every ELF file below it.
     void add(const std::string& path);
 };
-
-/// The local debug file that matches the ELF file `fd`, which its process knew as `path`.
-/// Empty if there is none. Safe on any thread.
-UniqueFd find_debug_file(int fd, const std::string& path, const DebugSearch& search = {});
 
 } // namespace cctrace

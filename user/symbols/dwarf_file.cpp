@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "symbols/dwarf_file.hpp"
 
-#include "symbols/bytes.hpp"
+#include "binary/bytes.hpp"
 
 #include <algorithm>
 #include <array>

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "symbols/elf_identity.hpp"
 
-#include "symbols/bytes.hpp"
+#include "binary/bytes.hpp"
 
 #include <fmt/core.h>
 #include <zlib.h>
@@ -47,9 +47,8 @@ ElfIdentity ElfIdentity::of(const ElfFile& binary)
     }
 
     for (const bool executable : {true, false}) {
-        for (const GElf_Phdr& load : binary.segments()) {
-            if (load.p_type == PT_LOAD && ((load.p_flags & PF_X) != 0) == executable &&
-                identity.segments.size() < most_segments)
+        for (const GElf_Phdr& load : binary.loads()) {
+            if (((load.p_flags & PF_X) != 0) == executable)
                 identity.segments.push_back({load.p_offset, load.p_vaddr, load.p_filesz});
         }
     }

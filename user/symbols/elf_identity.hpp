@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #pragma once
 
-#include "symbols/elf_file.hpp"
+#include "binary/elf_file.hpp"
 
 #include <cstdint>
 #include <optional>

@@ -7,7 +7,6 @@
 #include "symbols/source_lines.hpp"
 
 #include <algorithm>
-#include <array>
 #include <new>
 
 namespace cctrace {
@@ -33,6 +32,8 @@ public:
             try {
                 for (const Place& place : places)
                     names.push_back(name(place, with_source));
+                if (binary_ && places.size() > 1)
+                    binary_->drop_cache();
                 // Checked afterwards, so that nothing read from a changing file gets out.
                 if (!changed())
                     return names;
@@ -155,29 +156,14 @@ ElfSymbols::ElfSymbols(ElfSymbols&&) noexcept = default;
 ElfSymbols& ElfSymbols::operator=(ElfSymbols&&) noexcept = default;
 ElfSymbols::~ElfSymbols() = default;
 
-const std::string& ElfSymbols::build_id() const
+const ElfIdentity& ElfSymbols::identity() const
 {
-    return sources_->identity().build_id;
+    return sources_->identity();
 }
 
-std::string ElfSymbols::layout() const
+std::vector<CodeName> ElfSymbols::names(std::span<const Place> places, bool with_source)
 {
-    return sources_->identity().layout();
-}
-
-CodeName ElfSymbols::name(std::uint64_t offset, bool exact)
-{
-    return sources_->names(std::array{Place{offset, exact}}, false).front();
-}
-
-std::vector<CodeName> ElfSymbols::names(std::span<const Place> places)
-{
-    return sources_->names(places, false);
-}
-
-CodeName ElfSymbols::name_with_source(std::uint64_t offset, bool exact)
-{
-    return sources_->names(std::array{Place{offset, exact}}, true).front();
+    return sources_->names(places, with_source);
 }
 
 std::vector<ElfSymbols::Function> ElfSymbols::functions_named(std::string_view name)

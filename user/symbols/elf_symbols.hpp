@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/code_name.hpp"
-#include "base/unique_fd.hpp"
 #include "symbols/debug_search.hpp"
+#include "symbols/elf_identity.hpp"
 
 #include <cstdint>
 #include <memory>
@@ -30,24 +30,27 @@ public:
     ~ElfSymbols();
 
     /// In hexadecimal, or empty.
-    [[nodiscard]] const std::string& build_id() const;
+    [[nodiscard]] const std::string& build_id() const { return identity().build_id; }
     /// What the second constructor needs besides the build id.
-    [[nodiscard]] std::string layout() const;
+    [[nodiscard]] std::string layout() const { return identity().layout(); }
 
     /// The symbol alone; this reads no DWARF and uses no network. Unless `exact`, the offset is
     /// a return address, and it is the call before it that is named.
-    CodeName name(std::uint64_t offset, bool exact);
+    CodeName name(std::uint64_t offset, bool exact) { return names({{{offset, exact}}})[0]; }
 
     struct Place {
         std::uint64_t offset = 0;
         bool exact = false;
     };
     /// As name(), but asks only once whether the file has changed.
-    std::vector<CodeName> names(std::span<const Place> places);
+    std::vector<CodeName> names(std::span<const Place> places, bool with_source = false);
 
     /// With inlined functions and lines as well. This may download a debug file, and keeps the
     /// DWARF in memory until the object goes.
-    CodeName name_with_source(std::uint64_t offset, bool exact);
+    CodeName name_with_source(std::uint64_t offset, bool exact)
+    {
+        return names({{{offset, exact}}}, true)[0];
+    }
 
     struct Function {
         std::string symbol;
@@ -59,6 +62,8 @@ public:
 
 private:
     class Sources;
+    [[nodiscard]] const ElfIdentity& identity() const;
+
     std::unique_ptr<Sources> sources_;
 };
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "symbols/function_names.hpp"
 
-#include "symbols/bytes.hpp"
+#include "arch/architecture.hpp"
 #include "symbols/debug_files.hpp"
 
 #include <algorithm>
@@ -24,17 +24,13 @@ bool is_vdso(const ElfFile& binary)
 }
 
 /// Where a function leads, if it is no more than a jump.
-std::optional<std::uint64_t> jump_target(const ElfFile& binary, const AddressRange& function)
+std::optional<std::uint64_t> jump_target(const ElfFile& binary, const Range& function)
 {
     constexpr std::size_t longest = 16;
-    if (function.end - function.start > longest)
+    const Architecture* arch = architecture_of(binary);
+    if (arch == nullptr || function.size() > longest)
         return std::nullopt;
-    const std::string code = binary.read(function.start, function.end - function.start);
-    if (value_at<std::uint8_t>(code, code.size() - 5) == 0xe9)
-        return relative_at(code, code.size() - 4, function.end);
-    if (value_at<std::uint8_t>(code, code.size() - 2) == 0xeb)
-        return function.end + static_cast<std::uint64_t>(static_cast<std::int8_t>(code.back()));
-    return std::nullopt;
+    return arch->jump_target(binary.read(function.start, function.size()), function.end);
 }
 
 } // namespace
@@ -78,17 +74,17 @@ void FunctionNames::add_vdso_bodies(std::vector<Symbol>& symbols)
         const auto target = jump_target(*binary_, entry);
         const auto body = target ? bounds_of(*target) : std::nullopt;
         if (body && body->start == *target && exported.covering(*target) == nullptr)
-            static_cast<AddressRange&>(symbols.emplace_back(entry)) = *body;
+            static_cast<Range&>(symbols.emplace_back(entry)) = *body;
     }
 }
 
-std::optional<AddressRange> FunctionNames::bounds_of(std::uint64_t address)
+std::optional<Range> FunctionNames::bounds_of(std::uint64_t address)
 {
     if (binary_ == nullptr)
         return std::nullopt;
-    if (!bounds_)
-        bounds_.emplace(*binary_);
-    return bounds_->find(address);
+    if (!eh_frame_)
+        eh_frame_ = FdeTable::from_eh_frame(*binary_);
+    return eh_frame_->function_at(address);
 }
 
 std::optional<CodeName> FunctionNames::stub_name(std::uint64_t address)
@@ -104,14 +100,13 @@ std::optional<CodeName> FunctionNames::stub_name(std::uint64_t address)
 }
 
 /// A label has no size, so it reaches only as far as there is no sign of another function.
-const Symbol* FunctionNames::label_for(std::uint64_t address,
-                                       const std::optional<AddressRange>& bounds)
+const Symbol* FunctionNames::label_for(std::uint64_t address, const std::optional<Range>& bounds)
 {
     const Symbol* label = table_.label_before(address);
     if (label == nullptr || label->start == address)
         return label;
     if (bounds)
-        return bounds->holds(label->start) ? label : nullptr;
+        return bounds->contains(label->start) ? label : nullptr;
     return has_local_symbols_ && !bounds_of(label->start) ? label : nullptr;
 }
 
@@ -132,7 +127,7 @@ CodeName FunctionNames::name(std::uint64_t address, bool exact)
     // A signal handler, or a context's function, returns to the start of a trampoline that never
     // called it. Before that lies only padding.
     if (!exact &&
-        (bounds ? bounds->start == inside && bounds->holds(address) : has_local_symbols_)) {
+        (bounds ? bounds->start == inside && bounds->contains(address) : has_local_symbols_)) {
         const Symbol* next = table_.covering(address);
         next = next != nullptr ? next : table_.label_before(address);
         if (next != nullptr && next->start == address)

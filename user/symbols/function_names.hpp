@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/code_name.hpp"
-#include "symbols/elf_file.hpp"
-#include "symbols/function_bounds.hpp"
+#include "binary/elf_file.hpp"
+#include "binary/fde_table.hpp"
 #include "symbols/plt.hpp"
 #include "symbols/symbol_table.hpp"
 
@@ -26,13 +26,13 @@ public:
 private:
     std::vector<Symbol> collect_symbols(const ElfFile* debug);
     void add_vdso_bodies(std::vector<Symbol>& symbols);
-    std::optional<AddressRange> bounds_of(std::uint64_t address);
+    std::optional<Range> bounds_of(std::uint64_t address);
     std::optional<CodeName> stub_name(std::uint64_t address);
-    const Symbol* label_for(std::uint64_t address, const std::optional<AddressRange>& bounds);
+    const Symbol* label_for(std::uint64_t address, const std::optional<Range>& bounds);
 
     const ElfFile* binary_;
     std::unique_ptr<ElfFile> mini_debug_info_;
-    std::optional<FunctionBounds> bounds_;
+    std::optional<FdeTable> eh_frame_;
     std::optional<Plt> plt_;
     bool has_local_symbols_ = false;
     SymbolTable table_;

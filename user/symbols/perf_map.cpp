@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "symbols/perf_map.hpp"
 
-#include "symbols/untrusted_file.hpp"
+#include "base/file.hpp"
+#include "base/text.hpp"
 
 #include <sys/stat.h>
 
@@ -19,12 +20,6 @@ constexpr std::size_t longest_line = 4096;
 constexpr std::size_t block_size = 1 << 16;
 constexpr std::size_t remembered_bytes = 64;
 constexpr std::string_view blanks = " \t\r";
-
-std::string_view trim(std::string_view text)
-{
-    text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
-    return text.substr(0, text.find_last_not_of(blanks) + 1);
-}
 
 /// Takes a hexadecimal number, and the blanks after it, from the front of the text.
 std::optional<std::uint64_t> take_number(std::string_view& text)

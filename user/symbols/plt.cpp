@@ -1,20 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "symbols/plt.hpp"
 
-#include "symbols/bytes.hpp"
-
 #include <algorithm>
 
 namespace cctrace {
 
-/// What a stub does: it jumps through a slot of the GOT, or hands the loader a relocation's index.
-struct Plt::Jump {
-    std::size_t size = 0;
-    std::uint64_t slot = 0;
-    std::optional<int> index;
-};
-
-Plt::Plt(const ElfFile& binary) : binary_(binary)
+Plt::Plt(const ElfFile& binary) : binary_(binary), arch_(architecture_of(binary))
 {
     for (const char* name : {".plt", ".plt.sec", ".plt.got", ".iplt"}) {
         if (const ElfFile::Section* section = binary.section(name))
@@ -27,39 +18,6 @@ bool Plt::holds(std::uint64_t address) const
     return std::ranges::any_of(sections_, [&](const ElfFile::Section* section) {
         return address - section->sh_addr < section->sh_size;
     });
-}
-
-std::optional<Plt::Jump> Plt::decode(std::string_view code, std::uint64_t address)
-{
-    constexpr std::string_view endbr64 = "\xf3\x0f\x1e\xfa";
-    constexpr std::string_view mov_to_r11d = "\x41\xbb";
-    constexpr std::string_view bnd = "\xf2";
-    constexpr std::string_view jump_through_slot = "\xff\x25";
-    constexpr std::string_view jump = "\xe9";
-    constexpr std::string_view push = "\x68";
-
-    std::size_t at = 0;
-    const auto take = [&](std::string_view opcode, std::size_t operand_size = 0) {
-        const bool found =
-            at + opcode.size() + operand_size <= code.size() && code.substr(at).starts_with(opcode);
-        at += found ? opcode.size() + operand_size : 0;
-        return found;
-    };
-
-    const bool marked = take(endbr64);
-    if (marked && take(push, 4)) {
-        const auto index = value_at<std::int32_t>(code, at - 4);
-        take(bnd);
-        return take(jump, 4) ? std::optional(Jump{at, 0, index}) : std::nullopt;
-    }
-    take(mov_to_r11d, 4);
-    take(bnd);
-    if (!take(jump_through_slot, 4))
-        return std::nullopt;
-    const std::uint64_t slot = relative_at(code, at - 4, address + at);
-    if (take(push, 4))
-        take(jump, 4);
-    return Jump{at, slot, std::nullopt};
 }
 
 void Plt::load_relocations()
@@ -83,15 +41,15 @@ void Plt::load_relocations()
         GElf_Rela entry;
         for (int i = 0; gelf_getrela(relocations, i, &entry) != nullptr; ++i) {
             const auto type = GELF_R_TYPE(entry.r_info);
-            if (type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT ||
-                type == R_X86_64_IRELATIVE)
+            if (type == arch_->jump_slot_relocation || type == arch_->glob_dat_relocation ||
+                type == arch_->irelative_relocation)
                 slots_.push_back(entry);
         }
     }
     std::ranges::sort(slots_, {}, &GElf_Rela::r_offset);
 }
 
-std::optional<GElf_Rela> Plt::relocation_of(const Jump& jump) const
+std::optional<GElf_Rela> Plt::relocation_of(const PltJump& jump) const
 {
     if (jump.index) {
         GElf_Rela entry;
@@ -108,9 +66,11 @@ std::optional<GElf_Rela> Plt::relocation_of(const Jump& jump) const
 std::optional<Plt::Stub> Plt::stub_at(std::uint64_t address)
 {
     constexpr std::uint64_t longest_stub = 16;
+    if (arch_ == nullptr)
+        return std::nullopt;
     for (const std::uint64_t alignment : {longest_stub, longest_stub / 2}) {
         const std::uint64_t start = address & ~(alignment - 1);
-        const auto jump = decode(binary_.read(start, longest_stub), start);
+        const auto jump = arch_->decode_plt_stub(binary_.read(start, longest_stub), start);
         if (!jump || address - start >= jump->size)
             continue;
         if (!loaded_)
@@ -118,7 +78,7 @@ std::optional<Plt::Stub> Plt::stub_at(std::uint64_t address)
         const auto relocation = relocation_of(*jump);
         if (!relocation)
             continue;
-        if (GELF_R_TYPE(relocation->r_info) == R_X86_64_IRELATIVE)
+        if (GELF_R_TYPE(relocation->r_info) == arch_->irelative_relocation)
             return Stub{start, {}, static_cast<std::uint64_t>(relocation->r_addend)};
         GElf_Sym symbol;
         const auto index = static_cast<int>(GELF_R_SYM(relocation->r_info));

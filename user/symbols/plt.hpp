@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #pragma once
 
-#include "symbols/elf_file.hpp"
-#include "symbols/elf_symbol_list.hpp"
+#include "arch/architecture.hpp"
+#include "binary/elf_symbol_list.hpp"
 
 #include <cstdint>
 #include <optional>
@@ -11,7 +11,7 @@
 
 namespace cctrace {
 
-/// Tells where the stubs of an x86-64 procedure linkage table lead. Linkers order them in
+/// Tells where the stubs of a procedure linkage table lead. Linkers order them in
 /// different ways, so it reads each stub's instructions. It borrows the file.
 class Plt {
 public:
@@ -29,13 +29,11 @@ public:
     std::optional<Stub> stub_at(std::uint64_t address);
 
 private:
-    struct Jump;
-
-    static std::optional<Jump> decode(std::string_view code, std::uint64_t address);
     void load_relocations();
-    [[nodiscard]] std::optional<GElf_Rela> relocation_of(const Jump& jump) const;
+    [[nodiscard]] std::optional<GElf_Rela> relocation_of(const PltJump& jump) const;
 
     const ElfFile& binary_;
+    const Architecture* arch_; ///< null if it has no port
     std::vector<const ElfFile::Section*> sections_;
     bool loaded_ = false;
     ElfSymbolList symbols_;

@@ -157,7 +157,7 @@ CodeName SourceLines::describe(std::uint64_t address)
         name.symbol = function = names_.name(outer->die);
         name.start = outer->start;
         for (const Piece& inlined : inlines_of(outer->die)) {
-            if (!inlined.holds(address) || name.source.size() == deepest_nesting)
+            if (!inlined.contains(address) || name.source.size() == deepest_nesting)
                 continue;
             name.source.push_back(call_site(unit, inlined.die));
             name.source.back().function = std::exchange(function, names_.name(inlined.die));

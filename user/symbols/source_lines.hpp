@@ -2,9 +2,9 @@
 #pragma once
 
 #include "base/code_name.hpp"
+#include "binary/range_index.hpp"
 #include "symbols/dwarf_file.hpp"
 #include "symbols/dwarf_names.hpp"
-#include "symbols/range_index.hpp"
 
 #include <memory>
 #include <optional>
@@ -25,7 +25,7 @@ public:
 
 private:
     /// Code that belongs to an entry. An entry may have several pieces.
-    struct Piece : AddressRange {
+    struct Piece : Range {
         Dwarf_Die die;
     };
     struct Unit {

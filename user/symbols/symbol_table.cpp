@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "symbols/symbol_table.hpp"
 
-#include "symbols/bytes.hpp"
+#include "binary/go_table.hpp"
 
 #include <cstring>
 #include <limits>
@@ -85,39 +85,17 @@ void add_elf_symbols(const ElfFile& file, const ElfSymbolList& list, std::vector
     }
 }
 
-// Go's runtime keeps a table of functions for its own tracebacks. This is its form since Go 1.18.
 void add_go_symbols(const ElfFile& binary, std::vector<Symbol>& symbols)
 {
-    struct Header {
-        std::uint32_t magic;
-        std::uint8_t padding[3];
-        std::uint8_t pointer_size;
-        std::uint64_t function_count, file_count, text_start;
-        std::uint64_t names, units, files, values, functions;
-    };
-    struct Entry {
-        std::uint32_t start, details, end;
-    };
-    constexpr std::uint64_t entry_stride = offsetof(Entry, end);
-
-    const ElfFile::Section* section = binary.section(".gopclntab");
-    const std::string_view table = bytes_of(
-        binary.data(section != nullptr ? section : binary.section(".data.rel.ro.gopclntab")));
-    const auto header = value_at<Header>(table, 0);
-    if ((header.magic | 1) != 0xfffffff1 || header.pointer_size != 8 || header.text_start == 0 ||
-        header.names > table.size() || header.functions > table.size())
-        return;
-
-    const std::string_view names = terminated(table.substr(header.names));
-    const std::string_view functions = table.substr(header.functions);
-    const std::uint64_t count = std::min(header.function_count, functions.size() / entry_stride);
-    for (std::uint64_t i = 0; i < count; ++i) {
-        const auto entry = value_at<Entry>(functions, i * entry_stride);
-        const auto name = value_at<std::uint32_t>(functions, std::uint64_t{entry.details} + 4);
-        if (name < names.size() && entry.start < entry.end)
-            symbols.push_back(
-                {{header.text_start + entry.start, header.text_start + entry.end}, &names[name]});
-    }
+    const GoTable table(binary);
+    const std::string_view names = terminated(table.names());
+    survives([&] {
+        for (std::uint64_t i = 0; i < table.size(); ++i) {
+            if (const auto function = table.at(i);
+                function.name < names.size() && !function.code.empty())
+                symbols.push_back({function.code, &names[function.name]});
+        }
+    });
 }
 
 const Symbol* SymbolTable::covering(std::uint64_t address) const
@@ -127,7 +105,7 @@ const Symbol* SymbolTable::covering(std::uint64_t address) const
         return nullptr;
     const Symbol* best = found;
     for (const Symbol& alias : index_.preceding(found->start)) {
-        if (&alias != found && alias.holds(address))
+        if (&alias != found && alias.contains(address))
             best = better(best, alias);
     }
     return best;

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #pragma once
 
-#include "symbols/elf_file.hpp"
-#include "symbols/elf_symbol_list.hpp"
-#include "symbols/range_index.hpp"
+#include "binary/elf_file.hpp"
+#include "binary/elf_symbol_list.hpp"
+#include "binary/range_index.hpp"
 
 #include <cstdint>
 #include <string_view>
@@ -12,7 +12,7 @@
 namespace cctrace {
 
 /// A name for code, borrowed from its file.
-struct Symbol : AddressRange {
+struct Symbol : Range {
     const char* text = nullptr;
     /// A label has no size, and so an empty range. This is how far it is to its section's end.
     std::uint32_t room = 0;
@@ -33,7 +33,7 @@ void add_go_symbols(const ElfFile& binary, std::vector<Symbol>& symbols);
 /// Symbols by address. Of several names for one place, it gives the one that a programmer wrote.
 class SymbolTable {
 public:
-    explicit SymbolTable(const std::vector<Symbol>& symbols) : index_(symbols) {}
+    explicit SymbolTable(std::vector<Symbol> symbols) : index_(std::move(symbols)) {}
 
     [[nodiscard]] std::span<const Symbol> symbols() const { return index_.entries(); }
 

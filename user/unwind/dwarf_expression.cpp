@@ -3,10 +3,9 @@
 
 #include <dwarf.h>
 
-#include <algorithm>
-#include <array>
+#include <utility>
 
-namespace cctrace::unwind {
+namespace cctrace {
 
 namespace {
 
@@ -177,21 +176,4 @@ Formula reduce_expression(ByteView expression, bool for_register)
     }
 }
 
-std::optional<PltFormula> match_plt_expression(ByteView expression)
-{
-    constexpr std::size_t offset_at = 1;
-    constexpr std::size_t threshold_at = 6;
-    std::array<std::uint8_t, 11> shape{DW_OP_breg7, 0,         DW_OP_breg16, 0,
-                                       DW_OP_lit15, DW_OP_and, DW_OP_lit0,   DW_OP_ge,
-                                       DW_OP_lit3,  DW_OP_shl, DW_OP_plus};
-    if (expression.size() != shape.size())
-        return std::nullopt;
-    shape[offset_at] = expression[offset_at] & 0x3f;
-    shape[threshold_at] += expression[threshold_at] & 0x0f;
-    if (!std::ranges::equal(expression, shape))
-        return std::nullopt;
-    return PltFormula{shape[offset_at],
-                      static_cast<std::uint8_t>(shape[threshold_at] - DW_OP_lit0)};
-}
-
-} // namespace cctrace::unwind
+} // namespace cctrace

@@ -1,16 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #pragma once
 
-#include "unwind/file_bytes.hpp"
+#include "binary/bytes.hpp"
 
-#include <optional>
-
-namespace cctrace::unwind {
+namespace cctrace {
 
 /// The value `base + index * scale + offset` or, if `loaded`, the word there plus `addend`.
 /// Arithmetic wraps, as the machine's does.
 struct Formula {
-    /// Bases other than the DWARF registers 0 to 15.
+    /// Bases other than the sixteen registers that a rule can name.
     static constexpr std::uint8_t constant = 16;
     static constexpr std::uint8_t frame_address = 17;
 
@@ -32,13 +30,4 @@ struct Formula {
 /// Reduces a DWARF expression. That of a saved register starts with the frame address on its stack.
 Formula reduce_expression(ByteView expression, bool for_register);
 
-/// The frame address in a PLT: rsp plus `offset`, and 8 more from byte `pushed_at` of each entry.
-struct PltFormula {
-    static constexpr std::uint64_t entry_size = 16;
-    std::uint8_t offset;
-    std::uint8_t pushed_at;
-};
-
-std::optional<PltFormula> match_plt_expression(ByteView expression);
-
-} // namespace cctrace::unwind
+} // namespace cctrace

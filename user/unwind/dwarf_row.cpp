@@ -1,12 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "unwind/dwarf_row.hpp"
 
-#include <sys/ucontext.h>
-
-#include <cstddef>
+#include <algorithm>
 #include <utility>
 
-namespace cctrace::unwind {
+namespace cctrace {
 
 namespace {
 
@@ -33,13 +31,13 @@ cctrace_saved to_saved(const DwarfColumn& column)
     return {__u8(value.loaded ? CCTRACE_SAVED_AT_REG : CCTRACE_SAVED_IS_REG), value.base, offset};
 }
 
-bool is_in_ucontext(const Formula& value, int greg)
+bool is_saved_at(const Formula& value, std::uint8_t base, std::uint64_t offset)
 {
-    return value.base == CCT_SP && value.loaded && !value.scale && !value.addend &&
-           value.offset == offsetof(ucontext_t, uc_mcontext.gregs) + sizeof(greg_t) * greg;
+    return value.base == base && value.loaded && !value.scale && !value.addend &&
+           value.offset == offset;
 }
 
-const char* why_unsupported(const DwarfRow& row)
+const char* why_unsupported(const DwarfRow& row, const Registers& registers)
 {
     if (row.cfa.unsupported)
         return row.cfa.unsupported;
@@ -47,25 +45,27 @@ const char* why_unsupported(const DwarfRow& row)
         return "a frame address that is based on no register";
     if (!fits<__s32>(row.cfa.offset) || !fits<__s32>(row.cfa.addend))
         return "a frame of 2 GiB or more";
-    for (const auto reg : {CCT_IP, CCT_SP}) {
+    for (const auto reg : {registers.ip(), registers.sp()}) {
         const auto& column = row.columns[reg];
         if (column.state == State::computed && to_saved(column).how == CCTRACE_SAVED_LOST)
-            return column.value.unsupported ? column.value.unsupported
-                                            : "a return address or rsp that is saved out of reach";
+            return column.value.unsupported
+                       ? column.value.unsupported
+                       : "a return address or stack pointer that is saved out of reach";
     }
     return nullptr;
 }
 
 } // namespace
 
-Rule DwarfRow::to_rule(const char* origin) const
+Rule DwarfRow::to_rule(const Architecture& arch, const char* origin) const
 {
-    if (columns[CCT_IP].state == State::undefined)
+    const Registers& registers = arch.registers;
+    if (columns[registers.ip()].state == State::undefined)
         return Rule::of_kind(CCTRACE_RULE_ROOT, origin);
-    if (signal_frame && is_in_ucontext(cfa, REG_RSP) &&
-        is_in_ucontext(columns[CCT_IP].value, REG_RIP))
+    if (signal_frame && is_saved_at(cfa, registers.sp(), arch.signal_sp_offset) &&
+        is_saved_at(columns[registers.ip()].value, registers.sp(), arch.signal_ip_offset))
         return Rule::of_kind(CCTRACE_RULE_SIGNAL, origin);
-    if (const char* why = why_unsupported(*this))
+    if (const char* why = why_unsupported(*this, registers))
         return Rule::of_kind(CCTRACE_RULE_UNSUPPORTED, why);
 
     auto rule = Rule::of_kind(CCTRACE_RULE_GENERAL, origin);
@@ -79,20 +79,19 @@ Rule DwarfRow::to_rule(const char* origin) const
     if (signal_frame)
         rule.flags |= CCTRACE_RULE_INTERRUPTS | CCTRACE_RULE_NEW_STACK;
 
-    for (const auto reg :
-         {CCT_AX, CCT_DX, CCT_CX, CCT_SI, CCT_DI, CCT_R8, CCT_R9, CCT_R10, CCT_R11})
-        if (columns[reg].state != State::same)
+    for (std::uint8_t reg = 0; reg < registers.ip(); ++reg)
+        if (columns[reg].state != State::same && std::ranges::count(registers.of_slot, reg) == 0)
             rule.lost |= 1U << reg;
     for (unsigned slot = 0; slot < CCTRACE_NR_SLOTS; ++slot)
-        rule.saved[slot] = to_saved(columns[cct_slot_reg(slot)]);
+        rule.saved[slot] = to_saved(columns[registers.of_slot[slot]]);
 
-    // The frame address is the caller's rsp, unless a rule says otherwise, as longjmp's does.
+    // The frame address is the caller's sp, unless a rule says otherwise, as longjmp's does.
     auto& sp = rule.saved[CCTRACE_SLOT_SP];
-    if (columns[CCT_SP].state != State::computed)
+    if (columns[registers.sp()].state != State::computed)
         sp = {CCTRACE_SAVED_IS_CFA, 0, 0};
     else if (sp.how != CCTRACE_SAVED_IS_CFA)
         rule.flags |= CCTRACE_RULE_NEW_STACK;
     return rule;
 }
 
-} // namespace cctrace::unwind
+} // namespace cctrace

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #pragma once
 
+#include "arch/architecture.hpp"
 #include "unwind/dwarf_expression.hpp"
-#include "unwind/rule.hpp"
 
 #include <array>
 
-namespace cctrace::unwind {
+namespace cctrace {
 
 /// What DWARF says about one of the caller's registers.
 struct DwarfColumn {
@@ -23,11 +23,12 @@ struct DwarfRow {
     std::uint64_t cfa_offset = 0;
     /// If set, `cfa` holds only for the start of each entry.
     std::optional<PltFormula> plt;
-    std::array<DwarfColumn, CCT_NR_REGS> columns;
+    /// The registers that a rule can name, and the return address.
+    std::array<DwarfColumn, Formula::constant + 1> columns;
     bool signal_frame = false;
 
     /// The nearest rule of the table format; `origin` becomes its note.
-    [[nodiscard]] Rule to_rule(const char* origin) const;
+    [[nodiscard]] Rule to_rule(const Architecture& arch, const char* origin) const;
 };
 
-} // namespace cctrace::unwind
+} // namespace cctrace

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/unique_fd.hpp"
+#include "table/rule_map.hpp"
 
 #include <cstddef>
 #include <cstdint>
@@ -37,7 +38,11 @@ public:
 
 private:
     class Sources;
-    std::unique_ptr<Sources> sources_;
+
+    RuleMap rules_of(std::uint64_t piece_index);
+
+    const Registers* registers_;
+    std::unique_ptr<Sources> sources_; ///< null for a file that is not understood
 };
 
 } // namespace cctrace

@@ -198,16 +198,18 @@ struct cctrace_row {
  * @nr_rules: at least one
  * @bucket: the row that holds offset N << CCTRACE_BUCKET_SHIFT; the entry after
  *	the last bucket is the last row
+ * @reserved: zero, but for the first
  * @machine: an enum cctrace_machine; the module takes only its own
- * @reserved: zero
  */
 struct cctrace_piece {
 	__u32 version;
 	__u32 nr_rows;
 	__u32 nr_rules;
 	__u16 bucket[CCTRACE_NR_BUCKETS + 1];
-	__u16 machine;
-	__u16 reserved[8];
+	union {
+		__u16 reserved[9];
+		__u16 machine;
+	};
 };
 
 /* Counters */

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "base/progress_bar.hpp"
 #include "base/text.hpp"
 #include "base/unique_fd.hpp"
+#include "terminal/progress_bar.hpp"
 #include "tests/support/catch.hpp"
 
 #include <fcntl.h>

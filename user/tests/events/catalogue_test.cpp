@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "base/read_file.hpp"
+#include "base/file.hpp"
 #include "events/catalogue.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/scratch.hpp"

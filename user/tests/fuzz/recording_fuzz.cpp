@@ -4,8 +4,9 @@
 // An input that begins with the signature is a file. Mutations hardly ever pass its checksums, so
 // any other input is a list of chunks, each a type, a size and contents, which are packed here.
 
-#include "recording/chunks.hpp"
+#include "recording/format/chunks.hpp"
 #include "recording/recording.hpp"
+#include "views/summary_text.hpp"
 
 #include <sys/mman.h>
 
@@ -84,7 +85,7 @@ void check(const Recording& recording)
         }
         recording.count(sample, summary);
     });
-    require(summary.text() == recording.summary().text());
+    require(summary_text(summary) == summary_text(recording.summary()));
 }
 
 } // namespace

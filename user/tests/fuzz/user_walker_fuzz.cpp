@@ -46,7 +46,7 @@ std::vector<std::byte> any_piece(FuzzedDataProvider& input)
         piece.row[i] = {static_cast<__u16>(i * row_size), i};
         auto& rule = piece.rule[i];
         rule.kind = input.ConsumeIntegralInRange(0, CCTRACE_NR_RULE_KINDS - 1);
-        rule.cfa_reg = i % 2 ? CCT_BP : CCT_SP;
+        rule.cfa_reg = i % 2 ? CCT_FP : CCT_SP;
         rule.cfa_offset = 8 + 8 * (i / 2);
         rule.saved[CCTRACE_SLOT_IP] = {CCTRACE_SAVED_AT_CFA, 0, -8};
         rule.saved[CCTRACE_SLOT_SP] = {CCTRACE_SAVED_IS_CFA, 0, 0};

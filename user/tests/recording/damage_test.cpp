@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "recording/chunks.hpp"
+#include "recording/format/chunks.hpp"
 #include "tests/recording/recordings.hpp"
 #include "tests/support/catch.hpp"
 
@@ -63,7 +63,8 @@ public:
         return chunk(ChunkType::files, 0U, File{}).chunk(ChunkType::locations, 0U, Location{});
     }
 
-    Summary read_all() const { return Recording(file_.path()).summary(); }
+    Recording open() const { return Recording(file_.path()); }
+    Summary read_all() const { return open().summary(); }
 
 private:
     MemoryFile file_;
@@ -158,6 +159,22 @@ TEST_CASE("what is not a recording of this version says what it is")
 TEST_CASE("a chunk of an unknown type is passed over")
 {
     CHECK(Forgery().chunk(ChunkType{99}, "later").read_all().samples() == 0);
+}
+
+TEST_CASE("attributes, file kinds and columns of a later version are skipped or named")
+{
+    Forgery forgery;
+    forgery.chunk(ChunkType::files, 0U, File{FileKind{9}, "app.py", {}, {}});
+    CHECK(forgery.open().files()[0].kind == FileKind::unknown);
+    CHECK(forgery.open().header().machine == "x86_64");
+
+    forgery.chunk(ChunkType::attributes, 0U, 0U, "colour", "red", 0U, 0U, "machine", "aarch64", 77U,
+                  3U, "machine", "other");
+    CHECK(forgery.open().header().machine == "aarch64");
+
+    // One sample with a time of 0 and no flags, and then a column that this version does not know.
+    forgery.chunk(ChunkType::events, 0U, Event{}).chunk(ChunkType::threads, 0U, Thread{});
+    CHECK(forgery.chunk(ChunkType::samples, 1U, 1U, 0U, 0U, "more").read_all().samples() == 1);
 }
 
 TEST_CASE("contents that no writer makes are refused")

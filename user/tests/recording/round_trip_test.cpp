@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "recording/format.hpp"
+#include "recording/format/format.hpp"
 #include "recording/time_order.hpp"
 #include "tests/recording/recordings.hpp"
 #include "tests/support/catch.hpp"
+#include "views/summary_text.hpp"
 
 #include <fcntl.h>
 
@@ -85,7 +86,7 @@ TEST_CASE("random samples read back as they were written, with the writer's summ
     CHECK(summary.by_quality == made.summary.by_quality);
     CHECK(summary.kernel_endings == made.summary.kernel_endings);
     CHECK(summary.user_endings == made.summary.user_endings);
-    CHECK(summary.text() == made.summary.text());
+    CHECK(summary_text(summary) == summary_text(made.summary));
 
     std::vector<PlainSample> by_time;
     recording.for_each_sample_by_time(
@@ -157,7 +158,7 @@ TEST_CASE("the writer keeps to the format's limits")
     frames.push_back(location);
     CHECK_THROWS_WITH(writer.intern_stack(frames), ContainsSubstring("lower --max-stack"));
 
-    const std::vector<std::byte> fields(format::max_fields_size + 1);
+    const std::vector<std::byte> fields(max_fields_size + 1);
     Sample sample;
     sample.fields = fields;
     CHECK_THROWS_WITH(writer.add_sample(sample), ContainsSubstring("no event of over"));

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "report/names.hpp"
-#include "report/terminal.hpp"
+#include "profile/names.hpp"
+#include "terminal/terminal.hpp"
 #include "tests/support/catch.hpp"
 
 namespace cctrace {

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 // Each view is compared with the same sum done the slow way, stack by stack.
-#include "report/report.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/recording_builder.hpp"
+#include "views/report/report.hpp"
 
 #include <map>
 #include <random>

@@ -2,9 +2,8 @@
 #include "tests/symbols/binary.hpp"
 
 #include "base/demangle.hpp"
-#include "base/read_file.hpp"
-#include "symbols/bytes.hpp"
-#include "symbols/untrusted_file.hpp"
+#include "base/file.hpp"
+#include "binary/bytes.hpp"
 #include "tests/support/scratch.hpp"
 
 #include <elf.h>

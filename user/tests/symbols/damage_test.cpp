@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "base/read_file.hpp"
+#include "base/file.hpp"
+#include "binary/range_index.hpp"
 #include "symbols/elf_identity.hpp"
-#include "symbols/range_index.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/scratch.hpp"
 #include "tests/symbols/binary.hpp"
@@ -65,8 +65,8 @@ TEST_CASE("the range index agrees with a plain search")
 {
     std::mt19937_64 random(2);
     for (unsigned round = 0; round < 200; ++round) {
-        std::vector<AddressRange> ranges(random() % 40);
-        for (AddressRange& range : ranges) {
+        std::vector<Range> ranges(random() % 40);
+        for (Range& range : ranges) {
             range.start = random() % 20 == 0 ? random() : random() % 200;
             range.end = range.start + random() % 30;
         }
@@ -74,8 +74,8 @@ TEST_CASE("the range index agrees with a plain search")
         std::vector<std::int64_t> expected(240, -1);
         std::vector<std::int64_t> found;
         for (std::uint64_t address = 0; address < expected.size(); ++address) {
-            for (const AddressRange& range : ranges) {
-                if (range.holds(address))
+            for (const Range& range : ranges) {
+                if (range.contains(address))
                     expected[address] = std::max<std::int64_t>(expected[address], range.start);
             }
             found.push_back(index.find(address) ? index.find(address)->start : -1);

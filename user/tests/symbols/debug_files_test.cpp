@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "base/read_file.hpp"
-#include "symbols/untrusted_file.hpp"
+#include "base/file.hpp"
+#include "symbols/debug_files.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/scratch.hpp"
 #include "tests/symbols/binary.hpp"

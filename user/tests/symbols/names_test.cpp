@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "base/demangle.hpp"
-#include "base/read_file.hpp"
-#include "symbols/bytes.hpp"
+#include "base/file.hpp"
+#include "binary/bytes.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/scratch.hpp"
 #include "tests/symbols/binary.hpp"

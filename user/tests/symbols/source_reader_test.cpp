@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "capture/source_reader.hpp"
+#include "symbols/source_reader.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/symbols/binary.hpp"
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "base/read_file.hpp"
+#include "base/file.hpp"
 #include "recording/recording.hpp"
 #include "recording/writer.hpp"
 #include "tests/support/catch.hpp"

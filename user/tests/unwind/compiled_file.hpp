@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #pragma once
 
+#include "unwind/table.h"
 #include "unwind/table_compiler.hpp"
-#include "unwind/user_table.h"
 
 #include <fcntl.h>
 #include <sys/mman.h>

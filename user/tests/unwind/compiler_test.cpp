@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include "arch/x86/instruction.hpp"
+#include "base/file.hpp"
+#include "binary/elf_file.hpp"
 #include "compiled_file.hpp"
 #include "libdw_check.hpp"
 #include "tests/support/catch.hpp"
-#include "unwind/elf_image.hpp"
-#include "unwind/instruction.hpp"
 
 #include <dwarf.h>
 
@@ -11,7 +12,7 @@
 
 using namespace cctrace;
 using namespace cctrace::test;
-using namespace cctrace::unwind;
+using namespace cctrace::x86;
 
 namespace {
 
@@ -20,8 +21,8 @@ const std::string libraries = "/usr/lib/x86_64-linux-gnu/";
 
 Bytes contents_of(const std::string& path)
 {
-    FileBytes file(open_file(path));
-    return file.read_array(0, file.size());
+    const std::string text = read_file(path).value();
+    return {text.begin(), text.end()};
 }
 
 template <typename T>
@@ -166,7 +167,8 @@ TEST_CASE("a separate debug file is asked for once, and only for code without ru
     int asked = 0;
     const auto find = [&] { return ++asked, open_file(programs + "chain-debug-frame.debug"); };
     CompiledFile whole(open_file(programs + "chain-debug-frame"), find);
-    const auto text_section = *ElfImage(open_file(programs + "chain-debug-frame")).section(".text");
+    const auto text_section =
+        *ElfFile::open(open_file(programs + "chain-debug-frame"))->section(".text");
     const Range code{text_section.sh_offset, text_section.sh_offset + text_section.sh_size};
     CHECK_THAT(whole.compiler.describe(code.start), ContainsSubstring("(.debug_frame)"));
     CHECK(asked == 0);
@@ -191,13 +193,13 @@ TEST_CASE("guesses from the instructions agree with the unwind data that was hid
 {
     auto bytes = contents_of(libraries + "libc.so.6");
     CompiledFile known(memory_file(bytes));
-    ElfImage image(memory_file(bytes));
+    const auto image = ElfFile::open(memory_file(bytes));
     for (const auto* name : {".eh_frame", ".eh_frame_hdr"})
-        std::memset(&bytes[image.section(name)->sh_offset], 0, image.section(name)->sh_size);
+        std::memset(&bytes[image->section(name)->sh_offset], 0, image->section(name)->sh_size);
     CompiledFile guessed(memory_file(bytes));
 
     std::size_t instructions = 0, covered = 0, wrong = 0, unflagged = 0;
-    const auto& section = *image.section(".text");
+    const auto& section = *image->section(".text");
     for (auto offset = section.sh_offset; offset < section.sh_offset + section.sh_size;) {
         const auto code = ByteView(bytes).subspan(offset);
         const auto& truth = known.rule_at(offset);

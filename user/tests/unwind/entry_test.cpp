@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 // How the module recognises a system call. No guest has FRED, so the registers are made up.
+#include "arch/x86/entry.h"
 #include "tests/support/catch.hpp"
-#include "unwind/user_entry.h"
 
 #include <cerrno>
 

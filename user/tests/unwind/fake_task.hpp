@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #pragma once
 
-#include "unwind/user_table.h"
+#include "unwind/walk.h"
 
 #include <algorithm>
 #include <cstdint>

@@ -2,7 +2,7 @@
 #include "libdw_check.hpp"
 
 #include "compiled_file.hpp"
-#include "unwind/user_cursor.h"
+#include "unwind/cursor.h"
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>
@@ -17,7 +17,7 @@ namespace cctrace::test {
 
 namespace {
 
-using Registers = std::array<std::uint64_t, CCT_NR_REGS>;
+using RegisterValues = std::array<std::uint64_t, CCT_NR_REGS>;
 
 /// Like the other registers, a word of memory points above the stack.
 std::uint64_t word_at(std::uint64_t address)
@@ -25,9 +25,9 @@ std::uint64_t word_at(std::uint64_t address)
     return (std::uint64_t{1} << 41) + (address * 0x9e3779b97f4a7c15 >> 28);
 }
 
-Registers registers_at(std::uint64_t ip)
+RegisterValues registers_at(std::uint64_t ip)
 {
-    Registers regs;
+    RegisterValues regs;
     for (unsigned reg = 0; reg < regs.size(); ++reg)
         regs[reg] = word_at(reg + 1);
     regs[CCT_SP] = std::uint64_t{1} << 40;
@@ -50,7 +50,7 @@ struct MadeUpMemory : cct_stack {
 };
 
 /// Nothing for an operation that it does not know. `is_location`: the result is to be loaded.
-std::optional<std::uint64_t> evaluate(std::span<const Dwarf_Op> ops, const Registers& regs,
+std::optional<std::uint64_t> evaluate(std::span<const Dwarf_Op> ops, const RegisterValues& regs,
                                       std::uint64_t cfa, bool is_location)
 {
     std::vector<std::uint64_t> stack;
@@ -110,7 +110,7 @@ struct Expected {
     std::array<bool, CCTRACE_NR_SLOTS> undefined{};
 };
 
-std::optional<Expected> ask_libdw(Dwarf_Frame* frame, const Registers& regs)
+std::optional<Expected> ask_libdw(Dwarf_Frame* frame, const RegisterValues& regs)
 {
     Dwarf_Op* ops = nullptr;
     std::size_t count = 0;

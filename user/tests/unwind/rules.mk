@@ -72,10 +72,10 @@ $(patsubst %,build/obj/user/tests/unwind/%.o,tracee true_chain stepper libdw_che
 
 # `make check-tables` compares the table compiler with libdw, on every file under TABLES.
 TABLES ?= /usr/lib/x86_64-linux-gnu
-UNWIND_OBJECTS = $(call objects,$(wildcard user/unwind/*.cpp kmod/unwind/user_*.c))
+TEST_LIBS_unwind += $(call objects,$(WALKER_SOURCES))
 
 build/tests/check-tables: $(addprefix build/obj/user/tests/unwind/,tools/check_tables.o libdw_check.o) \
-		$(UNWIND_OBJECTS)
+		$(TEST_LIBS_unwind) $(LIB)
 	$(call step,LINK)
 	$(Q)$(LINK) $^ $(CLIENT_LIBS)
 
@@ -83,7 +83,7 @@ build/tests/check-tables: $(addprefix build/obj/user/tests/unwind/,tools/check_t
 check-tables: build/tests/check-tables
 	$< $(TABLES)
 
-FUZZ_SOURCES_user_walker = $(wildcard kmod/unwind/user_*.c)
-FUZZ_SOURCES_table_compiler = $(wildcard user/unwind/*.cpp) kmod/unwind/user_table.c
+FUZZ_SOURCES_user_walker = $(WALKER_SOURCES)
+FUZZ_SOURCES_table_compiler = $(call sources_in,binary table arch unwind) user/base/file.cpp kmod/unwind/table.c
 FUZZ_SEEDS_table_compiler = $(addprefix $(UNWIND_PROGRAMS)/chain-,lld mold debug-frame musl-static \
 	bfd.sectionless)

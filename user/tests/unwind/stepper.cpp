@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "stepper.hpp"
 
+#include "arch/x86/instruction.hpp"
 #include "base/ending.hpp"
 #include "base/error.hpp"
 #include "true_chain.hpp"
-#include "unwind/instruction.hpp"
 
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
@@ -18,7 +18,7 @@ namespace cctrace::test {
 
 namespace {
 
-using unwind::Instruction;
+using x86::Instruction;
 
 constexpr std::size_t max_steps = 100'000;
 /// From GCC 13 on, a static program takes more than that to register its FDEs before main().
@@ -124,9 +124,9 @@ private:
         tracee_.read(ip, bytes.data(), bytes.size());
         if (bytes[0] == 0xcc)
             return false;
-        const auto instruction = unwind::decode(bytes, ip).value();
+        const auto instruction = x86::decode(bytes, ip).value();
         const bool is_syscall = bytes[0] == 0x0f && bytes[1] == 0x05;
-        const bool is_sigreturn = is_syscall && regs_.reg[CCT_AX] == SYS_rt_sigreturn;
+        const bool is_sigreturn = is_syscall && regs_.reg[CCTRACE_X86_AX] == SYS_rt_sigreturn;
 
         ++steps_.total;
         if (seen_.insert(ip).second)
@@ -195,8 +195,8 @@ private:
     {
         auto regs = regs_;
         regs.reg[CCT_IP] += 2;
-        regs.reg[CCT_CX] = regs.reg[CCT_IP];
-        regs.reg[CCT_AX] = -ENOSYS;
+        regs.reg[CCTRACE_X86_CX] = regs.reg[CCT_IP];
+        regs.reg[CCTRACE_X86_AX] = -ENOSYS;
         regs.after_syscall = true;
         check(regs);
     }

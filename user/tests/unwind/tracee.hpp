@@ -2,6 +2,7 @@
 #pragma once
 
 #include "compiled_file.hpp"
+#include "unwind/walk.h"
 
 #include <elfutils/libdwfl.h>
 

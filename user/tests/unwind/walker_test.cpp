@@ -1,13 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only
 // The walker and the validator, on made-up tables and stacks.
+#include "arch/x86/registers.hpp"
 #include "fake_task.hpp"
+#include "table/rule_map.hpp"
 #include "tests/support/catch.hpp"
-#include "unwind/rule_map.hpp"
 
 #include <random>
 
+using namespace cctrace;
 using namespace cctrace::test;
-using namespace cctrace::unwind;
+using namespace cctrace::x86;
 
 namespace {
 
@@ -24,10 +26,10 @@ constexpr std::uint64_t in(std::uint64_t function)
     return FakeTask::text + function * function_size + 5;
 }
 
-const Rule leaf = Rule::call("");
+const Rule leaf = call_rule("");
 const Rule root = Rule::of_kind(CCTRACE_RULE_ROOT, "");
 const Rule framed =
-    Rule::call("", CCT_BP, 16).with_saved(CCTRACE_SLOT_BP, CCTRACE_SAVED_AT_CFA, -16);
+    call_rule("", CCT_FP, 16).with_saved(CCTRACE_SLOT_BP, CCTRACE_SAVED_AT_CFA, -16);
 
 std::vector<std::byte> piece_of(const std::vector<Rule>& functions)
 {
@@ -36,7 +38,7 @@ std::vector<std::byte> piece_of(const std::vector<Rule>& functions)
         map.set({start, start + function_size}, rule);
         start += function_size;
     }
-    return map.encode();
+    return map.encode(registers);
 }
 
 bool is_valid(const std::vector<std::byte>& piece)
@@ -78,7 +80,7 @@ void check_walk(FakeTask&& task, const Frames& frames, cctrace_ending ending)
 TEST_CASE("a return address is looked up one byte back, the first frame exactly")
 {
     const auto second = FakeTask::text + function_size;
-    auto task = task_with({Rule::call("", CCT_SP, 16), leaf, root}, {second, in(1), in(2), in(2)});
+    auto task = task_with({call_rule("", CCT_SP, 16), leaf, root}, {second, in(1), in(2), in(2)});
     task.regs.reg[CCT_IP] = second;
     check_walk(task, {second | exact, second, in(2)}, CCTRACE_ENDING_COMPLETE);
 
@@ -106,7 +108,7 @@ TEST_CASE("a stack pointer outside user space is a bad frame, whatever rbp leads
 {
     auto task = task_with({framed, root}, {0, in(1)});
     task.regs.reg[CCT_SP] = 0xd2d6000000000000;
-    task.regs.reg[CCT_BP] = stack;
+    task.regs.reg[CCT_FP] = stack;
     check_walk(task, {in(0) | exact}, CCTRACE_ENDING_BAD_FRAME);
 }
 
@@ -136,11 +138,11 @@ TEST_CASE("wrong rules give a bad frame")
     const auto check_bad = [](const Rule& rule) {
         auto task = task_with({rule, root}, {in(1), in(1), stack + 16, in(0), in(1)});
         task.regs.reg[CCT_SP] = stack + 16;
-        task.regs.reg[CCT_BP] = stack;
+        task.regs.reg[CCT_FP] = stack;
         check_walk(task, {in(0) | exact}, CCTRACE_ENDING_BAD_FRAME);
     };
-    check_bad(Rule::call("", CCT_SP, -8));
-    check_bad(Rule::call("", CCT_SP, 0));
+    check_bad(call_rule("", CCT_SP, -8));
+    check_bad(call_rule("", CCT_SP, 0));
     check_bad(framed);
     check_bad(leaf.with_saved(CCTRACE_SLOT_IP, CCTRACE_SAVED_SAME));
 }
@@ -148,7 +150,7 @@ TEST_CASE("wrong rules give a bad frame")
 TEST_CASE("a loop between stacks ends long before the depth limit")
 {
     auto task = task_with({framed.with_flags(CCTRACE_RULE_NEW_STACK)}, {stack, in(0)});
-    task.regs.reg[CCT_BP] = stack;
+    task.regs.reg[CCT_FP] = stack;
     task.max_frames = 10'000;
     const auto chain = task.walk(true);
     CHECK(chain.ending == CCTRACE_ENDING_BAD_FRAME);
@@ -157,8 +159,8 @@ TEST_CASE("a loop between stacks ends long before the depth limit")
 
 TEST_CASE("a rule can ask for a register that an inner frame has saved")
 {
-    const auto saves = Rule::call("", CCT_SP, 16);
-    const auto by_rbx = Rule::call("", CCT_BX, 8);
+    const auto saves = call_rule("", CCT_SP, 16);
+    const auto by_rbx = call_rule("", CCTRACE_X86_BX, 8);
     const std::vector<std::uint64_t> words{stack + 32, in(1), in(2), 0, in(3)};
 
     check_walk(task_with({saves.with_saved(CCTRACE_SLOT_BX, CCTRACE_SAVED_AT_CFA, -16), leaf,
@@ -174,7 +176,7 @@ TEST_CASE("a rule can ask for a register that an inner frame has saved")
 TEST_CASE("the frame pointer is followed only in JIT code or on request, and flagged")
 {
     auto task = task_with({leaf, root}, {FakeTask::jit + 5, 0, 0, in(1)});
-    task.regs.reg[CCT_BP] = stack + 16;
+    task.regs.reg[CCT_FP] = stack + 16;
     check_walk(task, {in(0) | exact, FakeTask::jit + 5, in(1) | guessed}, CCTRACE_ENDING_COMPLETE);
 
     task.frame_pointers = true;
@@ -193,7 +195,7 @@ TEST_CASE("the cache spares look-ups, and never answers for another map")
     task.walk(true);
     CHECK(task.look_ups == 0);
 
-    task.map(piece_of({Rule::call("", CCT_SP, 16), root, root}));
+    task.map(piece_of({call_rule("", CCT_SP, 16), root, root}));
     check_walk(task, {in(0) | exact, in(2)}, CCTRACE_ENDING_COMPLETE);
 }
 
@@ -252,11 +254,11 @@ TEST_CASE("on random rules and stacks the walk is bounded, and the cache changes
                               : random();
     };
     const auto any_rule = [&] {
-        auto rule = Rule::call("", random() % 3 ? CCT_SP : CCT_BP, 8 * (random() % 4));
+        auto rule = call_rule("", random() % 3 ? CCT_SP : CCT_FP, 8 * (random() % 4));
         if (random() % 4 == 0)
             rule = rule.with_saved(random() % CCTRACE_NR_SLOTS,
                                    cctrace_saved_how(random() % CCTRACE_NR_SAVED_HOWS),
-                                   -8 * (random() % 4), cct_reg(random() % CCT_IP));
+                                   -8 * (random() % 4), random() % CCT_IP);
         if (random() % 8 == 0)
             rule.flags = random() & CCTRACE_RULE_FLAGS;
         if (random() % 8 == 0)
@@ -293,9 +295,9 @@ TEST_CASE("a piece gives each byte its rule")
     const std::uint64_t longest = GENERATE(1, 40, 3000);
     RuleMap map({0, CCTRACE_PIECE_SIZE});
     for (std::uint64_t start = 0; start < CCTRACE_PIECE_SIZE; start += 1 + random() % longest)
-        map.set({start, start + longest}, Rule::call("", CCT_SP, 8 + 8 * (random() % 500)));
+        map.set({start, start + longest}, call_rule("", CCT_SP, 8 + 8 * (random() % 500)));
 
-    const auto bytes = map.encode();
+    const auto bytes = map.encode(registers);
     REQUIRE(is_valid(bytes));
     const auto* piece = reinterpret_cast<const cctrace_piece*>(bytes.data());
     std::size_t wrong = 0;
@@ -308,9 +310,8 @@ TEST_CASE("more rules than a piece holds cost only the rules that do not fit")
 {
     RuleMap map({0, CCTRACE_PIECE_SIZE});
     for (std::int32_t start = 0; start < std::int32_t{CCTRACE_PIECE_SIZE}; ++start)
-        map.set({std::uint64_t(start), std::uint64_t(start) + 1},
-                Rule::call("", CCT_SP, 8 + start));
-    CHECK(is_valid(map.encode()));
+        map.set({std::uint64_t(start), std::uint64_t(start) + 1}, call_rule("", CCT_SP, 8 + start));
+    CHECK(is_valid(map.encode(registers)));
     CHECK(map.at(1000).cfa_offset == 1008);
     CHECK(map.at(CCTRACE_PIECE_SIZE - 1).kind == CCTRACE_RULE_UNSUPPORTED);
 }

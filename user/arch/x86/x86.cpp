@@ -1,0 +1,151 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "arch/architecture.hpp"
+#include "arch/x86/known_code.hpp"
+
+#include <dwarf.h>
+
+namespace cctrace::x86 {
+namespace {
+
+/// An entry point runs straight on until it leaves for good. Old linkers give a library one too,
+/// its first function; the loader's differs from that in making a call before any branch.
+void fill_entry_point(const StartUp& start_up, CodeWindow& code)
+{
+    using Flow = Instruction::Flow;
+    bool is_entry = start_up.is_program;
+    auto end = start_up.entry;
+    while (code.rules.is_gap(end)) {
+        const auto instruction = instruction_at(code, end).value_or(Instruction{});
+        if (instruction.flow == Flow::ret || (instruction.flow == Flow::branch && !is_entry))
+            return;
+        is_entry |= instruction.flow == Flow::call;
+        end += instruction.length;
+        // musl's ends with a call of the function that follows it.
+        if (!instruction.falls_through() || instruction.target == code.skip_filler(end))
+            break;
+    }
+    if (is_entry)
+        code.rules.fill({start_up.entry, end}, Rule::of_kind(CCTRACE_RULE_ROOT, "the entry point"));
+}
+
+class Reader final : public InstructionReader {
+public:
+    explicit Reader(CodeWindow& code) : code_(code), reader_(code) {}
+
+    void read_known_code(const StartUp& start_up) override
+    {
+        correct_known_code(code_, reader_);
+        for (const auto address : start_up.functions)
+            reader_.read_function({address, "the instructions of a constructor or destructor"});
+        fill_entry_point(start_up, code_);
+        read_plt_stubs(code_, reader_);
+    }
+
+    void guess_functions(Range gap) override { reader_.guess_functions(gap); }
+
+private:
+    CodeWindow& code_;
+    CodeReader reader_;
+};
+
+bool overlooks_frame(const Rule& rule, const CodeWindow& code, std::uint64_t address)
+{
+    constexpr unsigned instructions_to_read = 2;
+    if (rule != call_rule(rule.note))
+        return false;
+    for (unsigned i = 0; i < instructions_to_read; ++i) {
+        const auto instruction = instruction_at(code, address).value_or(Instruction{});
+        if (instruction.move == Instruction::Move::push ||
+            (instruction.move == Instruction::Move::assign && instruction.reg == rsp &&
+             instruction.base == rsp))
+            return true;
+        if (instruction.flow != Instruction::Flow::next)
+            break;
+        address += instruction.length;
+    }
+    return false;
+}
+
+std::optional<PltFormula> match_plt_expression(ByteView expression)
+{
+    constexpr std::size_t offset_at = 1;
+    constexpr std::size_t threshold_at = 6;
+    std::array<std::uint8_t, 11> shape{DW_OP_breg7, 0,         DW_OP_breg16, 0,
+                                       DW_OP_lit15, DW_OP_and, DW_OP_lit0,   DW_OP_ge,
+                                       DW_OP_lit3,  DW_OP_shl, DW_OP_plus};
+    if (expression.size() != shape.size())
+        return std::nullopt;
+    shape[offset_at] = expression[offset_at] & 0x3f;
+    shape[threshold_at] += expression[threshold_at] & 0x0f;
+    if (!std::ranges::equal(expression, shape))
+        return std::nullopt;
+    return PltFormula{16, shape[offset_at],
+                      static_cast<std::uint8_t>(shape[threshold_at] - DW_OP_lit0)};
+}
+
+std::optional<PltJump> decode_plt_stub(std::string_view code, std::uint64_t address)
+{
+    constexpr std::string_view endbr64 = "\xf3\x0f\x1e\xfa";
+    constexpr std::string_view mov_to_r11d = "\x41\xbb";
+    constexpr std::string_view bnd = "\xf2";
+    constexpr std::string_view jump_through_slot = "\xff\x25";
+    constexpr std::string_view jump = "\xe9";
+    constexpr std::string_view push = "\x68";
+
+    std::size_t at = 0;
+    const auto take = [&](std::string_view opcode, std::size_t operand_size = 0) {
+        const bool found =
+            at + opcode.size() + operand_size <= code.size() && code.substr(at).starts_with(opcode);
+        at += found ? opcode.size() + operand_size : 0;
+        return found;
+    };
+
+    const bool marked = take(endbr64);
+    if (marked && take(push, 4)) {
+        const auto index = value_at<std::int32_t>(code, at - 4);
+        take(bnd);
+        return take(jump, 4) ? std::optional(PltJump{at, 0, index}) : std::nullopt;
+    }
+    take(mov_to_r11d, 4);
+    take(bnd);
+    if (!take(jump_through_slot, 4))
+        return std::nullopt;
+    const std::uint64_t slot = relative_at(code, at - 4, address + at);
+    if (take(push, 4))
+        take(jump, 4);
+    return PltJump{at, slot, std::nullopt};
+}
+
+std::optional<std::uint64_t> jump_target(std::string_view code, std::uint64_t end)
+{
+    if (value_at<std::uint8_t>(code, code.size() - 5) == 0xe9)
+        return relative_at(code, code.size() - 4, end);
+    if (value_at<std::uint8_t>(code, code.size() - 2) == 0xeb)
+        return end + static_cast<std::uint64_t>(static_cast<std::int8_t>(code.back()));
+    return std::nullopt;
+}
+
+} // namespace
+
+extern constexpr Architecture architecture{
+    .name = "x86_64",
+    .triplet = "x86_64-linux-gnu",
+    .elf_machine = EM_X86_64,
+    .registers = registers,
+    .signal_sp_offset = ucontext_offsets[CCTRACE_SLOT_SP],
+    .signal_ip_offset = ucontext_offsets[CCTRACE_SLOT_IP],
+    .filler_length = filler_length,
+    .overlooks_frame = overlooks_frame,
+    .match_plt_expression = match_plt_expression,
+    .fill_go_function = fill_go_function,
+    .make_reader = [](CodeWindow& code) -> std::unique_ptr<InstructionReader> {
+        return std::make_unique<Reader>(code);
+    },
+    .jump_slot_relocation = R_X86_64_JUMP_SLOT,
+    .glob_dat_relocation = R_X86_64_GLOB_DAT,
+    .irelative_relocation = R_X86_64_IRELATIVE,
+    .decode_plt_stub = decode_plt_stub,
+    .jump_target = jump_target,
+};
+
+} // namespace cctrace::x86

@@ -1,0 +1,100 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "profile/chain_mapper.hpp"
+
+#include "base/text.hpp"
+#include "profile/display.hpp"
+
+#include <algorithm>
+
+namespace cctrace {
+
+ChainMapper::ChainMapper(const Recording& recording, CallTree& tree, const Detail& detail)
+    : recording_(recording), tree_(tree), detail_(detail), frames_(recording.locations().size()),
+      rooted_(recording.stacks().size())
+{
+}
+
+NodeId ChainMapper::map(const Chain& chain)
+{
+    NodeId node = hang(root_node, chain.user);
+    if (detail_.kernel)
+        node = hang(node, chain.kernel);
+    if (node != root_node)
+        return node;
+    return tree_.add_node(node,
+                          note(chain.kernel.stack == empty_stack ? "[no stack]" : "[kernel]"));
+}
+
+FrameId ChainMapper::note(std::string_view name, FrameKind kind)
+{
+    return tree_.add_frame({.function = tree_.add_text(name), .kind = kind});
+}
+
+NodeId ChainMapper::hang(NodeId base, const HalfChain& half)
+{
+    if (!is_whole(half.ending)) {
+        FrameId& gap = gaps_[static_cast<std::size_t>(half.ending)];
+        if (gap == 0)
+            gap = note(incomplete_name(half.ending), FrameKind::incomplete);
+        base = tree_.add_node(base, gap);
+    }
+
+    if (base == root_node || half.stack == empty_stack)
+        return expand(base, half.stack, rooted_);
+    const std::uint32_t graft = grafts_.intern({base, half.stack});
+    if (graft == grafted_.size())
+        grafted_.push_back(expand(base, half.stack, {}));
+    return grafted_[graft];
+}
+
+NodeId ChainMapper::expand(NodeId base, StackId stack, std::span<NodeId> known)
+{
+    const auto stacks = recording_.stacks();
+    NodeId node = base;
+    for (; stack != empty_stack; stack = stacks[stack].callers) {
+        if (!known.empty() && known[stack] != root_node) {
+            node = known[stack];
+            break;
+        }
+        pending_.push_back(stack);
+    }
+    for (; !pending_.empty(); pending_.pop_back()) {
+        for (const FrameId frame : frames_at(stacks[pending_.back()].location))
+            node =
+                detail_.folded ? tree_.add_folded_node(node, frame) : tree_.add_node(node, frame);
+        if (!known.empty())
+            known[pending_.back()] = node;
+    }
+    return node;
+}
+
+const std::vector<FrameId>& ChainMapper::frames_at(LocationId id)
+{
+    std::vector<FrameId>& frames = frames_[id];
+    if (!frames.empty())
+        return frames;
+
+    const Location& location = recording_.locations()[id];
+    const File& file = recording_.files()[location.file];
+    const TextId path = detail_.files ? tree_.add_text(escape(file.path)) : no_text;
+    for (const DisplayFrame& shown : display_frames(recording_, id)) {
+        if (shown.inlined && !detail_.inlined)
+            continue;
+        Frame frame{.function = tree_.add_text(shown.function), .file = path};
+        if (location.guessed)
+            frame.kind = FrameKind::guessed;
+        else if (shown.inlined && detail_.files)
+            frame.kind = FrameKind::inlined;
+        else if (is_kernel(file.kind))
+            frame.kind = FrameKind::kernel;
+        if (detail_.lines) {
+            frame.source_file = tree_.add_text(shown.source_file);
+            frame.line = shown.line;
+        }
+        frames.push_back(tree_.add_frame(frame));
+    }
+    std::ranges::reverse(frames);
+    return frames;
+}
+
+} // namespace cctrace

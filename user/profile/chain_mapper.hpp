@@ -1,0 +1,58 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#pragma once
+
+#include "profile/call_tree.hpp"
+#include "recording/recording.hpp"
+
+#include <vector>
+
+namespace cctrace {
+
+/// How much a profile's stacks tell apart.
+struct Detail {
+    bool inlined = true; ///< inlined functions are frames
+    bool kernel = true;  ///< else kernel time goes to the user frame that entered the kernel
+    bool files = true;   ///< else a name is one function, in whichever binary, inlined or not
+    bool lines = false;  ///< each source line is a frame of its own
+    bool states = false; ///< a wait ends in a frame for its state: "[sleeping]"
+    bool wakers = false; ///< fill Profile::wakeups
+    bool folded = false; ///< see CallTree::add_folded_node()
+};
+
+/// Finds the nodes of a CallTree for a recording's chains, and adds those that are missing.
+/// It borrows both.
+class ChainMapper {
+public:
+    ChainMapper(const Recording& recording, CallTree& tree, const Detail& detail);
+
+    /// An incomplete half hangs under "[incomplete: REASON]". Never root_node.
+    NodeId map(const Chain& chain);
+
+    /// A frame that is not code.
+    FrameId note(std::string_view name, FrameKind kind = FrameKind::note);
+
+private:
+    struct Graft {
+        NodeId base;
+        StackId stack;
+
+        bool operator==(const Graft&) const = default;
+    };
+
+    NodeId hang(NodeId base, const HalfChain& half);
+    /// `known` has, by stack, the nodes found so far under `base`; or it is empty.
+    NodeId expand(NodeId base, StackId stack, std::span<NodeId> known);
+    const std::vector<FrameId>& frames_at(LocationId id);
+
+    const Recording& recording_;
+    CallTree& tree_;
+    Detail detail_;
+    std::vector<std::vector<FrameId>> frames_; ///< by location, outermost first
+    std::array<FrameId, 256> gaps_{};          ///< by ending
+    std::vector<NodeId> rooted_;               ///< by stack: the common case needs no hashing
+    Interner<Graft> grafts_;                   ///< whole stacks that hang anywhere else
+    std::vector<NodeId> grafted_;              ///< by graft
+    std::vector<StackId> pending_;
+};
+
+} // namespace cctrace

@@ -1,0 +1,167 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "profile/filter.hpp"
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "profile/display.hpp"
+#include "profile/names.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace cctrace {
+namespace {
+
+template <typename T, typename Match>
+bool allows(const std::vector<T>& wanted, Match match)
+{
+    return wanted.empty() || std::ranges::any_of(wanted, match);
+}
+
+bool none(const std::vector<bool>& flags)
+{
+    return std::find(flags.begin(), flags.end(), true) == flags.end();
+}
+
+/// The subsystem of a tracepoint may be left out.
+bool matches_event(const std::string& pattern, const Event& event)
+{
+    return matches_glob(pattern, event.name) || matches_glob("*:" + pattern, event.name);
+}
+
+std::vector<bool> select_events(const Recording& recording, const Criteria& criteria)
+{
+    std::vector<bool> selected(recording.events().size(), criteria.events.empty());
+    for (const std::string& pattern : criteria.events) {
+        bool found = false;
+        for (EventId id = 0; id < selected.size(); ++id) {
+            if (matches_event(pattern, recording.events()[id]))
+                selected[id] = found = true;
+        }
+        if (!found)
+            throw Error("{} has no event '{}'; it has {}", recording.path(), escape(pattern),
+                        event_names(recording));
+    }
+    return selected;
+}
+
+std::vector<bool> select_threads(const Recording& recording, const Criteria& criteria)
+{
+    std::vector<bool> selected;
+    for (const Thread& thread : recording.threads()) {
+        selected.push_back(
+            allows(criteria.pids, [&](auto pid) { return pid == thread.pid; }) &&
+            allows(criteria.tids, [&](auto tid) { return tid == thread.tid; }) &&
+            allows(criteria.comms, [&](auto& comm) { return matches_glob(comm, thread.comm); }));
+    }
+    if (none(selected) && criteria.pids.size() + criteria.tids.size() + criteria.comms.size() > 0)
+        throw Error("no thread in {} matches; 'cctrace report --by thread' lists them",
+                    recording.path());
+    return selected;
+}
+
+std::vector<bool> select_stacks(const Recording& recording, const Criteria& criteria)
+{
+    if (criteria.symbols.empty())
+        return {};
+    std::vector<bool> locations(recording.locations().size());
+    for (LocationId id = 0; id < locations.size(); ++id) {
+        locations[id] = std::ranges::any_of(display_frames(recording, id), [&](auto& frame) {
+            return allows(criteria.symbols,
+                          [&](auto& symbol) { return matches_function(symbol, frame.function); });
+        });
+    }
+    if (none(locations))
+        throw Error("no function in {} matches --symbol; try a glob, such as '*{}*'",
+                    recording.path(), escape(criteria.symbols.front()));
+
+    const auto nodes = recording.stacks();
+    std::vector<bool> stacks(nodes.size());
+    for (StackId id = 1; id < nodes.size(); ++id)
+        stacks[id] = locations[nodes[id].location] || stacks[nodes[id].callers];
+    return stacks;
+}
+
+Nanoseconds start_of(const Recording& recording)
+{
+    if (recording.progress().begin != 0)
+        return recording.progress().begin;
+    // The file was cut before it said so.
+    Nanoseconds first = UINT64_MAX;
+    recording.for_each_sample([&](const Sample& sample) { first = std::min(first, sample.time); });
+    return first == UINT64_MAX ? 0 : first;
+}
+
+Nanoseconds parse_moment(std::string_view text, Nanoseconds start)
+{
+    constexpr double max_seconds = 9e9;
+    const bool absolute = text.starts_with('@');
+    const double seconds = parse_number<double>(text.substr(absolute ? 1 : 0)).value_or(-1);
+    if (!(seconds >= 0 && seconds < max_seconds))
+        throw Error("'{}' is not a time; give seconds, as in --time 1.5,3", escape(text));
+    return (absolute ? 0 : start) + static_cast<Nanoseconds>(std::llround(seconds * 1e9));
+}
+
+} // namespace
+
+Filter::Filter(const Recording& recording, const Criteria& criteria)
+    : events_(select_events(recording, criteria)), threads_(select_threads(recording, criteria)),
+      stacks_(select_stacks(recording, criteria))
+{
+    for (const Event& event : recording.events())
+        waits_.push_back(event.kind == EventKind::off_cpu);
+
+    const std::string_view range = criteria.time;
+    if (range.empty())
+        return;
+    const std::size_t comma = range.find(',');
+    if (comma == std::string_view::npos)
+        throw Error("--time takes FROM,TO in seconds, as in '1.5,3', '1.5,' or ',3'");
+    const Nanoseconds start = start_of(recording);
+    if (comma > 0)
+        from_ = parse_moment(range.substr(0, comma), start);
+    if (comma + 1 < range.size())
+        to_ = parse_moment(range.substr(comma + 1), start);
+    if (from_ >= to_)
+        throw Error("--time {} is empty; give the earlier time first", range);
+    if (const Progress& progress = recording.progress();
+        !recording.damage().cut && progress.end > start && from_ > progress.end)
+        throw Error("--time {} begins after the recording's {}; put '@' before a time that "
+                    "'cctrace script' printed",
+                    range, format_duration(progress.end - start));
+}
+
+bool Filter::accepts(const Sample& sample) const
+{
+    const Chain& chain = sample.chain;
+    return events_[sample.event] && threads_[sample.thread] &&
+           (stacks_.empty() || stacks_[chain.user.stack] || stacks_[chain.kernel.stack]) &&
+           ((sample.time >= from_ && sample.time < to_) ||
+            (waits_[sample.event] && overlap(sample.time, sample.period) > 0));
+}
+
+Nanoseconds Filter::overlap(Nanoseconds begin, Nanoseconds length) const
+{
+    const Nanoseconds first = std::max(begin, from_);
+    const Nanoseconds last = std::min(begin + length, to_);
+    return last > first ? last - first : 0;
+}
+
+bool Filter::splits_threads() const
+{
+    return from_ != 0 || to_ != UINT64_MAX || !stacks_.empty();
+}
+
+std::string event_names(const Recording& recording)
+{
+    constexpr std::size_t shown = 8;
+    const auto events = recording.events();
+    std::string names;
+    for (const Event& event : events.first(std::min(events.size(), shown)))
+        names += (names.empty() ? "" : ", ") + escape(event.name);
+    if (events.size() > shown)
+        names += fmt::format(" and {} more", events.size() - shown);
+    return events.empty() ? "none" : names;
+}
+
+} // namespace cctrace

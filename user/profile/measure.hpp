@@ -1,0 +1,44 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#pragma once
+
+#include "profile/filter.hpp"
+
+#include <string>
+#include <vector>
+
+namespace cctrace {
+
+/// Which events make a profile, and what each of their samples weighs.
+struct Measure {
+    enum class Source : std::uint8_t { period, samples, field };
+
+    std::string name; ///< escaped: "on-CPU time", "kmem:kmalloc"
+    std::string unit; ///< escaped: "nanoseconds", "events", "samples", "bytes_req"
+    Source source = Source::period;
+    std::string field;
+    std::vector<EventId> events;
+
+    [[nodiscard]] bool is_time() const;
+    /// "1.50 s", "1,024"
+    [[nodiscard]] std::string format(std::uint64_t weight) const;
+    /// "on-CPU time: 1.50 s"
+    [[nodiscard]] std::string describe(std::uint64_t weight) const;
+};
+
+inline constexpr std::string_view wall_clock_name = "wall-clock time";
+
+/// Every measure that the events which pass the filter can give, by Source::period:
+/// on-CPU time, all tracepoints together, each other event, off-CPU time, wall-clock time.
+std::vector<Measure> all_measures(const Recording& recording, const Filter& filter);
+
+/// The measure for `--weight`: "on-cpu", "off-cpu", "wall", "samples" or an event's field.
+/// "" gives the first of all_measures(). Throws Error if the recording cannot give it.
+Measure choose_measure(const Recording& recording, const Filter& filter, const std::string& weight);
+
+/// Whether some of a measure's samples are waits.
+bool has_waits(const Recording& recording, const Measure& measure);
+
+/// Whether both timer samples and waits pass the filter.
+bool has_wall_clock(const Recording& recording, const Filter& filter);
+
+} // namespace cctrace

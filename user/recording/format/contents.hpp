@@ -1,0 +1,32 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#pragma once
+
+#include "recording/format/chunks.hpp"
+
+namespace cctrace::format {
+
+/// Everything in a recording but its samples, with stand-ins for what corrupt chunks held.
+struct Contents : Definitions {
+    enum StackFlag : std::uint8_t {
+        guessed = 1 << 0, ///< one of its frames is
+        cut = 1 << 1,     ///< its outer frames are lost
+        lost = 1 << 2,    ///< its innermost frame is lost, and so nothing is known of it
+    };
+
+    struct Result {
+        StackId stack = empty_stack;
+        Ending ending = Ending::RESULT_LOST;
+    };
+
+    /// Makes every id in a decoded sample valid, and puts in the results of deferred walks.
+    void resolve(Sample& sample) const;
+
+    std::vector<std::uint8_t> stack_flags;
+    std::vector<Result> results; ///< by cookie
+    std::vector<Chunk> sample_chunks;
+};
+
+/// Reads a file to its end. Throws Malformed if that would take too much memory for its size.
+Contents load_contents(ChunkReader& chunks, std::uint64_t file_size);
+
+} // namespace cctrace::format

@@ -1,0 +1,62 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#pragma once
+
+#include "recording/summary.hpp"
+
+#include <string_view>
+
+namespace cctrace {
+
+/// Where samples, and the definitions that they refer to, end up. One thread at a time may use it.
+///
+/// Any call that adds something throws Error if it cannot; what came before is kept, and summary()
+/// still works.
+class Sink {
+public:
+    Sink() = default;
+    Sink(const Sink&) = delete;
+    Sink& operator=(const Sink&) = delete;
+    virtual ~Sink() = default;
+
+    // Each call makes a new id: the caller keeps track of what it has added.
+    virtual EventId add_event(const Event& event) = 0;
+    virtual FileId add_file(const File& file) = 0;
+    virtual LocationId add_location(const Location& location) = 0;
+    virtual ThreadId add_thread(const Thread& thread) = 0;
+
+    /// Replaces what is known of a file.
+    virtual void update_file(FileId id, const File& file) = 0;
+
+    /// The same frames always give the same id.
+    virtual StackId intern_stack(std::span<const LocationId> innermost_first) = 0;
+
+    /// Samples may come in any order. The fields for waits count only if the event is off-CPU.
+    virtual void add_sample(const Sample& sample) = 0;
+
+    /// Gives the user half of the chains with this cookie, which may be added before or after.
+    /// Cookies count up from 1. The first result holds; with none, readers see RESULT_LOST.
+    virtual void resolve(std::uint64_t cookie, const HalfChain& result) = 0;
+
+    /// A later name replaces an earlier one.
+    virtual void name(LocationId location, const CodeName& name) = 0;
+
+    /// Keeps the unwind rule, in words, at a location where a chain stopped.
+    virtual void note_rule(LocationId location, std::string_view rule) = 0;
+
+    virtual void add_thread_times(const ThreadTimes& times) = 0;
+    virtual void set_progress(const Progress& progress) = 0;
+
+    /// Makes everything so far outlive this process.
+    virtual void flush() = 0;
+
+    /// Flushes and marks the recording as whole. Nothing may be added afterwards.
+    virtual void finish() = 0;
+
+    /// The outermost frames of incomplete user halves that no earlier call has returned.
+    [[nodiscard]] virtual std::vector<LocationId> take_stopping_points() = 0;
+
+    /// Chains that still wait for their result count as RESULT_LOST.
+    [[nodiscard]] virtual Summary summary() const = 0;
+};
+
+} // namespace cctrace

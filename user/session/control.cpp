@@ -1,0 +1,138 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "session/control.hpp"
+
+#include "session/hook_check.hpp"
+#include "session/retry.hpp"
+
+#include <unistd.h>
+
+#include <bit>
+
+namespace cctrace {
+namespace {
+
+SessionStatus status_in(const Attributes& reply)
+{
+    SessionStatus status{
+        .id = reply.get<std::uint32_t>(CCTRACE_ATTR_SESSION_ID),
+        .owner_pid = reply.get<std::uint32_t>(CCTRACE_ATTR_OWNER_PID),
+        .events = reply.get<std::uint32_t>(CCTRACE_ATTR_NR_EVENTS),
+        .flags = reply.get<std::uint32_t>(CCTRACE_ATTR_FLAGS),
+        .start_ns = reply.get<std::uint64_t>(CCTRACE_ATTR_START_NS),
+        .stop_ns = reply.get<std::uint64_t>(CCTRACE_ATTR_STOP_NS),
+    };
+    for (std::size_t counter = 0; counter < status.counters.size(); ++counter)
+        status.counters[counter] = reply.get<std::uint64_t>(CCTRACE_ATTR_COUNTERS, counter);
+    return status;
+}
+
+/// For a command that changes nothing, and so can be repeated while the kernel is short of memory.
+Attributes ask(Netlink& netlink, cctrace_command command, const Attributes& request = {})
+{
+    Attributes reply;
+    const int error = retry_on_enomem([&] {
+        try {
+            reply = netlink.call(command, request);
+            return 0;
+        } catch (const ModuleError& refusal) {
+            if (refusal.number() != ENOMEM)
+                throw;
+            return ENOMEM;
+        }
+    });
+    if (error != 0)
+        throw ModuleError(error, "the kernel has no memory for the module's answer");
+    return reply;
+}
+
+} // namespace
+
+ModuleInfo query_module()
+{
+    Netlink netlink;
+    const Attributes reply = ask(netlink, CCTRACE_CMD_INFO);
+    return {
+        .abi_version = reply.get<std::uint32_t>(CCTRACE_ATTR_ABI_VERSION),
+        .version = reply.text(CCTRACE_ATTR_VERSION),
+        .unwinder = reply.text(CCTRACE_ATTR_UNWINDER),
+        .flags = reply.get<std::uint32_t>(CCTRACE_ATTR_FLAGS),
+    };
+}
+
+std::vector<SessionStatus> list_sessions()
+{
+    std::vector<SessionStatus> sessions;
+    for (const Attributes& reply : Netlink().dump(CCTRACE_CMD_STATUS))
+        sessions.push_back(status_in(reply));
+    return sessions;
+}
+
+std::uint32_t SessionConfig::default_ring_bytes()
+{
+    constexpr std::uint32_t all_rings = 256 << 20;
+    const auto cpus = static_cast<std::uint32_t>(std::max(1L, ::sysconf(_SC_NPROCESSORS_ONLN)));
+    return std::min(CCTRACE_DEFAULT_RING_BYTES, std::bit_floor(all_rings / cpus));
+}
+
+Control::Control(int device, const SessionConfig& config) : device_(device)
+{
+    const Attributes info = ask(netlink_, CCTRACE_CMD_INFO);
+    const auto abi = info.get<std::uint32_t>(CCTRACE_ATTR_ABI_VERSION);
+    // The interface only grows, so a newer module will do.
+    if (abi < CCTRACE_ABI_VERSION)
+        throw ModuleError(EPROTO, fmt::format("the loaded module has ABI {} and this client needs "
+                                              "{}; run 'sudo rmmod cctrace' and load the new one",
+                                              abi, CCTRACE_ABI_VERSION));
+
+    const auto some_cpus = info.get<std::uint32_t>(CCTRACE_ATTR_FLAGS) & CCTRACE_F_SOME_CPUS;
+    Attributes request;
+    request.u32(CCTRACE_ATTR_FLAGS, config.flags | some_cpus)
+        .u32(CCTRACE_ATTR_MAX_STACK, config.max_stack)
+        .u32(CCTRACE_ATTR_RING_BYTES, config.ring_bytes)
+        .u64(CCTRACE_ATTR_TABLE_BYTES, config.table_bytes)
+        .u32(CCTRACE_ATTR_MAX_PAUSE_MS, config.max_pause_ms)
+        .u32(CCTRACE_ATTR_REQUESTS, config.requests)
+        .u64(CCTRACE_ATTR_MIN_WAIT_NS, config.min_wait_ns);
+    if (config.cpus && some_cpus == 0)
+        throw ModuleError(EPROTO, "the loaded module is too old to choose CPUs; run 'sudo rmmod "
+                                  "cctrace' and load the new one");
+    if (config.cpus)
+        request.string(CCTRACE_ATTR_CPUS, *config.cpus);
+    call(CCTRACE_CMD_CONFIGURE, request);
+
+    if (ask_status().has(CCTRACE_ATTR_OWN_MAPPINGS))
+        check_mapping_hooks(
+            [this] { return ask_status().get<std::uint32_t>(CCTRACE_ATTR_OWN_MAPPINGS); });
+}
+
+AddedEvent Control::add_event(std::uint32_t type, std::uint64_t config, std::uint32_t hz)
+{
+    Attributes request;
+    request.u32(CCTRACE_ATTR_EVENT_TYPE, type).u64(CCTRACE_ATTR_EVENT_CONFIG, config);
+    if (hz != 0)
+        request.u32(CCTRACE_ATTR_EVENT_HZ, hz);
+    const Attributes reply = call(CCTRACE_CMD_ADD_EVENT, request);
+    return {reply.get<std::uint32_t>(CCTRACE_ATTR_EVENT_ID), reply.text(CCTRACE_ATTR_REFUSED_CPUS)};
+}
+
+void Control::add_target(cctrace_attribute kind, std::optional<std::uint32_t> value)
+{
+    call(CCTRACE_CMD_ADD_TARGET, value ? Attributes().u32(kind, *value) : Attributes().flag(kind));
+}
+
+SessionStatus Control::status()
+{
+    return status_in(ask_status());
+}
+
+Attributes Control::ask_status()
+{
+    return ask(netlink_, CCTRACE_CMD_STATUS, Attributes().u32(CCTRACE_ATTR_FD, device_));
+}
+
+Attributes Control::call(cctrace_command command, Attributes request)
+{
+    return netlink_.call(command, request.u32(CCTRACE_ATTR_FD, device_));
+}
+
+} // namespace cctrace

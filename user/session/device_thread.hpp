@@ -1,0 +1,31 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#pragma once
+
+#include "base/doorbell.hpp"
+
+#include <chrono>
+#include <functional>
+#include <thread>
+
+namespace cctrace {
+
+/// A thread that does some work each time that the device is ready for it. Samples are lost, or
+/// programs stand still, while that work waits, so it runs at a high priority.
+class DeviceThread {
+public:
+    static constexpr std::chrono::milliseconds never{-1};
+
+    /// `events` are poll()'s. The work is also done after `interval` without any.
+    DeviceThread(const char* name, int device, short events, std::chrono::milliseconds interval,
+                 std::function<void()> work);
+    DeviceThread(const DeviceThread&) = delete;
+    DeviceThread& operator=(const DeviceThread&) = delete;
+    /// Waits for work that has begun.
+    ~DeviceThread();
+
+private:
+    Doorbell stop_;
+    std::thread thread_;
+};
+
+} // namespace cctrace

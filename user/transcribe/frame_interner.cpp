@@ -1,0 +1,117 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "transcribe/frame_interner.hpp"
+
+#include "transcribe/kernel_symbol.hpp"
+
+namespace cctrace {
+namespace {
+
+constexpr std::uint64_t kernel_address(std::uint64_t frame)
+{
+    return frame | ~CCTRACE_FRAME_PAYLOAD;
+}
+
+} // namespace
+
+FrameInterner::FrameInterner(Sink& sink, DescribeFile describe_file)
+    : sink_(sink), describe_file_(std::move(describe_file))
+{
+}
+
+void FrameInterner::define(std::uint64_t frame, std::uint64_t address, std::string_view text)
+{
+    // Each ring has its own copy of the record, so most definitions are repeats.
+    const Symbol symbol{address, std::string(text)};
+    if (std::exchange(symbols_[frame], symbol) == symbol)
+        return;
+    const std::array<std::uint64_t, 2> forms{frame, frame | CCTRACE_FRAME_GUESSED};
+    if (find_in(locations_, forms[0]) != nullptr || find_in(locations_, forms[1]) != nullptr)
+        retire(forms);
+}
+
+void FrameInterner::retire(std::span<const std::uint64_t> frames)
+{
+    for (const std::uint64_t frame : frames)
+        locations_.erase(frame);
+    if (!frames.empty())
+        cache_.clear();
+}
+
+SeenCode FrameInterner::take_seen()
+{
+    seen_.stopping_points = sink_.take_stopping_points();
+    return std::exchange(seen_, {});
+}
+
+StackId FrameInterner::intern(RawFrames frames)
+{
+    if (scratch_.size() < frames.size())
+        scratch_.resize(frames.size());
+    LocationId* out = scratch_.data();
+    for (const std::uint64_t frame : frames) {
+        const LocationId* known = find_in(locations_, frame);
+        *out++ = known != nullptr ? *known : add_location(frame);
+    }
+    return sink_.intern_stack({scratch_.data(), out});
+}
+
+[[gnu::noinline]] LocationId FrameInterner::add_location(std::uint64_t frame)
+{
+    switch (frame & CCTRACE_FRAME_KIND) {
+    case CCTRACE_FRAME_USER: {
+        const UserFile file = user_file(CCTRACE_FRAME_FILE(frame));
+        return add(frame, file.id, file.base + (frame & CCTRACE_FRAME_OFFSET));
+    }
+    case CCTRACE_FRAME_KERNEL:
+        return add(frame, kernel_file({}), kernel_address(frame));
+    default:
+        return add_named_location(frame);
+    }
+}
+
+LocationId FrameInterner::add_named_location(std::uint64_t frame)
+{
+    const auto found = symbols_.find(frame & ~CCTRACE_FRAME_GUESSED);
+    if (found == symbols_.end())
+        return add(frame, kernel_file("[unknown]"), kernel_address(frame));
+    const auto& [address, text] = found->second;
+    const bool exact = (frame & CCTRACE_FRAME_EXACT) != 0;
+    const KernelSymbol symbol = parse_kernel_symbol(text, exact ? address : address - 1);
+    const LocationId id = add(frame, kernel_file(symbol.module), address);
+    sink_.name(id, symbol.name);
+    return id;
+}
+
+LocationId FrameInterner::add(std::uint64_t frame, FileId file, std::uint64_t address)
+{
+    const Location location{file, address, (frame & CCTRACE_FRAME_EXACT) != 0,
+                            (frame & CCTRACE_FRAME_GUESSED) != 0};
+    const LocationId id = sink_.add_location(location);
+    locations_.insert_or_assign(frame, id);
+    seen_.locations.push_back({frame, location});
+    return id;
+}
+
+FrameInterner::UserFile FrameInterner::user_file(std::uint32_t module_id)
+{
+    if (const UserFile* known = find_in(user_files_, module_id))
+        return *known;
+    const CodeFile code = describe_file_(module_id);
+    const File file{code.kind, code.path, {}, {}};
+    const UserFile added{sink_.add_file(file), code.base};
+    user_files_.insert_or_assign(module_id, added);
+    seen_.files.push_back({module_id, file});
+    return added;
+}
+
+FileId FrameInterner::kernel_file(const std::string& module)
+{
+    if (const auto known = kernel_files_.find(module); known != kernel_files_.end())
+        return known->second;
+    const File file = module.empty() ? File{FileKind::kernel, "[kernel.kallsyms]", {}, {}}
+                                     : File{FileKind::kernel_module, module, {}, {}};
+    seen_.files.push_back({0, file});
+    return kernel_files_[module] = sink_.add_file(file);
+}
+
+} // namespace cctrace

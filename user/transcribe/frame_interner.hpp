@@ -1,0 +1,68 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#pragma once
+
+#include "recording/sink.hpp"
+#include "session/device.hpp"
+#include "transcribe/seen_code.hpp"
+#include "transcribe/stack_cache.hpp"
+
+#include <functional>
+#include <map>
+#include <string>
+#include <string_view>
+
+namespace cctrace {
+
+/// Turns the module's frames into a recording's files, locations and stacks. For one thread.
+class FrameInterner {
+public:
+    /// Tells what the module's file id stands for.
+    using DescribeFile = std::function<CodeFile(std::uint32_t id)>;
+
+    FrameInterner(Sink& sink, DescribeFile describe_file);
+
+    StackId stack(RawFrames frames)
+    {
+        return cache_.get(frames, [this](RawFrames missed) { return intern(missed); });
+    }
+
+    /// Takes what a symbol record says of a NAMED frame.
+    void define(std::uint64_t frame, std::uint64_t address, std::string_view text);
+
+    /// Other code is at this frame now: from here on it gets another location.
+    void retire(std::span<const std::uint64_t> frames);
+
+    /// What has been added since the last call.
+    SeenCode take_seen();
+
+private:
+    struct UserFile {
+        FileId id = 0;
+        std::uint64_t base = 0;
+    };
+
+    struct Symbol {
+        std::uint64_t address = 0;
+        std::string text;
+        bool operator==(const Symbol&) const = default;
+    };
+
+    StackId intern(RawFrames frames);
+    LocationId add_location(std::uint64_t frame);
+    LocationId add_named_location(std::uint64_t frame);
+    LocationId add(std::uint64_t frame, FileId file, std::uint64_t address);
+    UserFile user_file(std::uint32_t module_id);
+    FileId kernel_file(const std::string& module);
+
+    Sink& sink_;
+    DescribeFile describe_file_;
+    StackCache cache_;
+    FlatMap<LocationId> locations_;
+    FlatMap<UserFile> user_files_;
+    std::map<std::string, FileId> kernel_files_;
+    std::map<std::uint64_t, Symbol> symbols_;
+    std::vector<LocationId> scratch_;
+    SeenCode seen_;
+};
+
+} // namespace cctrace

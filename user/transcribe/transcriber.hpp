@@ -1,0 +1,50 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#pragma once
+
+#include "session/ring.hpp"
+#include "transcribe/frame_interner.hpp"
+#include "transcribe/thread_interner.hpp"
+#include "transcribe/wait_joiner.hpp"
+
+#include <vector>
+
+namespace cctrace {
+
+/// Which event of the recording each record belongs to.
+struct EventMap {
+    std::vector<EventId> samples; ///< by the module's number for the event
+    EventId waits = 0;
+    EventId snapshots = 0; ///< their period is the letter of the thread's state
+};
+
+/// Turns the module's records into a recording. This is the client's hot path: a sample whose
+/// stack and thread have been seen before allocates nothing. For one thread.
+class Transcriber {
+public:
+    Transcriber(Sink& sink, EventMap events, FrameInterner::DescribeFile describe_file);
+
+    /// Reads every ring once. A wait can be held back until the end of the next pass.
+    /// Throws Error if a record is malformed or the recording cannot be written.
+    void pass(std::span<Ring> rings);
+
+    FrameInterner& frames() { return frames_; }
+
+private:
+    void add(const cctrace_record& record);
+    void add_sample(const cctrace_sample& record, EventId event);
+    void add_wait_chain(const cctrace_sample& record);
+    void add_waker(const cctrace_sample& record);
+    void add_result(const cctrace_result& record);
+    void add_symbol(const cctrace_symbol_record& record);
+    void add_times(const cctrace_times& record);
+    void read_chain(const cctrace_sample& record, Chain& chain);
+
+    Sink& sink_;
+    EventMap events_;
+    FrameInterner frames_;
+    ThreadInterner threads_;
+    WaitJoiner waits_;
+    Sample sample_; ///< its cpu is that of the ring being read
+};
+
+} // namespace cctrace

@@ -1,5 +1,0 @@
-# SPDX-License-Identifier: GPL-2.0-only
-# Debian's Zydis has no pkg-config file.
-CLIENT_LIBS += -lZydis
-
-BENCH_LIBS_user_walker += -lunwind

@@ -1,0 +1,147 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "views/summary_text.hpp"
+
+#include "base/text.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace cctrace {
+namespace {
+
+struct Cause {
+    cctrace_counter counter;
+    const char* words;
+};
+
+constexpr std::array loss_causes = {
+    Cause{CCTRACE_COUNT_LOST_RING_FULL, "found the ring full (raise --buffer-size)"},
+    Cause{CCTRACE_COUNT_LOST_NESTED, "fired inside another event"},
+    Cause{CCTRACE_COUNT_LOST_UNTRACKED,
+          "were waits of threads that the thread table had no room for"},
+};
+
+/// Counters that get a line only when they have counted something.
+constexpr std::array rare_counters = {
+    Cause{CCTRACE_COUNT_DROPPED_RECORDS,
+          "results or names found the ring full (raise --buffer-size)"},
+    Cause{CCTRACE_COUNT_THROTTLES, "throttles: the kernel held back sampling (lower -F)"},
+    Cause{CCTRACE_COUNT_CPU_GAPS, "moments in which a CPU that came online went unsampled"},
+    Cause{CCTRACE_COUNT_REFUSED_COUNTERS, "times an event was left out on a CPU that lacks it"},
+    Cause{CCTRACE_COUNT_MULTIPLEXED_NS,
+          "unsampled, over all CPUs, while events took turns on the PMU (record fewer)"},
+    Cause{CCTRACE_COUNT_OWN_EVENTS, "events raised by cctrace's own work, left out"},
+};
+
+class SummaryText {
+public:
+    explicit SummaryText(const Summary& summary) : summary_(summary) {}
+
+    std::string write() &&
+    {
+        write_samples();
+        write_deferrals();
+        write_losses();
+        if (const std::uint64_t checked = summary_.counter(CCTRACE_COUNT_CHECKED))
+            line("Check",
+                 fmt::format("{} of {} differ from the kernel's unwinder",
+                             format_count(summary_.counter(CCTRACE_COUNT_CHECK_MISMATCHES)),
+                             format_count(checked, "kernel chain")));
+        line("File size", format_size(summary_.file_size));
+        return std::move(text_);
+    }
+
+private:
+    void line(std::string_view title, std::string_view value)
+    {
+        text_ += fmt::format("{:<12}{}\n", fmt::format("{}:", title), value);
+    }
+
+    void share(std::uint64_t count, std::string_view words)
+    {
+        text_ += fmt::format("  {:>6}  {} ({})\n", format_share(count, summary_.samples()), words,
+                             format_count(count));
+    }
+
+    void detail(const Cause& cause)
+    {
+        const bool is_time = cause.counter == CCTRACE_COUNT_MULTIPLEXED_NS;
+        if (const std::uint64_t count = summary_.counter(cause.counter))
+            text_ +=
+                fmt::format("  {:>6}  {}\n", is_time ? format_duration(count) : format_count(count),
+                            cause.words);
+    }
+
+    void write_samples()
+    {
+        const Progress& progress = summary_.progress;
+        std::string samples = format_count(summary_.samples());
+        if (progress.end > progress.begin)
+            samples += " in " + format_duration(progress.end - progress.begin);
+        line("Samples", samples);
+        if (summary_.samples() == 0)
+            return;
+
+        share(summary_.complete(), "complete");
+        if (summary_.guessed() != 0)
+            share(summary_.guessed(), "reach a root through guessed frames");
+        if (summary_.incomplete() != 0)
+            share(summary_.incomplete(), "incomplete; 'cctrace explain' says why");
+        write_endings("user", summary_.user_endings);
+        write_endings("kernel", summary_.kernel_endings);
+        if (summary_.without_user_stack() != 0)
+            share(summary_.without_user_stack(), "have no user stack: idle or kernel threads");
+    }
+
+    void write_endings(std::string_view half, const Summary::EndingCounts& counts)
+    {
+        std::vector<std::size_t> endings;
+        for (std::size_t ending = 0; ending < counts.size(); ++ending) {
+            if (counts[ending] != 0 && !is_whole(static_cast<Ending>(ending)))
+                endings.push_back(ending);
+        }
+        std::ranges::stable_sort(endings, std::greater(), [&](auto one) { return counts[one]; });
+        for (const std::size_t ending : endings)
+            share(counts[ending], fmt::format("  {}: {}", half, name_of(Ending(ending))));
+    }
+
+    void write_deferrals()
+    {
+        line("Deferrals", format_count(summary_.counter(CCTRACE_COUNT_DEFERRALS)));
+        std::string pauses = format_count(summary_.counter(CCTRACE_COUNT_PAUSES));
+        if (const std::uint64_t time = summary_.counter(CCTRACE_COUNT_PAUSE_NS))
+            pauses += fmt::format(", {} in all", format_duration(time));
+        if (const std::uint64_t timeouts = summary_.counter(CCTRACE_COUNT_PAUSE_TIMEOUTS))
+            pauses += fmt::format(", {} timed out", format_count(timeouts));
+        line("Pauses", pauses);
+    }
+
+    void write_losses()
+    {
+        std::string lost = format_count(summary_.lost());
+        if (summary_.lost() != 0)
+            lost += " of " + format_count(summary_.counter(CCTRACE_COUNT_FIRED), "event");
+        line("Lost", lost);
+        for (const Cause& cause : loss_causes)
+            detail(cause);
+
+        if (std::ranges::any_of(rare_counters,
+                                [&](const Cause& one) { return summary_.counter(one.counter); }))
+            text_ += "Also:\n";
+        for (const Cause& cause : rare_counters)
+            detail(cause);
+    }
+
+    const Summary& summary_;
+    std::string text_;
+};
+
+} // namespace
+
+std::string summary_text(const Summary& summary)
+{
+    return SummaryText(summary).write();
+}
+
+} // namespace cctrace
