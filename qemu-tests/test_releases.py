@@ -8,6 +8,7 @@ import pytest
 from harness import (
     CCTRACE,
     CHECKOUT,
+    PHASE,
     QUICK,
     Recording,
     assert_chains,
@@ -40,7 +41,7 @@ def test_either_client_reads_the_others_recording_to_the_same_text(
 ):
     old = release / "cctrace"
     recording = record_with(old if recorder == "released" else CCTRACE, guest, scratch / "1.data")
-    calls = recording.select(event="syscalls:sys_enter_getppid", comm="workload")
+    calls = recording.select(event="syscalls:sys_enter_getppid", comm=PHASE)
     assert_chains(calls, minimum=500, user=workload_chain("syscalls"))
     assert recording.select(event="off-cpu", comm="sleep")
 
