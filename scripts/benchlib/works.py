@@ -8,6 +8,8 @@ from vmlib import CHECKOUT
 EVENTS = 20_000
 HZ = 4000
 STEPS = [f"step_{number}" for number in range(1, 26)]
+# The modes of qemu-tests/programs/workload.c that call begin_phase().
+PHASED = {"syscalls", "faults"}
 ROOTS = {"main", "Py_BytesMain", "__libc_start_call_main", "_start", "_dl_start_user"}
 
 CXX_SOURCE = """
@@ -42,6 +44,9 @@ class Work:
         return self.event == "sched:sched_switch"
 
     def comm(self, frame_pointers: bool) -> str:
+        """The name of the thread while it raises its events."""
+        if self.mode in PHASED:
+            return "phase"
         return self.stock_comm or self._build(frame_pointers)[:15]
 
     def program(self, frame_pointers: bool) -> str:
