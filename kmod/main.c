@@ -6,7 +6,7 @@
 #include "compat/task_work.h"
 #include "control/control.h"
 #include "core/own_work.h"
-#include "sample/names.h"
+#include "sample/modules.h"
 #include "session.h"
 
 static int __init cctrace_init(void)
@@ -20,12 +20,12 @@ static int __init cctrace_init(void)
 	err = cct_own_work_init();
 	if (err)
 		return err;
-	err = cct_names_init();
+	err = cct_modules_init();
 	if (err)
 		goto exit_own_work;
 	err = cct_perf_events_init();
 	if (err)
-		goto exit_names;
+		goto exit_modules;
 	err = cct_sessions_init();
 	if (err)
 		goto exit_perf_events;
@@ -43,8 +43,8 @@ exit_sessions:
 	cct_sessions_exit();
 exit_perf_events:
 	cct_perf_events_exit();
-exit_names:
-	cct_names_exit();
+exit_modules:
+	cct_modules_exit();
 exit_own_work:
 	cct_own_work_exit();
 	return err;
@@ -59,7 +59,7 @@ static void __exit cctrace_exit(void)
 	/* A task may still be in the last instructions of its task-work. */
 	synchronize_rcu_tasks();
 	cct_perf_events_exit();
-	cct_names_exit();
+	cct_modules_exit();
 	cct_own_work_exit();
 }
 module_exit(cctrace_exit);

@@ -3,6 +3,7 @@
 #ifndef CCTRACE_SESSION_H
 #define CCTRACE_SESSION_H
 
+#include "code/release.h"
 #include "events/hooks.h"
 #include "events/perf_events.h"
 
@@ -21,12 +22,18 @@
  * @events: the perf events that take samples
  * @hooks: probes on the scheduler and on address spaces
  * @lock: serializes commands
- * @teardown: frees the session after it is closed
+ * @quiesced: no handler is running, or will
+ * @sweeper: lets go of files
+ * @sweep: runs it, while the session lasts
+ * @sweeps: how often it has
+ * @detach: after the close, takes away the events and the hooks
+ * @let_go: meanwhile, lets go of requests and files
+ * @has_let_go: it has
+ * @users: those two and the close; the last frees the session
  *
  * Each part points at those that it uses, and none knows this structure.
  *
- * Commands and mappings hold the device's file open, and the teardown waits for
- * hooks and requests, so a session needs no reference count.
+ * Commands and mappings hold the device's file open, and so the session.
  */
 struct cct_session {
 	struct cct_core core;
@@ -43,7 +50,14 @@ struct cct_session {
 	struct cct_hooks hooks;
 
 	struct mutex lock;
-	struct work_struct teardown;
+	bool quiesced;
+	struct cct_sweeper sweeper;
+	struct delayed_work sweep;
+	unsigned int sweeps;
+	struct work_struct detach;
+	struct work_struct let_go;
+	struct completion has_let_go;
+	refcount_t users;
 };
 
 int cct_sessions_init(void);

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 from harness import Recorder
+from harness.fuse import Mirror
 from vmlib import CHECKOUT, Guest, GuestError, Hardware, Kernel
 
 MARKERS = [
@@ -183,6 +184,13 @@ def swap(guest):
         if guest.agent.alive:
             guest.kill_processes()
             guest.run(f"swapoff {device}")
+
+
+@pytest.fixture
+def mirror(guest):
+    """Makes a Mirror, and unmounts it after the test."""
+    with contextlib.ExitStack() as mounts:
+        yield lambda **options: mounts.enter_context(contextlib.closing(Mirror(guest, **options)))
 
 
 @pytest.fixture

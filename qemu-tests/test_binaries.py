@@ -6,7 +6,7 @@ import shutil
 import subprocess
 
 import pytest
-from harness import MAIN, MARKS, PROGRAMS, assert_chains, libc
+from harness import ANY, MAIN, MARKS, PROGRAMS, assert_chains, libc
 
 PLAIN = [libc("getppid"), "inner", "outer", *MAIN]
 LATER = ["run_later", *MAIN]
@@ -157,3 +157,13 @@ def test_a_debug_file_of_another_build_is_refused(record, scratch):
     shutil.copy(PROGRAMS / "plain-static", scratch / "app")
     on_host(f"{DEBUG_FILES['debuglink']}; cp {PROGRAMS}/plain-static-pie app.debug", scratch)
     assert_chains(record(f"{MARKS} -- ./app").samples, minimum=1, user=["[unknown]"] * len(PLAIN))
+
+
+@pytest.mark.quick
+def test_code_that_changes_at_random(record):
+    recording = record(f"{MARKS} -- mappings shuffle 3000")
+    assert len(recording.samples) == len(recording.stdout)
+    callers = ["call_a_slot", "run_shuffle", *MAIN]
+    for letter, frames in {"r": ["red"], "b": ["blue"], "g": ["runtime_helper", ANY]}.items():
+        samples = [s for s, called in zip(recording.samples, recording.stdout) if called == letter]
+        assert_chains(samples, minimum=500, user=[*frames, *callers], guessed=letter == "g")

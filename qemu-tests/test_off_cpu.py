@@ -200,13 +200,14 @@ def test_wakers_are_threads_or_interrupts(record):
     assert_chains(timers, minimum=5, kernel=["try_to_wake_up", ..., "hrtimer_wakeup", ...], user=[])
 
 
-def test_our_pauses_are_not_the_programs_waits(record):
-    recording = record(f"{OFF_CPU} -e syscalls:sys_enter_openat -- python3 -c 'import ssl'")
+def test_our_pauses_are_not_the_programs_waits(guest, record):
+    guest.run("for n in {0..19}; do cp $(which libred.so) $n.so; done")
+    recording = record(f"{OFF_CPU} -e syscalls:sys_enter_getppid -- gated unparkable 20")
     (thread,) = wall_clock(recording)["threads"]
     assert recording.summary["counters"]["pauses"] > 0 and thread["paused"] > 0
     assert sum(wait.period for wait in waits_of(recording)) == thread["total"] - thread["running"]
     # A preemption just before the work is marked as ours, or just after, is a true wait.
-    marking = re.compile(r"run_request|cct_own_work_\w+|cct_slots_\w+")
+    marking = re.compile(r"cct_run_\w+|cct_own_work_\w+|cct_slots_\w+")
     for sample in recording.samples:
         if ours := [frame.symbol for frame in sample.kernel if frame.file == "[cctrace]"]:
             assert sample.fields["state"] == "runnable" and all(map(marking.fullmatch, ours)), ours

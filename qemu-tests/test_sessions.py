@@ -86,8 +86,8 @@ def test_threads_that_may_not_be_paused(guest, record, option, wrapper):
     go(job)
     samples = recording.wait().select(comm="new")
     assert recording.summary["counters"]["pauses"] == 0
-    assert samples[0].user_ending == "table late"
-    assert_chains(samples[-100:], minimum=100, user=[..., *workload_chain("polls")])
+    assert recording.summary["counters"]["parked"] > 0
+    assert_chains(samples, minimum=300, user=[..., *workload_chain("polls")])
 
 
 @pytest.mark.quick

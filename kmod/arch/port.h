@@ -21,10 +21,11 @@
  *
  *   CCT_RED_ZONE		how many bytes below sp a function may use
  *   CCT_KPROBE_IP_OFFSET	from a kprobe's address to the ip that it reports
- *   CCT_FTRACE_FLAGS		what an ftrace hook needs for cct_first_argument()
+ *   CCT_FTRACE_FLAGS		what an ftrace hook needs for cct_argument()
  *   CCT_FTRACE_CALL_WITHIN	how close ftrace's call is to its function's start
  *   struct cct_step_cache	the kernel walker's own; all zeroes is an empty one
  *   cct_mm_id()		names an address space, and is never used again
+ *   cct_thread_pointer()	current's, as its C library has set it
  *   cct_in_kernel_image()	whether an address is in text that cannot be unloaded
  *   cct_fetch_caller_regs()	does for a probe function what perf does for its own
  *   cct_is_native()		whether user registers are those of a 64-bit program

@@ -2,107 +2,181 @@
 #include <linux/cred.h>
 #include <linux/fs_struct.h>
 #include <linux/jhash.h>
+#include <linux/magic.h>
 #include <linux/mount.h>
 #include <linux/namei.h>
-#include <linux/pid_namespace.h>
 #include <linux/sched/task.h>
-#include <linux/sizes.h>
-#include <linux/slab.h>
 
-#include "arch/port.h"
 #include "code/files.h"
 #include "compat/fs.h"
 
-#define NR_BUCKETS	4096
-/* A process can make new entries at will, by changing a file and mapping it again. */
-#define MAX_BYTES	SZ_64M
+#define NR_BUCKETS	1024
 #define MAX_FILE_ID	CCTRACE_FRAME_FILE(CCTRACE_FRAME_PAYLOAD)
 
-static s64 to_ns(struct timespec64 time)
-{
-	return timespec64_to_ns(&time);
-}
-
-static struct hlist_head *bucket_of(struct cct_files *files, const struct cct_file_key *key)
+static struct cct_file_bucket *bucket_of(struct cct_files *files, const struct cct_file_key *key)
 {
 	return &files->buckets[jhash(key, sizeof(*key), 0) % NR_BUCKETS];
 }
 
-static struct cct_file *find(struct cct_files *files, const struct cct_file_key *key)
+struct mutex *cct_file_lock(struct cct_files *files, const struct cct_file *file)
+{
+	return &bucket_of(files, &file->key)->lock;
+}
+
+struct cct_file *cct_file_get(struct cct_files *files, u32 id)
 {
 	struct cct_file *file;
 
-	lockdep_assert_held(&files->lock);
-	hlist_for_each_entry(file, bucket_of(files, key), node)
+	rcu_read_lock();
+	file = cct_file_hold(cct_file_by_id(files, id));
+	rcu_read_unlock();
+	return file;
+}
+
+void cct_file_put(struct cct_file *file)
+{
+	if (file)
+		atomic_dec_return_release(&file->users);
+}
+
+void cct_pin_take(struct cct_pin *pin, const struct path *path, const struct cred *cred)
+{
+	*pin = (struct cct_pin) { *path, get_cred(cred) };
+	path_get(path);
+}
+
+void cct_pin_drop(struct cct_pin *pin)
+{
+	path_put(&pin->path);
+	put_cred(pin->cred);
+}
+
+void cct_file_swap_pin(struct cct_file *file, struct cct_pin *pin)
+{
+	swap(file->path, pin->path);
+	swap(file->cred, pin->cred);
+}
+
+/* Makes an entry like @model. It takes no references. */
+static struct cct_file *add(struct cct_files *files, const struct cct_file *model,
+			    const char *name)
+{
+	struct cct_quota *quota = &files->core->held[CCTRACE_HELD_FILES];
+	size_t name_size = strlen(name) + 1, size = struct_size(model, name, name_size);
+	struct cct_file *file = cct_quota_alloc(quota, size);
+	int err;
+
+	if (IS_ERR(file))
+		return file;
+	*file = *model;
+	memcpy(file->name, name, name_size);
+	xa_init(&file->pieces);
+
+	err = xa_alloc_cyclic(&files->by_id, &file->id, file,
+			      XA_LIMIT(CCTRACE_VDSO_ID, MAX_FILE_ID), &files->next_id, GFP_KERNEL);
+	if (err >= 0)
+		return file;
+	kvfree(file);
+	cct_quota_return(quota, size);
+	return ERR_PTR(err);
+}
+
+static struct cct_file *find(struct cct_file_bucket *bucket, const struct cct_file_key *key)
+{
+	struct cct_file *file;
+
+	hlist_for_each_entry_rcu(file, &bucket->files, node, lockdep_is_held(&bucket->lock))
 		if (!memcmp(&file->key, key, sizeof(*key)))
 			return file;
 	return NULL;
 }
 
-/* Makes an entry like @model, with its own reference to the path. */
-static struct cct_file *add(struct cct_files *files, const struct cct_file *model,
-			    const char *name)
-{
-	size_t name_size = strlen(name) + 1;
-	struct cct_file *file;
-	int err;
-
-	if (files->bytes > MAX_BYTES)
-		return ERR_PTR(-EBUSY);
-	file = kmalloc(struct_size(file, name, name_size), GFP_KERNEL);
-	if (!file)
-		return ERR_PTR(-ENOMEM);
-	*file = *model;
-	memcpy(file->name, name, name_size);
-	xa_init(&file->pieces);
-
-	err = xa_alloc(&files->by_id, &file->id, file,
-		       XA_LIMIT(CCTRACE_VDSO_ID, MAX_FILE_ID), GFP_KERNEL);
-	if (err) {
-		kfree(file);
-		return ERR_PTR(err);
-	}
-	files->bytes += struct_size(file, name, name_size);
-	if (file->path.dentry)
-		path_get(&file->path);
-	hlist_add_head(&file->node, bucket_of(files, &file->key));
-	return file;
-}
-
-static struct cct_file *add_mapping(struct cct_files *files, const struct cct_file *model,
+static struct cct_file *add_mapping(struct cct_files *files, const struct cct_file_key *key,
 				    struct file *mapped)
 {
+	struct cct_file model = {
+		.kind = CCTRACE_FILE_REGULAR,
+		.key = *key,
+		.path = mapped->f_path,
+		.cred = mapped->f_cred,
+		/* A daemon chooses its inode numbers, so it could pass for one that came before. */
+		.lasting = key->inode->i_sb->s_magic != FUSE_SUPER_MAGIC,
+	};
 	char *buffer = kmalloc(PATH_MAX, GFP_KERNEL);
 	struct cct_file *file;
 	const char *name;
 
 	if (!buffer)
 		return ERR_PTR(-ENOMEM);
+	cct_contents_read(&model.contents, key->inode);
 	name = d_path(file_user_path(mapped), buffer, PATH_MAX);
-	file = add(files, model, IS_ERR(name) ? "[path too long]" : name);
+	file = add(files, &model, IS_ERR(name) ? "[path too long]" : name);
 	kfree(buffer);
+	/* Whoever finds it by its id meanwhile waits for the bucket's lock. */
+	if (!IS_ERR(file)) {
+		path_get(&file->path);
+		get_cred(file->cred);
+		hlist_add_head_rcu(&file->node, &bucket_of(files, key)->files);
+	}
 	return file;
 }
 
-struct cct_file *cct_file_for_mapping(struct cct_files *files, struct file *mapped)
+static struct cct_file *find_or_add(struct cct_files *files, const struct cct_file_key *key,
+				    struct file *mapped)
 {
-	struct inode *inode = file_inode(mapped);
-	const struct cct_file model = {
-		.kind = CCTRACE_FILE_REGULAR,
-		.key = {
-			.inode = inode,
-			.size = i_size_read(inode),
-			.ctime = to_ns(inode_get_ctime(inode)),
-		},
-		.path = mapped->f_path,
-		.mtime = to_ns(inode_get_mtime(inode)),
-	};
-	struct cct_file *file;
+	struct cct_file *file = find(bucket_of(files, key), key);
+	struct cct_pin pin;
 
-	mutex_lock(&files->lock);
-	file = find(files, &model.key) ?: add_mapping(files, &model, mapped);
-	mutex_unlock(&files->lock);
+	if (file && (file->changed || cct_contents_compare(&file->contents, key->inode) != CCT_SAME))
+		hlist_del_init_rcu(&file->node);
+	if (!file || hlist_unhashed(&file->node))
+		return add_mapping(files, key, mapped);
+
+	if (file->state == CCT_FILE_RELEASED) {
+		cct_pin_take(&pin, &mapped->f_path, mapped->f_cred);
+		cct_file_swap_pin(file, &pin);
+		WRITE_ONCE(file->retry_at, jiffies);
+	}
+	WRITE_ONCE(file->state, CCT_FILE_MAPPED);
 	return file;
+}
+
+static int id_of(const struct cct_file *file, bool *is_go)
+{
+	if (IS_ERR(file))
+		return PTR_ERR(file);
+	if (is_go && file->contents.go)
+		WRITE_ONCE(*is_go, true);
+	return file->id;
+}
+
+int cct_file_for_mapping(struct cct_files *files, struct file *mapped, bool *is_go)
+{
+	/* A descriptor of an overlay's file is not yet what mmap() makes of it. */
+	struct inode *inode = file_inode(mapped)->i_sb->s_magic == OVERLAYFS_SUPER_MAGIC ?
+			      d_real_inode(mapped->f_path.dentry) : file_inode(mapped);
+	const struct cct_file_key key = {
+		inode, inode->i_sb->s_type, inode->i_ino, inode->i_sb->s_dev, inode->i_generation
+	};
+	struct cct_file_bucket *bucket = bucket_of(files, &key);
+	struct cct_file *file;
+	int id = 0;
+
+	/* Either a sweep sees the mapping, or we see the file idle: see become_idle(). */
+	smp_mb();
+	rcu_read_lock();
+	file = find(bucket, &key);
+	if (file && READ_ONCE(file->state) == CCT_FILE_MAPPED && !READ_ONCE(file->changed) &&
+	    cct_contents_untouched(&file->contents, inode))
+		id = id_of(file, is_go);
+	rcu_read_unlock();
+	if (id)
+		return id;
+
+	mutex_lock(&bucket->lock);
+	id = id_of(find_or_add(files, &key, mapped), is_go);
+	mutex_unlock(&bucket->lock);
+	return id;
 }
 
 /*
@@ -132,108 +206,94 @@ static bool enter_tmp_mount(struct path *path)
  * A process's perf map is in its own /tmp, and named after its own pid. Holding
  * the root is not enough: a container's mounts come apart when it exits.
  */
-static struct cct_file *add_jit(struct cct_files *files, struct cct_file *model,
-				struct task_struct *task)
+int cct_file_for_jit(struct cct_files *files, struct task_struct *task, u64 base)
 {
+	struct cct_file model = { .kind = CCTRACE_FILE_JIT, .base = base };
 	char name[sizeof("tmp/perf-2147483647.map")];
 	struct pid_namespace *ns;
-	struct cct_file *file;
+	struct cct_pin unused = {};
 	bool in_tmp;
+	int id;
 
 	rcu_read_lock();
 	ns = task_active_pid_ns(task);
-	model->pid = ns ? task_tgid_nr_ns(task, ns) : 0;
+	model.pid = ns ? task_tgid_nr_ns(task, ns) : 0;
 	rcu_read_unlock();
+	/* This only spreads such files over the locks. */
+	model.key.ino = task->tgid;
 
 	task_lock(task);
 	if (task->fs)
-		get_fs_root(task->fs, &model->path);
+		get_fs_root(task->fs, &model.path);
 	task_unlock(task);
+	model.cred = get_task_cred(task);
 
-	in_tmp = model->path.dentry && enter_tmp_mount(&model->path);
-	snprintf(name, sizeof(name), "%sperf-%d.map", in_tmp ? "" : "tmp/", model->pid);
-	file = add(files, model, name);
-	path_put(&model->path);
-	return file;
-}
-
-struct cct_file *cct_file_for_jit(struct cct_files *files, struct task_struct *task,
-				  struct mm_struct *mm, unsigned long address)
-{
-	struct cct_file model = {
-		.kind = CCTRACE_FILE_JIT,
-		.key = {
-			.mm_id = cct_mm_id(mm),
-			.base = address & ~CCTRACE_FRAME_OFFSET,
-		},
-	};
-	struct cct_file *file;
-
-	mutex_lock(&files->lock);
-	file = find(files, &model.key) ?: add_jit(files, &model, task);
-	mutex_unlock(&files->lock);
-	return file;
-}
-
-void cct_file_describe(const struct cct_file *file, struct cctrace_file *info)
-{
-	info->id = file->id;
-	info->kind = file->kind;
-	if (file->kind == CCTRACE_FILE_JIT) {
-		info->pid = file->pid;
-		info->base = file->key.base;
+	in_tmp = model.path.dentry && enter_tmp_mount(&model.path);
+	snprintf(name, sizeof(name), "%sperf-%d.map", in_tmp ? "" : "tmp/", model.pid);
+	id = id_of(add(files, &model, name), NULL);
+	if (id < 0) {
+		cct_file_swap_pin(&model, &unused);
+		cct_pin_drop(&unused);
 	}
-	strscpy(info->path, file->name, sizeof(info->path));
+	return id;
 }
 
-/* After a copy-up, an overlay's path leads to another inode. */
-static bool has_changed(const struct cct_file *file)
+static bool has_changed(struct cct_file *file, bool was_read)
 {
 	struct inode *inode = file->key.inode;
+	enum cct_verdict verdict = cct_contents_compare(&file->contents, inode);
+	struct timespec64 mtime = inode_get_mtime(inode);
 
-	return d_real_inode(file->path.dentry) != inode ||
-	       i_size_read(inode) != file->key.size ||
-	       to_ns(inode_get_mtime(inode)) != file->mtime;
+	if (verdict != CCT_UNSURE)
+		return verdict == CCT_CHANGED;
+	/* Nobody can write to a program while it runs. */
+	if (timespec64_to_ns(&mtime) == file->contents.mtime || atomic_read(&inode->i_writecount) < 0)
+		return false;
+	/* Reading it will bring in the page with the build id. */
+	return was_read || !file->contents.build_id;
 }
 
-struct file *cct_file_open(const struct cct_file *file)
+int cct_file_pin(struct cct_files *files, struct cct_file *file, bool was_read,
+		 struct cct_pin *pin)
 {
-	if (!file->path.dentry)
-		return ERR_PTR(-ENOENT);
-	if (file->kind == CCTRACE_FILE_JIT)
-		return dentry_open(&file->path, O_PATH, current_cred());
-	if (has_changed(file))
-		return ERR_PTR(-ESTALE);
-	/* O_NONBLOCK: the holder of a lease must not be able to stall us. */
-	return dentry_open(&file->path, O_RDONLY | O_LARGEFILE | O_NONBLOCK, current_cred());
+	int err = -ENOENT;
+
+	mutex_lock(cct_file_lock(files, file));
+	if (file->path.dentry && file->key.inode && !file->changed && has_changed(file, was_read)) {
+		WRITE_ONCE(file->changed, true);
+		atomic_inc_return_release(&files->epoch);
+	}
+	if (file->changed) {
+		err = -ESTALE;
+	} else if (file->path.dentry) {
+		err = 0;
+		if (pin)
+			cct_pin_take(pin, &file->path, file->cred);
+	}
+	mutex_unlock(cct_file_lock(files, file));
+	return err;
 }
 
-void cct_files_setup(struct cct_files *files)
+int cct_file_verify(struct cct_files *files, struct cct_file *file, bool was_read)
 {
+	return cct_file_pin(files, file, was_read, NULL);
+}
+
+void cct_files_setup(struct cct_files *files, struct cct_core *core)
+{
+	files->core = core;
 	xa_init_flags(&files->by_id, XA_FLAGS_ALLOC);
-	mutex_init(&files->lock);
 }
 
 int cct_files_alloc(struct cct_files *files)
 {
 	static const struct cct_file vdso = { .kind = CCTRACE_FILE_VDSO };
+	unsigned int i;
 
 	files->buckets = kvcalloc(NR_BUCKETS, sizeof(*files->buckets), GFP_KERNEL);
 	if (!files->buckets)
 		return -ENOMEM;
+	for (i = 0; i < NR_BUCKETS; i++)
+		mutex_init(&files->buckets[i].lock);
 	return PTR_ERR_OR_ZERO(add(files, &vdso, "[vdso]"));
-}
-
-void cct_files_free(struct cct_files *files)
-{
-	struct cct_file *file;
-	unsigned long id;
-
-	xa_for_each(&files->by_id, id, file) {
-		path_put(&file->path);
-		kfree(file);
-		cond_resched();
-	}
-	xa_destroy(&files->by_id);
-	kvfree(files->buckets);
 }

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
  * The files that traced code comes from. A frame names one by its id, and the
- * client gets it from here, wherever it has been moved or mounted. An entry
- * lives, unchanged but for its pieces, until the session is closed.
+ * client gets it from here, wherever it has been moved or mounted. Maps hold
+ * ids and no references: release.c lets a file go once nothing maps it.
  */
 #ifndef CCTRACE_CODE_FILES_H
 #define CCTRACE_CODE_FILES_H
@@ -10,73 +10,148 @@
 #include <linux/mutex.h>
 #include <linux/path.h>
 #include <linux/xarray.h>
-#include <uapi/cctrace.h>
 
+#include "code/contents.h"
+#include "core/core.h"
+
+/* Says which inode it is, also after we have stopped holding it. */
 struct cct_file_key {
-	union {
-		/* A file that is overwritten in place keeps its inode. */
-		struct {
-			struct inode *inode;
-			loff_t size;
-			s64 ctime;
-		};
-		/* JIT code, for which @no_inode is NULL. */
-		struct {
-			struct inode *no_inode;
-			u64 mm_id;
-			u64 base;
-		};
-	};
+	struct inode *inode;
+	const struct file_system_type *type;
+	unsigned long ino;
+	dev_t dev;
+	u32 generation;
+};
+
+/* Mapping a file again takes it back to the first of these. */
+enum cct_file_state {
+	CCT_FILE_MAPPED,
+	CCT_FILE_IDLE,		/* no process maps it */
+	CCT_FILE_OFFERED,	/* and the client has been told so */
+	CCT_FILE_DONE,		/* and has finished with it */
+	CCT_FILE_RELEASED,	/* only its id and its pieces are left */
 };
 
 /**
  * struct cct_file - a regular file, the vDSO, or one process's generated code
  * @id: its number in frames
  * @kind: which of the three
- * @pieces: its unwind table, kept by code/tables.c
- * @key: what makes it this file
- * @node: in the hash table
+ * @seen: the client may know the id
+ * @changed: it no longer holds the code that was mapped
+ * @users: those that may sleep while they use it
+ * @pieces: its unwind table. This and the next four are kept by tables.c.
+ * @piece_bytes: their size
+ * @asked_at: in jiffies, since when the client has owed a piece; or 0
+ * @failure: the ending for a missing piece, until @retry_at
+ * @retry_at: in jiffies
+ * @node: in its bucket while new mappings can be this file
+ * @grave: in the list of the dead
+ * @key: for a regular file
+ * @contents: likewise
+ * @state: how far it is from being let go
+ * @since: in jiffies, when it got there
+ * @serial: counts its offers
+ * @lasting: its pieces are worth keeping after it is released
  * @path: the file, or a folder above the perf map. Not a struct file, which
  *	would keep its locks and write access alive.
- * @mtime: to notice new contents; ctime also changes when a file is deleted
+ * @cred: the rights of a process that mapped it; held while @path is
  * @pid: for generated code, the process's id as it sees it
+ * @base: likewise, the address of offset 0
+ * @orphan: likewise: its address space is gone
  * @name: its path when it was first seen, or the perf map's from @path
+ *
+ * It is freed after a grace period. Its bucket's lock guards @node to @cred.
  */
 struct cct_file {
 	u32 id;
 	enum cctrace_file_kind kind;
+	bool seen;
+	bool changed;
+	atomic_t users;
+
 	struct xarray pieces;
-	struct cct_file_key key;
+	atomic_long_t piece_bytes;
+	unsigned long asked_at;
+	enum cctrace_ending failure;
+	unsigned long retry_at;
+
 	struct hlist_node node;
+	struct hlist_node grave;
+	struct cct_file_key key;
+	struct cct_contents contents;
+	enum cct_file_state state;
+	unsigned long since;
+	u32 serial;
+	bool lasting;
 	struct path path;
-	s64 mtime;
+	const struct cred *cred;
+
 	pid_t pid;
+	u64 base;
+	bool orphan;
 	char name[];
 };
 
-struct cct_files {
-	struct xarray by_id;
-	/* Serializes additions, and guards the rest. */
+struct cct_file_bucket {
+	struct hlist_head files;
 	struct mutex lock;
-	struct hlist_head *buckets;
-	size_t bytes;
 };
 
-void cct_files_setup(struct cct_files *files);
+/* @epoch moves on whenever a file changes, which makes cached rules stale. */
+struct cct_files {
+	struct cct_core *core;
+	struct cct_file_bucket *buckets;
+	atomic_t epoch;
+	struct xarray by_id ____cacheline_aligned;
+	u32 next_id;
+};
+
+/* What keeps a file and its mount in place. Letting go of it can block. */
+struct cct_pin {
+	struct path path;
+	const struct cred *cred;
+};
+
+void cct_files_setup(struct cct_files *files, struct cct_core *core);
 int cct_files_alloc(struct cct_files *files);
-void cct_files_free(struct cct_files *files);
 
-/* These two find or add an entry. They sleep, and fail with an ERR_PTR(). */
-struct cct_file *cct_file_for_mapping(struct cct_files *files, struct file *mapped);
-struct cct_file *cct_file_for_jit(struct cct_files *files, struct task_struct *task,
-				  struct mm_struct *mm, unsigned long address);
+/*
+ * These two sleep, and return the id or a negative errno. If @is_go is not NULL,
+ * it is set for a Go program.
+ */
+int cct_file_for_mapping(struct cct_files *files, struct file *mapped, bool *is_go);
+int cct_file_for_jit(struct cct_files *files, struct task_struct *task, u64 base);
 
+/* Preemption is off, or RCU is held. */
 static inline struct cct_file *cct_file_by_id(struct cct_files *files, u32 id)
 {
 	return xa_load(&files->by_id, id);
 }
 
-void cct_file_describe(const struct cct_file *file, struct cctrace_file *info);
-struct file *cct_file_open(const struct cct_file *file);
+/* For callers that sleep. These take or give NULL too. The first is for use under RCU. */
+static inline struct cct_file *cct_file_hold(struct cct_file *file)
+{
+	if (file)
+		atomic_inc(&file->users);
+	return file;
+}
+
+struct cct_file *cct_file_get(struct cct_files *files, u32 id);
+void cct_file_put(struct cct_file *file);
+
+struct mutex *cct_file_lock(struct cct_files *files, const struct cct_file *file);
+
+/* Under that lock: exchanges the file's pin with @pin. */
+void cct_file_swap_pin(struct cct_file *file, struct cct_pin *pin);
+void cct_pin_take(struct cct_pin *pin, const struct path *path, const struct cred *cred);
+void cct_pin_drop(struct cct_pin *pin);
+
+/*
+ * Gives @pin references of its own. Returns 0, -ENOENT if the file is released,
+ * or -ESTALE if it has changed. With @was_read, one that may have counts as changed.
+ */
+int cct_file_pin(struct cct_files *files, struct cct_file *file, bool was_read,
+		 struct cct_pin *pin);
+int cct_file_verify(struct cct_files *files, struct cct_file *file, bool was_read);
 
 #endif /* CCTRACE_CODE_FILES_H */

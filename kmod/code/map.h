@@ -1,99 +1,144 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * A map is a snapshot of one address space's executable ranges, which a handler
- * can search without a lock. It is a cache: hooks mark it dirty, and whoever may
- * sleep replaces it.
+ * A map is one address space's executable ranges, which a handler can search
+ * without a lock. Hooks log which addresses have changed, and whoever may sleep
+ * reads just those again.
+ *
+ * munmap() has no hook. What it leaves behind does no harm: no code returns
+ * there, and whatever is mapped there next is logged.
  */
 #ifndef CCTRACE_CODE_MAP_H
 #define CCTRACE_CODE_MAP_H
 
+#include <linux/hash.h>
 #include <linux/rculist.h>
-#include <linux/refcount.h>
 #include <linux/spinlock.h>
 
 #include "arch/port.h"
 #include "code/files.h"
-#include "unwind/walk.h"
+#include "code/ranges.h"
 
 #define CCT_MAP_BUCKETS	4096
+#define CCT_LOG_ENTRIES	16
+#define CCT_JIT_FILES	16
 
-/* @frame is that of @start. Without a @file, this is a page of uprobes. */
-struct cct_range {
+/**
+ * struct cct_view - what a walk needs of a map
+ * @ranges: NULL until they are first read. A child shares its parent's.
+ * @jit: for each terabyte with generated code, its address plus the id of its file
+ */
+struct cct_view {
+	struct cct_ranges __rcu *ranges;
+	u64 jit[CCT_JIT_FILES];
+};
+
+struct cct_interval {
 	u64 start;
 	u64 end;
-	u64 frame;
-	struct cct_file *file;
 };
 
 /**
- * struct cct_map - the code of one address space
+ * struct cct_map - the code of one address space; it lasts while that has users
  * @node: in the session's hash table
- * @mm_id: the address space; the map holds no reference to it
- * @exec_vm: its count of executable pages, which shows an munmap() without a hook
- * @dirty: its code has changed since the snapshot
- * @tag: for the rule cache; another map has the same only with the same ranges
- * @users: one for the hash table, and one for each walk that sleeps
+ * @mm_id: the address space
+ * @mm: the same; its structure is held, but not its memory
+ * @exec_limit: more executable pages than this show that mremap() has grown a range
+ * @stale: the log has a change to the code of a file, so cached rules may be wrong
+ * @switches_stacks: its chains can go from one stack to another
+ * @stuck: the last wait for its mmap lock timed out
+ * @view: the ranges, but for those in the log
+ * @log_lock: serializes changes to @stale and the next three
+ * @nr_logged: the length of @log
+ * @changes: counts the hooks' changes to @log
+ * @log: the addresses to read again
+ * @lock: serializes changes to @view; it nests in the mmap lock
  * @rcu: for freeing it
- * @nr_ranges: the length of @ranges
- * @ranges: in rising order
  */
 struct cct_map {
 	struct hlist_node node;
 	u64 mm_id;
-	unsigned long exec_vm;
-	bool dirty;
-	u64 tag;
-	refcount_t users;
+	struct mm_struct *mm;
+	unsigned long exec_limit;
+	bool stale;
+	bool switches_stacks;
+	bool stuck;
+	struct cct_view view;
+
+	raw_spinlock_t log_lock;
+	unsigned int nr_logged;
+	unsigned int changes;
+	struct cct_interval log[CCT_LOG_ENTRIES];
+
+	struct mutex lock;
 	struct rcu_head rcu;
-	unsigned int nr_ranges;
-	struct cct_range ranges[];
+};
+
+struct cct_map_bucket {
+	struct hlist_head maps;
+	raw_spinlock_t lock;
 };
 
 struct cct_maps {
+	struct cct_core *core;
 	struct cct_files *files;
-	struct hlist_head *buckets;
-	/* Serializes changes to the buckets, and guards @last_tag. */
-	raw_spinlock_t lock;
-	u64 last_tag;
+	struct cct_map_bucket *buckets;
 };
 
 int cct_maps_alloc(struct cct_maps *maps, struct cct_files *files);
 void cct_maps_free(struct cct_maps *maps);
 
-/* The map of @mm, perhaps stale, or NULL. Preemption is off, or RCU is held. */
-static inline struct cct_map *cct_map_of(const struct cct_maps *maps,
-					 const struct mm_struct *mm)
+/* Preemption is off, or RCU is held. The map may be stale. */
+static inline struct cct_map *cct_map_by_id(const struct cct_maps *maps, u64 id)
 {
-	u64 id = cct_mm_id(mm);
 	struct cct_map *map;
 
-	hlist_for_each_entry_rcu(map, &maps->buckets[id % CCT_MAP_BUCKETS], node)
+	hlist_for_each_entry_rcu(map, &maps->buckets[id % CCT_MAP_BUCKETS].maps, node)
 		if (map->mm_id == id)
 			return map;
 	return NULL;
 }
 
-static inline bool cct_map_is_fresh(const struct cct_map *map, const struct mm_struct *mm)
+static inline struct cct_map *cct_map_of(const struct cct_maps *maps, const struct mm_struct *mm)
 {
-	return map && !READ_ONCE(map->dirty) && map->exec_vm == READ_ONCE(mm->exec_vm);
+	return cct_map_by_id(maps, cct_mm_id(mm));
 }
 
-static inline bool cct_map_tryget(struct cct_map *map)
+/* Any context. */
+static inline bool cct_map_is_fresh(struct cct_map *map)
 {
-	return refcount_inc_not_zero(&map->users);
+	unsigned long pages, limit;
+
+	/* Pairs with the release that follows new ranges. */
+	if (!map || smp_load_acquire(&map->stale))
+		return false;
+	limit = READ_ONCE(map->exec_limit);
+	pages = READ_ONCE(map->mm->exec_vm);
+	if (unlikely(pages < limit))
+		WRITE_ONCE(map->exec_limit, pages);
+	return pages <= limit;
 }
 
-struct cct_map *cct_map_get(struct cct_maps *maps, struct task_struct *task, struct mm_struct *mm);
-void cct_map_put(struct cct_map *map);
-
-bool cct_map_note_change(struct cct_maps *maps, const struct vm_area_struct *vma);
-bool cct_map_note_miss(struct cct_maps *maps, struct mm_struct *mm, u64 address);
+/* The map of @mm, which the caller keeps in use; a stale one if it is new. Sleeps. */
+struct cct_map *cct_map_get(struct cct_maps *maps, struct mm_struct *mm);
+/* @mm has no users left. */
 void cct_map_forget(struct cct_maps *maps, const struct mm_struct *mm);
-
-struct cct_file *cct_map_locate(const struct cct_map *map, u64 address,
-				struct cct_place *place);
+/* Some kernels end an address space without telling, if it is empty. */
+void cct_maps_sweep(struct cct_maps *maps);
 
 /* Takes the mmap lock for reading, unless that takes too long. */
-bool cct_lock_mm(struct mm_struct *mm);
+bool cct_map_lock_mm(struct cct_maps *maps, struct cct_map *map);
+
+/* Under RCU. @copy gets a reference to @ranges, unless they have just been replaced. */
+bool cct_view_copy(struct cct_view *copy, const struct cct_view *view, struct cct_ranges *ranges);
+void cct_view_drop(struct cct_view *copy);
+
+/* Any context. Fills in the kind and the frame of @place. */
+void cct_view_locate(const struct cct_view *view, const struct cct_ranges *ranges, u64 address,
+		     struct cct_place *place);
+
+static inline u64 cct_view_tag(const struct cct_maps *maps, const struct cct_ranges *ranges)
+{
+	return ranges->tag + atomic_read_acquire(&maps->files->epoch) * GOLDEN_RATIO_64;
+}
 
 #endif /* CCTRACE_CODE_MAP_H */

@@ -5,13 +5,10 @@
 
 #include "code/tables.h"
 
-#define MAX_WANTED	256
+#define MAX_WANTED	128
 
-/* One walk waits at most this many times as long as it does for one answer. */
-#define MAX_TIMEOUTS	4
-
-/* Stands for a piece that did not fit under the cap, so that no one waits for it. */
-#define REFUSED		xa_mk_value(0)
+/* After a failure, a file's pieces are not wanted for this long. */
+#define RETRY_TIME	(5 * HZ)
 
 static u32 index_of(u64 frame)
 {
@@ -28,6 +25,20 @@ static void want(struct cct_tables *tables, u64 frame)
 		irq_work_queue(&tables->core->wake_server);
 }
 
+static bool knows_file_endings(const struct cct_tables *tables)
+{
+	return cct_has_flag(tables->core, CCTRACE_F_FILE_EVENTS);
+}
+
+static bool is_overdue(const struct cct_tables *tables, const struct cct_file *file)
+{
+	unsigned long asked_at = READ_ONCE(file->asked_at);
+
+	/* A client that is leaving has waited as long as it will. */
+	return asked_at && time_after_eq(jiffies, asked_at + (cct_is_hurried(tables->core) ? HZ :
+							       cct_piece_timeout(tables)));
+}
+
 /**
  * cct_piece_find() - look up the piece for a place, and want it if it is missing
  * @tables: the session's tables
@@ -36,36 +47,30 @@ static void want(struct cct_tables *tables, u64 frame)
  *
  * Context: Any.
  */
-void cct_piece_find(struct cct_tables *tables, struct cct_file *file,
-		    struct cct_place *place)
+void cct_piece_find(struct cct_tables *tables, struct cct_file *file, struct cct_place *place)
 {
-	void *entry = xa_load(&file->pieces, index_of(place->frame));
-
-	place->piece = entry == REFUSED ? NULL : entry;
-	place->missing = entry ? CCTRACE_ENDING_TABLE_MEMORY : CCTRACE_ENDING_TABLE_LATE;
-	if (!entry)
-		want(tables, place->frame);
-}
-
-/* Returns false if the client has said nothing by the end of @timeout. */
-static bool await_answer(struct cct_tables *tables, int answers, unsigned int state,
-			 long timeout)
-{
-	DEFINE_WAIT(wait);
-
-	for (;;) {
-		prepare_to_wait(&tables->waiters, &wait, state);
-		if (!timeout || atomic_read(&tables->answers) != answers ||
-		    !cct_tables_are_served(tables) || signal_pending_state(state, current))
-			break;
-		timeout = schedule_timeout(timeout);
+	if (unlikely(READ_ONCE(file->changed)) && knows_file_endings(tables)) {
+		place->piece = NULL;
+		place->missing = CCTRACE_ENDING_FILE_CHANGED;
+		return;
 	}
-	finish_wait(&tables->waiters, &wait);
-	return timeout || atomic_read(&tables->answers) != answers;
+	place->piece = xa_load(&file->pieces, index_of(place->frame));
+	if (place->piece)
+		return;
+
+	place->missing = READ_ONCE(file->failure);
+	if (place->missing && time_before(jiffies, READ_ONCE(file->retry_at)))
+		return;
+	want(tables, place->frame);
+	place->missing = is_overdue(tables, file) && knows_file_endings(tables) ?
+			 CCTRACE_ENDING_FILE_STALLED : CCTRACE_ENDING_TABLE_LATE;
 }
 
-static void stall(struct cct_tables *tables)
+/* If the client has taken the request, it is the file that is slow, and others need not suffer. */
+void cct_tables_note_silence(struct cct_tables *tables, const struct cct_file *file)
 {
+	if (READ_ONCE(file->asked_at) || READ_ONCE(tables->stalled))
+		return;
 	cct_count(tables->core, PAUSE_TIMEOUTS);
 	WRITE_ONCE(tables->stalled, true);
 	wake_up_all(&tables->waiters);
@@ -76,42 +81,40 @@ static void stall(struct cct_tables *tables)
  * @tables: the session's tables
  * @file: the file of @place->frame
  * @place: receives the piece, or the ending to give without it
- * @budget: shared by all the waits of one walk
- *
- * SIGKILL ends the wait. But exit_group() and exec kill the other threads that
- * way, and their chains count too: a task that is already dying waits for one answer.
+ * @limit_ns: how long to wait; SIGKILL ends the wait sooner
  *
  * Context: Process context, without locks. Not freezable: task-work can run
  * with its caller's locks held.
+ * Return: how long it has waited.
  */
-void cct_piece_await(struct cct_tables *tables, struct cct_file *file,
-		     struct cct_place *place, struct cct_wait_budget *budget)
+u64 cct_piece_await(struct cct_tables *tables, struct cct_file *file, struct cct_place *place,
+		    u64 limit_ns)
 {
 	const u64 max_pause = (u64)tables->core->config.max_pause_ms * NSEC_PER_MSEC;
-	u64 limit, timeout, began;
+	u64 waited = 0, timeout, began;
+	DEFINE_WAIT(wait);
+	long left = 1;
 	int answers;
-
-	if (!budget->waited_ns)
-		budget->dying = fatal_signal_pending(current);
-	limit = budget->dying ? max_pause : MAX_TIMEOUTS * max_pause;
 
 	for (;;) {
 		answers = atomic_read_acquire(&tables->answers);
 		cct_piece_find(tables, file, place);
-		if (place->missing != CCTRACE_ENDING_TABLE_LATE ||
-		    !cct_tables_are_served(tables) || budget->waited_ns >= limit ||
-		    (fatal_signal_pending(current) && !budget->dying))
-			return;
+		if (place->piece || place->missing != CCTRACE_ENDING_TABLE_LATE ||
+		    !cct_tables_are_served(tables) || waited >= limit_ns ||
+		    fatal_signal_pending(current))
+			return waited;
 
 		/* On PREEMPT_RT, the irq_work of want() waits for the next tick. */
 		wake_up_poll(&tables->core->pollers, EPOLLPRI);
 		began = cct_now();
-		timeout = min(max_pause, limit - budget->waited_ns);
-		if (!await_answer(tables, answers,
-				  budget->dying ? TASK_IDLE : TASK_KILLABLE | TASK_NOLOAD,
-				  nsecs_to_jiffies(timeout) + 1) && timeout == max_pause)
-			stall(tables);
-		budget->waited_ns += cct_now() - began + 1;
+		timeout = min(max_pause, limit_ns - waited);
+		prepare_to_wait(&tables->waiters, &wait, TASK_KILLABLE | TASK_NOLOAD);
+		if (atomic_read(&tables->answers) == answers && cct_tables_are_served(tables))
+			left = schedule_timeout(nsecs_to_jiffies(timeout) + 1);
+		finish_wait(&tables->waiters, &wait);
+		waited += cct_now() - began + 1;
+		if (!left && timeout == max_pause && atomic_read(&tables->answers) == answers)
+			cct_tables_note_silence(tables, file);
 	}
 }
 
@@ -125,56 +128,83 @@ bool cct_tables_any_wanted(const struct cct_tables *tables)
 	return false;
 }
 
+/* A piece may have been wanted again while it was being compiled, or its file be gone. */
+static bool ask(struct cct_tables *tables, struct cctrace_piece_id id)
+{
+	struct cct_file *file = cct_file_get(tables->files, id.file);
+	bool missing = file && !xa_load(&file->pieces, id.index);
+
+	if (missing && !READ_ONCE(file->asked_at))
+		WRITE_ONCE(file->asked_at, jiffies ?: 1);
+	cct_file_put(file);
+	return missing;
+}
+
 bool cct_tables_take_wanted(struct cct_tables *tables, struct cctrace_piece_id *id)
 {
 	struct cct_slots *wanted = &tables->wanted;
-	unsigned int slot;
+	unsigned int first = READ_ONCE(tables->next_wanted), i, slot;
 	u64 frame;
 
-	for (slot = 0; slot < wanted->nr; slot++) {
+	for (i = 0; i < wanted->nr; i++) {
+		slot = (first + i) % wanted->nr;
 		frame = READ_ONCE(wanted->keys[slot]) ? cct_slots_remove(wanted, slot) : 0;
-		if (!frame)
-			continue;
-		id->file = CCTRACE_FRAME_FILE(frame);
-		id->index = index_of(frame);
-		/* It may have been wanted again while it was being compiled. */
-		if (!xa_load(&cct_file_by_id(tables->files, id->file)->pieces, id->index))
+		*id = (struct cctrace_piece_id) { CCTRACE_FRAME_FILE(frame), index_of(frame) };
+		if (frame && ask(tables, *id)) {
+			WRITE_ONCE(tables->next_wanted, slot + 1);
 			return true;
+		}
 	}
 	return false;
+}
+
+static void note_answer(struct cct_tables *tables, struct cct_file *file)
+{
+	WRITE_ONCE(file->asked_at, 0);
+	WRITE_ONCE(tables->stalled, false);
+	atomic_inc_return_release(&tables->answers);
+	wake_up_all(&tables->waiters);
+}
+
+void cct_tables_refuse(struct cct_tables *tables, struct cct_file *file, enum cctrace_ending why)
+{
+	WRITE_ONCE(file->retry_at, jiffies + RETRY_TIME);
+	WRITE_ONCE(file->failure, why);
+	note_answer(tables, file);
 }
 
 /* On success the file owns @piece. */
 static int store(struct cct_tables *tables, struct cct_file *file, u32 index,
 		 struct cctrace_piece *piece, size_t size)
 {
-	atomic64_t *bytes = &tables->bytes;
+	struct cct_quota *quota = &tables->core->held[CCTRACE_HELD_TABLES];
+	/* In a sparse file, each piece takes a node of its own. */
+	size_t cost = size + sizeof(struct xa_node);
 	int err;
 
-	if (atomic64_add_return(size, bytes) > tables->core->config.table_bytes)
-		err = xa_insert(&file->pieces, index, REFUSED, GFP_KERNEL) ?: -ENOSPC;
-	else
-		err = xa_insert(&file->pieces, index, piece, GFP_KERNEL);
+	if (knows_file_endings(tables) && cct_file_verify(tables->files, file, true) == -ESTALE)
+		return -ESTALE;
+	if (!cct_quota_take(quota, cost))
+		return xa_load(&file->pieces, index) ? -EEXIST : -ENOSPC;
+	err = xa_insert(&file->pieces, index, piece, GFP_KERNEL);
 	if (err) {
-		atomic64_sub(size, bytes);
+		cct_quota_return(quota, cost);
 		return err == -EBUSY ? -EEXIST : err;
 	}
 
+	atomic_long_add(cost, &file->piece_bytes);
 	cct_count(tables->core, TABLE_PIECES);
 	cct_count_add(tables->core, TABLE_BYTES, size);
 	return 0;
 }
 
-int cct_tables_upload(struct cct_tables *tables, struct cctrace_piece_id id,
+int cct_tables_upload(struct cct_tables *tables, struct cct_file *file, u32 index,
 		      const void __user *data, u64 size)
 {
-	struct cct_file *file = cct_file_by_id(tables->files, id.file);
 	struct cctrace_piece *piece;
 	int err;
 
-	if (!file)
-		return -ENOENT;
-	if (id.index > index_of(CCTRACE_FRAME_OFFSET) || size < sizeof(*piece) ||
+	if (index > index_of(CCTRACE_FRAME_OFFSET) || size < sizeof(*piece) ||
 	    size > CCTRACE_PIECE_MAX_BYTES)
 		return -EINVAL;
 
@@ -182,46 +212,39 @@ int cct_tables_upload(struct cct_tables *tables, struct cctrace_piece_id id,
 	piece = vmemdup_user(data, size);
 	if (IS_ERR(piece))
 		return PTR_ERR(piece);
-	err = cct_piece_valid(piece, size) ? store(tables, file, id.index, piece, size) : -EINVAL;
+	err = cct_piece_valid(piece, size) ? store(tables, file, index, piece, size) : -EINVAL;
 	if (err)
 		kvfree(piece);
 
-	WRITE_ONCE(tables->stalled, false);
-	atomic_inc_return_release(&tables->answers);
-	wake_up_all(&tables->waiters);
+	if (err == -ENOSPC)
+		cct_tables_refuse(tables, file, CCTRACE_ENDING_TABLE_MEMORY);
+	else
+		note_answer(tables, file);
 	return err;
 }
 
-void cct_tables_setup(struct cct_tables *tables, struct cct_core *core, struct cct_files *files)
+void cct_tables_setup(struct cct_tables *tables, struct cct_files *files)
 {
-	tables->core = core;
+	tables->core = files->core;
 	tables->files = files;
 	init_waitqueue_head(&tables->waiters);
 }
 
 int cct_tables_alloc(struct cct_tables *tables)
 {
+	struct cct_core *core = tables->core;
+
+	core->held[CCTRACE_HELD_TABLES].limit = min_t(u64, core->config.table_bytes, LONG_MAX / 2);
 	return cct_slots_init(&tables->wanted, MAX_WANTED);
 }
 
-void cct_tables_close(struct cct_tables *tables)
+void cct_tables_hurry(struct cct_tables *tables)
 {
-	WRITE_ONCE(tables->closed, true);
+	WRITE_ONCE(tables->core->hurried, true);
 	wake_up_all(&tables->waiters);
 }
 
 void cct_tables_free(struct cct_tables *tables)
 {
-	unsigned long id, index;
-	struct cct_file *file;
-	void *entry;
-
-	xa_for_each(&tables->files->by_id, id, file) {
-		xa_for_each(&file->pieces, index, entry)
-			if (entry != REFUSED)
-				kvfree(entry);
-		xa_destroy(&file->pieces);
-		cond_resched();
-	}
 	cct_slots_free(&tables->wanted);
 }

@@ -8,6 +8,7 @@
 CCT_UNEXPORTED(kallsyms_lookup_name);
 CCT_UNEXPORTED(kallsyms_lookup_size_offset);
 CCT_UNEXPORTED(task_call_func);
+CCT_UNEXPORTED(__module_address);
 
 unsigned long __init cct_find_symbol(const char *name)
 {
@@ -37,9 +38,25 @@ struct cct_function cct_function_at(unsigned long address)
 	return (struct cct_function) { address - offset, size };
 }
 
+struct module *cct_module_at(unsigned long address)
+{
+	return static_call(cct___module_address)(address);
+}
+
 int cct_hold_task(struct task_struct *task, task_call_f func, void *arg)
 {
 	return static_call(cct_task_call_func)(task, func, arg);
+}
+
+/* With IBT, a probe lands after its function's first instruction. */
+static void * __init start_of(const struct kprobe *probe)
+{
+	char text[KSYM_SYMBOL_LEN];
+	unsigned long offset;
+
+	sprint_symbol(text, (unsigned long)probe->addr);
+	return sscanf(text, "kallsyms_lookup_name+%lx", &offset) == 1 ? (void *)probe->addr - offset :
+									 probe->addr;
 }
 
 int __init cct_symbols_init(void)
@@ -56,9 +73,10 @@ int __init cct_symbols_init(void)
 		       probe.symbol_name, err);
 		return err;
 	}
-	static_call_update(cct_kallsyms_lookup_name, (typeof(&kallsyms_lookup_name))probe.addr);
+	static_call_update(cct_kallsyms_lookup_name, (typeof(&kallsyms_lookup_name))start_of(&probe));
 	unregister_kprobe(&probe);
 
 	return cct_bind(kallsyms_lookup_size_offset, cct_require_symbol) &&
+	       cct_bind(__module_address, cct_require_symbol) &&
 	       cct_bind(task_call_func, cct_require_symbol) ? 0 : -ENOENT;
 }

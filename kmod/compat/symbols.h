@@ -43,6 +43,9 @@ struct cct_function cct_find_function(const char *name);
 /* Zeroes if there is none. Any context; but only in the kernel's image is it quick. */
 struct cct_function cct_function_at(unsigned long address);
 
+/* __module_address(), for a caller that has preemption off. */
+struct module *cct_module_at(unsigned long address);
+
 /* task_call_func(): runs @func while @task can neither get nor leave a CPU. */
 int cct_hold_task(struct task_struct *task, task_call_f func, void *arg);
 

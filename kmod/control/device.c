@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* /dev/cctrace: rings, unwind tables and files. */
-#include <linux/file.h>
 #include <linux/kallsyms.h>
 #include <linux/miscdevice.h>
 #include <linux/module.h>
@@ -44,7 +43,7 @@ static int device_mmap(struct file *file, struct vm_area_struct *vma)
 {
 	struct cct_session *session = file->private_data;
 	unsigned long pages, cpu;
-	struct cctrace_ring *ring;
+	struct cct_ring *ring;
 
 	if (cct_phase(&session->core) < CCT_CONFIGURED)
 		return -EBADFD;
@@ -57,13 +56,13 @@ static int device_mmap(struct file *file, struct vm_area_struct *vma)
 	cpu = vma->vm_pgoff / pages;
 	if (cpu >= nr_cpu_ids || !cpu_possible(cpu))
 		return -ENXIO;
-	ring = per_cpu_ptr(session->rings, cpu)->shared;
-	if (!ring)
+	ring = per_cpu_ptr(session->rings, cpu);
+	if (!ring->shared)
 		return -ENXIO;
 
 	/* A child's copy would keep the session open. */
-	vm_flags_set(vma, VM_DONTCOPY);
-	return remap_vmalloc_range(vma, ring, 0);
+	vm_flags_set(vma, VM_DONTCOPY | VM_DONTEXPAND | VM_DONTDUMP);
+	return cct_ring_mmap(ring, vma);
 }
 
 static __poll_t device_poll(struct file *file, poll_table *table)
@@ -75,61 +74,12 @@ static __poll_t device_poll(struct file *file, poll_table *table)
 	if (cct_phase(&session->core) < CCT_CONFIGURED)
 		return 0;
 
-	if (cct_rings_are_ready(session->rings))
+	if (cct_rings_are_ready(&session->core, session->rings))
 		events |= EPOLLIN | EPOLLRDNORM;
 	if (poll_requested_events(table) & EPOLLPRI &&
 	    cct_tables_any_wanted(&session->tables))
 		events |= EPOLLPRI;
 	return events;
-}
-
-/* The descriptor is installed last: once it is, nothing may fail. */
-static long ioctl_file(struct cct_session *session, struct cctrace_file __user *user)
-{
-	struct cctrace_file *info;
-	struct cct_file *file;
-	struct file *opened;
-	long err = 0;
-	u32 id;
-
-	if (get_user(id, &user->id))
-		return -EFAULT;
-	file = cct_file_by_id(&session->files, id);
-	if (!file)
-		return -ENOENT;
-	info = kzalloc(sizeof(*info), GFP_KERNEL);
-	if (!info)
-		return -ENOMEM;
-
-	cct_file_describe(file, info);
-	opened = cct_file_open(file);
-	info->fd = IS_ERR(opened) ? PTR_ERR(opened) : get_unused_fd_flags(O_CLOEXEC);
-	if (copy_to_user(user, info, sizeof(*info)))
-		err = -EFAULT;
-
-	if (info->fd >= 0 && !err) {
-		fd_install(info->fd, opened);
-	} else {
-		if (info->fd >= 0)
-			put_unused_fd(info->fd);
-		if (!IS_ERR(opened))
-			fput(opened);
-	}
-	kfree(info);
-	return err;
-}
-
-static long ioctl_add_file(struct cct_session *session, unsigned int fd)
-{
-	struct file *opened = fget(fd);
-	struct cct_file *file = ERR_PTR(-EINVAL);
-
-	if (!opened)
-		return -EBADF;
-	if (S_ISREG(file_inode(opened)->i_mode))
-		file = cct_file_for_mapping(&session->files, opened);
-	fput(opened);
-	return IS_ERR(file) ? PTR_ERR(file) : file->id;
 }
 
 static long ioctl_wanted(struct cct_session *session, struct cctrace_piece_id __user *user)
@@ -139,16 +89,6 @@ static long ioctl_wanted(struct cct_session *session, struct cctrace_piece_id __
 	if (!cct_tables_take_wanted(&session->tables, &id))
 		return -EAGAIN;
 	return copy_to_user(user, &id, sizeof(id)) ? -EFAULT : 0;
-}
-
-static long ioctl_upload(struct cct_session *session, struct cctrace_upload __user *user)
-{
-	struct cctrace_upload upload;
-
-	if (copy_from_user(&upload, user, sizeof(upload)))
-		return -EFAULT;
-	return cct_tables_upload(&session->tables, upload.id, u64_to_user_ptr(upload.data),
-				 upload.size);
 }
 
 static long ioctl_symbol(struct cctrace_symbol __user *user)
@@ -174,18 +114,15 @@ static long device_ioctl(struct file *file, unsigned int request, unsigned long 
 		return -EBADFD;
 
 	switch (request) {
-	case CCTRACE_IOC_FILE:
-		return ioctl_file(session, user);
-	case CCTRACE_IOC_ADD_FILE:
-		return ioctl_add_file(session, arg);
 	case CCTRACE_IOC_WANTED:
 		return ioctl_wanted(session, user);
-	case CCTRACE_IOC_UPLOAD:
-		return ioctl_upload(session, user);
 	case CCTRACE_IOC_SYMBOL:
 		return ioctl_symbol(user);
+	case CCTRACE_IOC_HURRY:
+		cct_tables_hurry(&session->tables);
+		return 0;
 	default:
-		return -ENOTTY;
+		return cct_file_ioctl(&session->tables, request, arg);
 	}
 }
 

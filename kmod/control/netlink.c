@@ -4,7 +4,9 @@
 #include <linux/log2.h>
 #include <linux/module.h>
 #include <net/genetlink.h>
+#include <net/sock.h>
 
+#include "compat/task_work.h"
 #include "control/control.h"
 #include "events/snapshot.h"
 #include "session.h"
@@ -30,6 +32,8 @@ static const struct nla_policy policy[CCTRACE_NR_ATTRS] = {
 	[CCTRACE_ATTR_TARGET_EXEC]	= { .type = NLA_U32 },
 	[CCTRACE_ATTR_TARGET_CGROUP]	= { .type = NLA_U32 },
 	[CCTRACE_ATTR_CPUS]		= { .type = NLA_NUL_STRING },
+	[CCTRACE_ATTR_MAX_OVERHEAD]	= NLA_POLICY_RANGE(NLA_U32, 1, 100),
+	[CCTRACE_ATTR_TARGET_HELPER]	= { .type = NLA_U32 },
 };
 
 static u32 u32_or(struct genl_info *info, enum cctrace_attribute type, u32 otherwise)
@@ -86,9 +90,13 @@ static int fill_status(struct sk_buff *message, void *arg)
 {
 	struct cct_session *session = arg;
 	struct cct_core *core = &session->core;
+	u64 held[CCTRACE_NR_HELD];
 	struct cct_stats stats;
+	unsigned int i;
 
 	cct_sum_stats(core, &stats);
+	for (i = 0; i < CCTRACE_NR_HELD; i++)
+		held[i] = atomic_long_read(&core->held[i].used);
 	return nla_put_u32(message, CCTRACE_ATTR_FLAGS, READ_ONCE(core->config.flags)) ||
 	       nla_put_u32(message, CCTRACE_ATTR_SESSION_ID, core->id) ||
 	       nla_put_u32(message, CCTRACE_ATTR_OWNER_PID, pid_vnr(core->owner)) ||
@@ -101,7 +109,9 @@ static int fill_status(struct sk_buff *message, void *arg)
 	       nla_put_64bit(message, CCTRACE_ATTR_COUNTERS, sizeof(stats), &stats,
 			     CCTRACE_ATTR_PAD) ||
 	       nla_put_u32(message, CCTRACE_ATTR_OWN_MAPPINGS,
-			   READ_ONCE(session->hooks.own_mappings));
+			   READ_ONCE(session->hooks.own_mappings)) ||
+	       nla_put_u64_64bit(message, CCTRACE_ATTR_NOW_NS, cct_now(), CCTRACE_ATTR_PAD) ||
+	       nla_put_64bit(message, CCTRACE_ATTR_HELD, sizeof(held), held, CCTRACE_ATTR_PAD);
 }
 
 static int choose_cpus(struct cpumask *cpus, struct genl_info *info)
@@ -121,6 +131,11 @@ static int choose_cpus(struct cpumask *cpus, struct genl_info *info)
 	return 0;
 }
 
+static u32 budget_rate(struct genl_info *info, u32 otherwise)
+{
+	return cct_budget_rate(u32_or(info, CCTRACE_ATTR_MAX_OVERHEAD, otherwise));
+}
+
 static int configure(struct cct_session *session, struct genl_info *info)
 {
 	struct cct_config config = {
@@ -132,6 +147,10 @@ static int configure(struct cct_session *session, struct genl_info *info)
 				       CCTRACE_DEFAULT_MAX_PAUSE_MS),
 		.requests = u32_or(info, CCTRACE_ATTR_REQUESTS, CCTRACE_DEFAULT_REQUESTS),
 		.min_wait_ns = u64_or(info, CCTRACE_ATTR_MIN_WAIT_NS, 0),
+		.budget_rates = {
+			[CCT_ALL_EVENTS] = budget_rate(info, CCTRACE_DEFAULT_OVERHEAD),
+			[CCT_PERIODIC_EVENTS] = budget_rate(info, CCTRACE_DEFAULT_TIMER_OVERHEAD),
+		},
 	};
 	int err;
 
@@ -179,10 +198,11 @@ static int add_target(struct cct_session *session, struct genl_info *info)
 	struct nlattr *pid = info->attrs[CCTRACE_ATTR_TARGET_PID];
 	struct nlattr *exec = info->attrs[CCTRACE_ATTR_TARGET_EXEC];
 	struct nlattr *cgroup = info->attrs[CCTRACE_ATTR_TARGET_CGROUP];
+	struct nlattr *helper = info->attrs[CCTRACE_ATTR_TARGET_HELPER];
 	struct nlattr *all = info->attrs[CCTRACE_ATTR_TARGET_ALL];
 	int err;
 
-	if (!!pid + !!exec + !!cgroup + !!all != 1)
+	if (!!pid + !!exec + !!cgroup + !!helper + !!all != 1)
 		return fail(info, -EINVAL, "give exactly one target");
 
 	if (all) {
@@ -195,51 +215,118 @@ static int add_target(struct cct_session *session, struct genl_info *info)
 			return fail(info, err, "a session can trace only one cgroup");
 		return err ? fail(info, err, "not a folder of the cgroup2 hierarchy") : 0;
 	}
-	err = cct_targets_add_process(targets, nla_get_u32(pid ?: exec), exec);
+	err = cct_targets_add_process(pid ? targets->processes :
+				      exec ? targets->after_exec : targets->helpers,
+				      nla_get_u32(pid ?: exec ?: helper));
 	return err ? fail(info, err, "no such process") : 0;
 }
 
-static int run_locked(struct cct_session *session, struct genl_info *info)
+/* Returns why the session cannot take the command now, or NULL. */
+static const char *out_of_order(const struct cct_session *session, u8 command)
 {
-	enum cct_phase phase = cct_phase(&session->core);
-	u8 command = info->genlhdr->cmd;
-
-	if (phase == CCT_BROKEN)
-		return fail(info, -EBADFD, "configuring the session failed; open a new one");
-	if (command == CCTRACE_CMD_CONFIGURE)
-		return phase == CCT_OPENED ? configure(session, info) :
-			fail(info, -EBADFD, "the session is already configured");
-	if (phase == CCT_OPENED)
-		return fail(info, -EBADFD, "the session is not configured");
-	if (phase == CCT_STOPPED)
-		return fail(info, -EBADFD, "the session has stopped");
-
-	if (command == CCTRACE_CMD_SNAPSHOT)
-		return cct_snapshot(&session->targets, &session->sampler);
-	if (command == CCTRACE_CMD_STOP)
-		return cct_session_stop(session);
-	if (phase == CCT_STARTED)
-		return fail(info, -EBADFD, "the session has already started");
-
-	if (command == CCTRACE_CMD_ADD_EVENT)
-		return add_event(session, info);
-	if (command == CCTRACE_CMD_ADD_TARGET)
-		return add_target(session, info);
-	return cct_session_start(session);
+	switch (cct_phase(&session->core)) {
+	case CCT_OPENED:
+		return command == CCTRACE_CMD_CONFIGURE ? NULL : "the session is not configured";
+	case CCT_BROKEN:
+		return "configuring the session failed; open a new one";
+	default:
+		if (command == CCTRACE_CMD_CONFIGURE)
+			return "the session is already configured";
+	}
+	if (cct_phase(&session->core) == CCT_STOPPED)
+		return "the session has stopped";
+	if (cct_recording(&session->core) && command != CCTRACE_CMD_SNAPSHOT &&
+	    command != CCTRACE_CMD_STOP)
+		return "the session has already started";
+	return NULL;
 }
 
-static int run(struct cct_session *session, struct genl_info *info)
+/* The commands that can be slow have no attributes, and no @info. */
+static int dispatch(struct cct_session *session, u8 command, struct genl_info *info)
+{
+	switch (command) {
+	case CCTRACE_CMD_CONFIGURE:
+		return configure(session, info);
+	case CCTRACE_CMD_ADD_EVENT:
+		return add_event(session, info);
+	case CCTRACE_CMD_ADD_TARGET:
+		return add_target(session, info);
+	case CCTRACE_CMD_START:
+		return cct_session_start(session);
+	case CCTRACE_CMD_SNAPSHOT:
+		return cct_snapshot(&session->targets, &session->sampler);
+	default:
+		return cct_session_stop(session);
+	}
+}
+
+static int run(struct cct_session *session, u8 command, struct genl_info *info,
+	       struct netlink_ext_ack *extack)
 {
 	int err;
 
-	if (info->genlhdr->cmd == CCTRACE_CMD_STATUS)
-		return reply(info, fill_status, session);
-
 	if (mutex_lock_killable(&session->lock))
 		return -EINTR;
-	err = run_locked(session, info);
+	extack->_msg = out_of_order(session, command);
+	err = extack->_msg ? -EBADFD : dispatch(session, command, info);
 	mutex_unlock(&session->lock);
 	return err;
+}
+
+/*
+ * Generic netlink holds a lock around each command. A family that registers waits
+ * for it, and every other command then waits too. So the sender runs a command
+ * that can be slow just afterwards, on its way back to user space.
+ */
+struct slow_command {
+	struct callback_head work;
+	struct file *file;
+	struct sk_buff *request;
+	struct nlmsghdr *header;
+	u8 command;
+};
+
+static void run_slow(struct callback_head *work)
+{
+	struct slow_command *slow = container_of(work, struct slow_command, work);
+	struct netlink_ext_ack extack = {};
+	int err = run(cct_session_of(slow->file), slow->command, NULL, &extack);
+
+	if (err || slow->header->nlmsg_flags & NLM_F_ACK)
+		netlink_ack(slow->request, slow->header, err, &extack);
+	sock_put(NETLINK_CB(slow->request).sk);
+	consume_skb(slow->request);
+	/* This takes effect in later task-work, so the module outlasts us. */
+	fput(slow->file);
+	kfree(slow);
+}
+
+static bool put_off(struct file *file, struct sk_buff *request, struct genl_info *info)
+{
+	u8 command = info->genlhdr->cmd;
+	struct slow_command *slow;
+
+	if (command != CCTRACE_CMD_START && command != CCTRACE_CMD_STOP &&
+	    command != CCTRACE_CMD_SNAPSHOT)
+		return false;
+	/* It must not be overtaken by the next message, nor hold up a walk of its sender's. */
+	if (request->len > NLMSG_ALIGN(info->nlhdr->nlmsg_len) || READ_ONCE(current->task_works) ||
+	    current->flags & (PF_KTHREAD | PF_EXITING))
+		return false;
+	slow = kmalloc(sizeof(*slow), GFP_KERNEL);
+	if (!slow)
+		return false;
+
+	*slow = (struct slow_command) {
+		.work.func = run_slow,
+		.file = get_file(file),
+		.request = skb_get(request),
+		.header = (struct nlmsghdr *)info->nlhdr,
+		.command = command,
+	};
+	sock_hold(NETLINK_CB(request).sk);
+	cct_task_work_add(current, &slow->work);
+	return true;
 }
 
 /* Both the opener of the socket and the sender need the privilege. */
@@ -271,8 +358,14 @@ static int session_doit(struct sk_buff *request, struct genl_info *info)
 
 	file = fget(u32_or(info, CCTRACE_ATTR_FD, U32_MAX));
 	session = file ? cct_session_of(file) : NULL;
-	err = session ? run(session, info) :
-		fail(info, -EBADF, "not a descriptor of " CCTRACE_DEVICE);
+	if (!session)
+		err = fail(info, -EBADF, "not a descriptor of " CCTRACE_DEVICE);
+	else if (info->genlhdr->cmd == CCTRACE_CMD_STATUS)
+		err = reply(info, fill_status, session);
+	else if (put_off(file, request, info))
+		err = -EINTR;	/* which keeps netlink from acknowledging it */
+	else
+		err = run(session, info->genlhdr->cmd, info, info->extack);
 	if (file)
 		fput(file);
 	return err;

@@ -2,11 +2,14 @@
 #include <linux/poll.h>
 #include <linux/rculist.h>
 #include <linux/sched/signal.h>
+#include <linux/sizes.h>
 #include <linux/vmalloc.h>
 
 #include "core/core.h"
 
 DEFINE_PER_CPU(bool, cct_guard_held);
+
+struct workqueue_struct *cct_workqueue __ro_after_init;
 
 static LIST_HEAD(cores);
 static DEFINE_MUTEX(cores_lock);
@@ -31,8 +34,15 @@ int cct_core_open(struct cct_core *core)
 	static u32 last_id;
 
 	core->stats = alloc_percpu(struct cct_stats);
-	if (!core->stats)
+	core->budgets = alloc_percpu(struct cct_budget);
+	if (!core->stats || !core->budgets) {
+		free_percpu(core->stats);
+		free_percpu(core->budgets);
 		return -ENOMEM;
+	}
+	core->held[CCTRACE_HELD_FILES].limit = SZ_64M;
+	core->held[CCTRACE_HELD_MAPS].limit = SZ_64M;
+	core->held[CCTRACE_HELD_STACKS].limit = SZ_32M;
 	core->pid_ns = get_pid_ns(task_active_pid_ns(current));
 	core->owner = get_pid(task_tgid(current));
 	init_waitqueue_head(&core->pollers);
@@ -60,6 +70,7 @@ void cct_core_free(struct cct_core *core)
 	irq_work_sync(&core->wake_server);
 	put_pid(core->owner);
 	put_pid_ns(core->pid_ns);
+	free_percpu(core->budgets);
 	free_percpu(core->stats);
 }
 

@@ -9,11 +9,16 @@
 #include <linux/wait.h>
 #include <uapi/cctrace.h>
 
+#include "core/budget.h"
 #include "core/guard.h"
+#include "core/quota.h"
 
 #define CCT_ALL_FLAGS							\
 	(CCTRACE_F_FRAME_POINTERS | CCTRACE_F_NO_WAIT | CCTRACE_F_CHECK | \
-	 CCTRACE_F_OFF_CPU | CCTRACE_F_WAKERS | CCTRACE_F_SOME_CPUS)
+	 CCTRACE_F_OFF_CPU | CCTRACE_F_WAKERS | CCTRACE_F_SOME_CPUS |	\
+	 CCTRACE_F_FILE_EVENTS)
+
+#define CCT_MAX_THREADS	32768
 
 /* A session only moves forward through these. */
 enum cct_phase {
@@ -30,6 +35,7 @@ struct cct_config {
 	u32 ring_bytes;
 	u32 max_pause_ms;
 	u32 requests;
+	u32 budget_rates[CCT_NR_BUDGETS];
 	u64 table_bytes;
 	u64 min_wait_ns;
 };
@@ -42,33 +48,45 @@ struct cct_stats {
  * struct cct_core - a session's configuration, statistics and client
  * @phase: written with release order; the other parts exist from CCT_CONFIGURED on
  * @config: constant from CCT_CONFIGURED on
+ * @hurried: the client is leaving, or has left: nothing may wait for it or for a task
  * @stats: by enum cctrace_counter
+ * @budgets: what each CPU has spent
  * @pid_ns: the opener's namespace, in which records name threads
  * @start_ns: when recording began, or 0
  * @stop_ns: when it ended, or 0
  * @pollers: the client's threads in poll()
  * @wake_reader: wakes those that wait for records, from any context
+ * @filling: the CPUs whose rings may hold enough for that
  * @wake_server: wakes those that wait for a table to be wanted
  * @id: for listings
  * @owner: the process that opened the device
  * @node: in the list of open sessions
+ * @held: by enum cctrace_held
  */
 struct cct_core {
 	enum cct_phase phase;
 	struct cct_config config;
+	bool hurried;
 	struct cct_stats __percpu *stats;
+	struct cct_budget __percpu *budgets;
 	struct pid_namespace *pid_ns;
 	u64 start_ns;
 	u64 stop_ns;
 
-	wait_queue_head_t pollers;
+	wait_queue_head_t pollers ____cacheline_aligned;
 	struct irq_work wake_reader;
+	struct cpumask filling;
 	struct irq_work wake_server;
 
 	u32 id;
 	struct pid *owner;
 	struct list_head node;
+
+	struct cct_quota held[CCTRACE_NR_HELD];
 };
+
+/* Unbound, so that one work that blocks holds up no other. */
+extern struct workqueue_struct *cct_workqueue;
 
 /* Current becomes the owner. Free a core a grace period after it was closed. */
 int cct_core_open(struct cct_core *core);
@@ -103,6 +121,11 @@ static inline bool cct_has_flag(const struct cct_core *core, u32 flag)
 	return core->config.flags & flag;
 }
 
+static inline bool cct_is_hurried(const struct cct_core *core)
+{
+	return READ_ONCE(core->hurried);
+}
+
 #define cct_count_add(core, counter, amount) \
 	this_cpu_add((core)->stats->count[CCTRACE_COUNT_##counter], amount)
 #define cct_count(core, counter)	cct_count_add(core, counter, 1)
@@ -112,6 +135,15 @@ static inline void cct_count_event(struct cct_core *core, enum cctrace_counter o
 {
 	cct_count(core, FIRED);
 	this_cpu_inc(core->stats->count[outcome]);
+	if (unlikely(outcome == CCTRACE_COUNT_OVER_BUDGET))
+		cct_count(core, LOST_UNTRACKED);
+}
+
+/* Under the guard. */
+static inline void cct_spend(struct cct_core *core, bool periodic, u64 began, u64 spent)
+{
+	cct_budget_spend(this_cpu_ptr(core->budgets), core->config.budget_rates, periodic, began,
+			 spent);
 }
 
 void cct_sum_stats(const struct cct_core *core, struct cct_stats *sum);

@@ -7,6 +7,7 @@
 #define CCTRACE_CORE_POOL_H
 
 #include <linux/bitmap.h>
+#include <linux/smp.h>
 #include <linux/vmalloc.h>
 
 struct cct_pool {
@@ -40,9 +41,14 @@ static inline void *cct_pool_object(const struct cct_pool *pool, unsigned int in
 
 static inline void *cct_pool_get(struct cct_pool *pool)
 {
-	unsigned int index;
+	/* Each CPU starts in a part of its own. */
+	unsigned int first = raw_smp_processor_id() * pool->nr / nr_cpu_ids;
+	unsigned int index = first;
 
-	for_each_clear_bit(index, pool->taken, pool->nr)
+	for_each_clear_bit_from(index, pool->taken, pool->nr)
+		if (!test_and_set_bit_lock(index, pool->taken))
+			return cct_pool_object(pool, index);
+	for_each_clear_bit(index, pool->taken, first)
 		if (!test_and_set_bit_lock(index, pool->taken))
 			return cct_pool_object(pool, index);
 	return NULL;

@@ -21,11 +21,14 @@ struct cct_slots {
 	unsigned int nr;
 };
 
-/* @nr is a power of two, and at least two buckets. */
-static inline int cct_slots_init(struct cct_slots *slots, unsigned int nr)
+/*
+ * Makes room for @members, a power of two. The buckets are then half full, and
+ * since a key takes the emptier of its two, it is all but certain to find room.
+ */
+static inline int cct_slots_init(struct cct_slots *slots, unsigned int members)
 {
-	slots->keys = kvcalloc(nr, sizeof(*slots->keys), GFP_KERNEL);
-	slots->nr = slots->keys ? nr : 0;
+	slots->keys = kvcalloc(2 * members, sizeof(*slots->keys), GFP_KERNEL);
+	slots->nr = slots->keys ? 2 * members : 0;
 	return slots->keys ? 0 : -ENOMEM;
 }
 
@@ -34,26 +37,50 @@ static inline void cct_slots_free(struct cct_slots *slots)
 	kvfree(slots->keys);
 }
 
-/* The first slot that holds @value among those where @key may live, or -1. */
-static inline int __cct_slots_search(const struct cct_slots *slots,
-				     unsigned long key, unsigned long value)
+/* The first slot of one of the two buckets of @key. */
+static inline unsigned int __cct_bucket(const struct cct_slots *slots, unsigned long key,
+					unsigned int choice)
 {
 	u64 hash = key * GOLDEN_RATIO_64;
-	unsigned int choice, first, i;
 
-	for (choice = 0; choice < 2; choice++, hash <<= 16) {
-		first = ((hash >> 32) * slots->nr >> 32) & -CCT_BUCKET_SLOTS;
-		for (i = first; i < first + CCT_BUCKET_SLOTS; i++)
-			if (READ_ONCE(slots->keys[i]) == value)
-				return i;
-	}
-	return -1;
+	if (choice)
+		hash = (hash ^ hash >> 32) * GOLDEN_RATIO_64;
+	return ((hash >> 32) * slots->nr >> 32) & -CCT_BUCKET_SLOTS;
 }
 
 /* Returns the slot of @key, or -1. */
 static inline int cct_slots_find(const struct cct_slots *slots, unsigned long key)
 {
-	return __cct_slots_search(slots, key, key);
+	unsigned int choice, first, i;
+
+	for (choice = 0; choice < 2; choice++) {
+		first = __cct_bucket(slots, key, choice);
+		for (i = first; i < first + CCT_BUCKET_SLOTS; i++)
+			if (READ_ONCE(slots->keys[i]) == key)
+				return i;
+	}
+	return -1;
+}
+
+/* The first free slot in the emptier bucket, or -1. */
+static inline int __cct_slots_vacancy(const struct cct_slots *slots, unsigned long key)
+{
+	unsigned int choice, first, i, room, most = 0;
+	int best = -1, vacant;
+
+	for (choice = 0; choice < 2; choice++) {
+		first = __cct_bucket(slots, key, choice);
+		room = 0;
+		vacant = -1;
+		for (i = first; i < first + CCT_BUCKET_SLOTS; i++)
+			if (!READ_ONCE(slots->keys[i]) && !room++)
+				vacant = i;
+		if (room > most) {
+			most = room;
+			best = vacant;
+		}
+	}
+	return best;
 }
 
 /* Returns a slot for @key, which is not a member yet, or -1 if there is no room. */
@@ -63,7 +90,7 @@ static inline int cct_slots_add(struct cct_slots *slots, unsigned long key)
 	int slot, tries;
 
 	for (tries = 0; tries < 2 * CCT_BUCKET_SLOTS; tries++) {
-		slot = __cct_slots_search(slots, key, 0);
+		slot = __cct_slots_vacancy(slots, key);
 		if (slot < 0)
 			break;
 		old = cmpxchg(&slots->keys[slot], 0, key);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "compat/task_work.h"
 #include "defer/defer.h"
+#include "defer/run.h"
 
 /*
  * Task-work raises events of its own after it ends (rseq, for one). If those
@@ -33,17 +34,15 @@ static void set_frame(struct cct_history *history, const struct cct_user_regs *r
 		.ip = regs->reg[CCT_IP],
 		.sp = regs->reg[CCT_SP],
 		.fp = regs->reg[CCT_FP],
+		.paid_off = history->paid_off,
 	};
 }
 
 static bool is_backing_off(struct cct_history *history)
 {
-	if (history->failures < MAX_FAILURES)
-		return false;
-	if (time_before(jiffies, history->retry_at))
-		return true;
-	history->failures = 0;
-	return false;
+	if (!time_before(jiffies, history->retry_at))
+		history->failures = 0;
+	return history->failures >= MAX_FAILURES;
 }
 
 /* A handler sees only that the map is stale. The last walk may know why it stays so. */
@@ -61,14 +60,10 @@ static bool attach_copy(struct cct_request *request, const struct cct_deferral *
 
 	if (!copy)
 		return false;
-	/* Another thread may just have replaced the map, and dropped it. */
-	if (!cct_map_tryget(deferral->last_map)) {
+	if (cct_copy_stack_nofault(copy, deferral->last_map, &deferral->regs))
+		request->copy = copy;
+	else
 		cct_pool_put(&request->requests->copies, copy);
-		return true;
-	}
-	copy->map = deferral->last_map;
-	cct_copy_stack(copy, &deferral->regs);
-	request->copy = copy;
 	return true;
 }
 
@@ -83,10 +78,10 @@ static u64 request_walk(struct cct_requests *requests, const struct cct_deferral
 		chain->ending = CCTRACE_ENDING_EXITED;
 		return 0;
 	}
-	request = cct_request_new(requests);
+	request = cct_request_new(requests, cct_run_walk);
 	if (!request || (deferral->last_map && !attach_copy(request, deferral))) {
 		if (request)
-			cct_request_release(request);
+			cct_pool_put(&requests->pool, request);
 		chain->ending = CCTRACE_ENDING_POOL_EMPTY;
 		return 0;
 	}
@@ -94,6 +89,9 @@ static u64 request_walk(struct cct_requests *requests, const struct cct_deferral
 	request->history = history;
 	request->regs = deferral->regs;
 	request->regs_state = deferral->regs_state;
+	request->bystander = deferral->bystander;
+	request->periodic = deferral->periodic;
+	request->deep = chain->ending == CCTRACE_ENDING_DEPTH_LIMIT;
 	request->mm_id = cct_mm_id(deferral->task->mm);
 	request->nr_kept = min_t(u32, chain->nr_frames, CCT_KEPT_FRAMES);
 	memcpy(request->kept, chain->frames, request->nr_kept * sizeof(u64));
@@ -146,15 +144,21 @@ u64 cct_defer_walk(struct cct_requests *requests, const struct cct_deferral *def
 }
 
 /*
- * Has @task, which is current or has not run yet, refresh its map. Walks do that
- * when they need to, except in exec and exit, where it is too late. Under the guard.
+ * Has @task, which is current or has not run yet, update its map. Walks do that
+ * when they need to, except in exec and exit, where it is too late. A new task
+ * starts from the map of its @parent, if that is not NULL. Under the guard.
  */
-void cct_defer_mapping(struct cct_requests *requests, struct task_struct *task)
+void cct_defer_update(struct cct_requests *requests, struct task_struct *task,
+		      struct cct_map *parent)
 {
-	struct cct_request *request = cct_task_work_is_open(task) ? cct_request_new(requests) : NULL;
+	struct cct_request *request;
 
-	if (request)
-		cct_request_submit(request, task, 0);
+	request = cct_task_work_is_open(task) ? cct_request_new(requests, cct_run_update) : NULL;
+	if (!request)
+		return;
+	if (parent)
+		cct_map_bequeath(parent, &request->heritage);
+	cct_request_submit(request, task, 0);
 }
 
 /* @task is about to be freed. */

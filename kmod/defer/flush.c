@@ -11,8 +11,8 @@
 #include "compat/task_work.h"
 #include "defer/flush.h"
 
-/* Running requests pause for at most four times max_pause_ms; this is on top. */
-#define GRACE_MS	5000
+/* How long running requests may take, on top of any wait for a piece. */
+#define GRACE		(5 * HZ)
 
 /* What a request held when we looked. It may be reused meanwhile. */
 struct pending {
@@ -66,6 +66,11 @@ static bool still_owns(struct task_struct *task, struct mm_struct *mm)
 	return !leaving && READ_ONCE(task->mm) == mm;
 }
 
+static u64 wait_limit(const struct cct_requests *requests)
+{
+	return jiffies_to_nsecs(cct_piece_timeout(requests->walker->tables));
+}
+
 static void walk_remotely(struct cct_requests *requests, const struct pending *pending,
 			  struct cct_user_chain *chain)
 {
@@ -75,7 +80,8 @@ static void walk_remotely(struct cct_requests *requests, const struct pending *p
 		.walker = requests->walker,
 		.regs = &regs,
 		.task = pending->task,
-		.may_wait = true,
+		.deep = request->deep,
+		.wait_ns = wait_limit(requests),
 	};
 
 	if (request->regs_state == CCT_REGS_UNSAVED) {
@@ -93,19 +99,7 @@ static void walk_remotely(struct cct_requests *requests, const struct pending *p
 		chain->nr_frames = 0;
 		chain->ending = CCTRACE_ENDING_EXITED;
 	}
-	mmput(walk.mm);
-}
-
-static void walk_copy(struct cct_request *request, struct cct_user_chain *chain)
-{
-	struct cct_sleepable_walk walk = {
-		.walker = request->requests->walker,
-		.regs = &request->regs,
-		.copy = request->copy,
-		.may_wait = true,
-	};
-
-	cct_walk_sleepable(&walk, chain);
+	mmput_async(walk.mm);
 }
 
 static void flush_one(struct cct_requests *requests, struct pending *pending)
@@ -119,19 +113,19 @@ static void flush_one(struct cct_requests *requests, struct pending *pending)
 		walk_remotely(requests, pending, &chain);
 	if (cancel(pending)) {
 		if (chain.frames && has_copy)
-			walk_copy(request, &chain);
+			cct_request_walk_copy(request, &chain, wait_limit(requests));
 		cct_request_publish(request, &chain);
 		cct_request_release(request);
 	}
 	kvfree(chain.frames);
 }
 
-/* Returns whether some walk with a cookie up to @last was still under way. */
+/* Returns whether some walk with a cookie up to @last is still under way. */
 static bool flush_pass(struct cct_requests *requests, u64 last)
 {
 	struct cct_pool *pool = &requests->pool;
-	bool found = false;
 	struct pending pending;
+	bool left = false;
 	unsigned int i;
 
 	for_each_set_bit(i, pool->taken, pool->nr) {
@@ -142,26 +136,29 @@ static bool flush_pass(struct cct_requests *requests, u64 last)
 			flush_one(requests, &pending);
 		if (queued)
 			put_task_struct(pending.task);
-		found |= due && test_bit(i, pool->taken);
+		left |= due && test_bit(i, pool->taken);
 	}
-	return found;
+	return left;
 }
 
+/* A request can be stuck behind other task-work. Its result then counts as lost. */
 int cct_requests_flush(struct cct_requests *requests)
 {
+	const unsigned long timeout = 2 * cct_piece_timeout(requests->walker->tables) + GRACE;
 	u64 last = atomic64_read(&requests->last_cookie);
-	unsigned long deadline;
+	unsigned long deadline = jiffies + timeout;
+	bool hurried = false;
 
-	if (!flush_pass(requests, last))
-		return 0;
-
-	/* A request can be stuck behind other task-work. Its result counts as lost. */
-	deadline = jiffies + msecs_to_jiffies(4 * requests->core->config.max_pause_ms + GRACE_MS);
-	do {
+	while (flush_pass(requests, last) && time_before(jiffies, deadline)) {
+		/* Walks that had been waiting are about to end. */
+		if (!hurried && cct_is_hurried(requests->core)) {
+			hurried = true;
+			deadline = jiffies + HZ / 2;
+		}
 		schedule_timeout_killable(1);
 		if (fatal_signal_pending(current))
 			return -EINTR;
-	} while (flush_pass(requests, last) && time_before(jiffies, deadline));
+	}
 	return 0;
 }
 
@@ -178,10 +175,19 @@ void cct_requests_cancel_all(struct cct_requests *requests)
 			cct_request_release(pending.request);
 		put_task_struct(pending.task);
 	}
+}
 
-	/* The rest are running. Waking us would have them touch a freed session. */
-	while (pool->nr && !bitmap_empty(pool->taken, pool->nr))
-		schedule_timeout_idle(1);
+/*
+ * The rest are running, or parked, or stranded behind other task-work for as long
+ * as that takes. Waking us would have them touch a freed session.
+ */
+void cct_requests_drain(struct cct_requests *requests)
+{
+	struct cct_pool *pool = &requests->pool;
+	unsigned long looks;
+
+	for (looks = 0; pool->nr && !bitmap_empty(pool->taken, pool->nr); looks++)
+		schedule_timeout_idle(looks < HZ ? 1 : HZ / 4);
 	/* Pairs with the release in cct_pool_put(). */
 	smp_mb();
 }

@@ -8,7 +8,8 @@
 /* Gives every cookie so far its result. Fails only if the caller is killed. */
 int cct_requests_flush(struct cct_requests *requests);
 
-/* For a quiesced session: returns when no request is left, having walked none. */
+/* For a quiesced session. The first walks none; the second returns when none is left. */
 void cct_requests_cancel_all(struct cct_requests *requests);
+void cct_requests_drain(struct cct_requests *requests);
 
 #endif /* CCTRACE_DEFER_FLUSH_H */

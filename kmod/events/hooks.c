@@ -10,14 +10,21 @@
 static unsigned long perf_event_mmap_address __ro_after_init;
 static unsigned long copy_vma_address __ro_after_init;
 
-static void refresh_map(struct cct_hooks *hooks, struct task_struct *task)
+/* With @inherits, @task is a new child of current. */
+static void update_map(struct cct_hooks *hooks, struct task_struct *task, bool inherits)
 {
+	struct cct_map *parent;
 	unsigned long flags;
 
 	if (!cct_guard_enter(&flags))
 		return;
-	if (cct_phase(hooks->core) != CCT_STOPPED && cct_is_traced(hooks->targets, task))
-		cct_defer_mapping(hooks->requests, task);
+	if (cct_phase(hooks->core) != CCT_STOPPED && cct_is_traced(hooks->targets, task)) {
+		parent = inherits ? cct_map_of(hooks->maps, current->mm) : NULL;
+		cct_defer_update(hooks->requests, task, parent);
+		/* Or each of its children would read the same changes again. */
+		if (parent && READ_ONCE(parent->nr_logged))
+			cct_defer_update(hooks->requests, current, NULL);
+	}
 	cct_guard_leave(flags);
 }
 
@@ -27,7 +34,7 @@ static void on_fork(void *data, struct task_struct *parent, struct task_struct *
 
 	cct_targets_note_fork(hooks->targets, parent, child);
 	if (child->mm && child->mm != parent->mm)
-		refresh_map(hooks, child);
+		update_map(hooks, child, true);
 }
 
 static void on_exec(void *data, struct task_struct *task, pid_t old_pid,
@@ -36,7 +43,7 @@ static void on_exec(void *data, struct task_struct *task, pid_t old_pid,
 	struct cct_hooks *hooks = data;
 
 	cct_targets_note_exec(hooks->targets, task);
-	refresh_map(hooks, task);
+	update_map(hooks, task, false);
 	cct_offcpu_note_exec(hooks->offcpu);
 }
 
@@ -55,25 +62,34 @@ static void on_exit_mmap(void *data, struct mm_struct *mm)
 }
 
 /*
- * perf_event_mmap(vma) follows mmap() and mprotect(); copy_vma(&vma, ...)
- * precedes a move by mremap(). A JIT changes its code far too often for a new
- * map each time, so only a file's gets one before a walk asks for it.
+ * perf_event_mmap(vma) follows mmap() and mprotect(). copy_vma(&vma, address,
+ * length, ...) precedes a move by mremap().
  */
 static void on_mapping(unsigned long ip, unsigned long parent_ip, struct ftrace_ops *ops,
-		       struct ftrace_regs *ftrace_regs)
+		       struct ftrace_regs *regs)
 {
-	void *argument = cct_first_argument(ftrace_regs);
+	struct vm_area_struct *vma = (void *)cct_argument(regs, 0);
 	struct cct_hooks *hooks = ops->private;
-	struct vm_area_struct *vma = argument;
+	struct cct_interval changed;
+	struct cct_map *map;
+	bool due;
 
 	if (unlikely(current->pid == hooks->tester))
 		WRITE_ONCE(hooks->own_mappings, hooks->own_mappings + 1);
-	if (ip - copy_vma_address < CCT_FTRACE_CALL_WITHIN)
-		vma = *(struct vm_area_struct **)argument;
+	if (ip - copy_vma_address < CCT_FTRACE_CALL_WITHIN) {
+		vma = *(struct vm_area_struct **)vma;
+		changed.start = cct_argument(regs, 1);
+		changed.end = changed.start + cct_argument(regs, 2);
+	} else {
+		changed = (struct cct_interval) { vma->vm_start, vma->vm_end };
+	}
 
-	if (cct_map_note_change(hooks->maps, vma) && vma->vm_file &&
-	    vma->vm_mm == current->mm && !current->in_execve)
-		refresh_map(hooks, current);
+	rcu_read_lock();
+	map = cct_map_of(hooks->maps, vma->vm_mm);
+	due = map ? cct_map_note_change(map, vma, changed) : vma->vm_flags & VM_EXEC;
+	rcu_read_unlock();
+	if (due && vma->vm_mm == current->mm && !current->in_execve)
+		update_map(hooks, current, false);
 }
 
 static struct probe {

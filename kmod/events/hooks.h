@@ -15,7 +15,7 @@
  * @core: the session
  * @targets: are told of forks and execs
  * @maps: are told of changes to address spaces
- * @requests: refresh maps
+ * @requests: update maps
  * @offcpu: is told of switches and wake-ups
  * @tracepoints: has a bit for each that is attached
  * @mappings: follows changes to address spaces

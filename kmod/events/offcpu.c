@@ -6,8 +6,6 @@
 #include "events/offcpu.h"
 #include "events/snapshot.h"
 
-#define MAX_THREADS	32768
-
 /* A wait's id is its account's slot above this many bits of a serial number. */
 #define SERIAL_BITS	40
 
@@ -240,6 +238,7 @@ static bool record_waker(struct cct_offcpu *offcpu, struct cct_account *account,
 		.task = current,
 		.regs = regs,
 		.tracepoint = "sched_waking",
+		.bystander = !cct_is_traced(offcpu->targets, current),
 		.type = CCTRACE_RECORD_WAKER,
 		.flags = in_task() ? 0 : CCTRACE_RECORD_F_INTERRUPT,
 		.time = now,
@@ -353,8 +352,9 @@ int cct_offcpu_alloc(struct cct_offcpu *offcpu)
 {
 	if (!cct_has_flag(offcpu->core, CCTRACE_F_OFF_CPU))
 		return 0;
-	offcpu->accounts = vcalloc(MAX_THREADS, sizeof(*offcpu->accounts));
-	return offcpu->accounts ? cct_slots_init(&offcpu->tasks, MAX_THREADS) : -ENOMEM;
+	if (!cct_slots_init(&offcpu->tasks, CCT_MAX_THREADS))
+		offcpu->accounts = vcalloc(offcpu->tasks.nr, sizeof(*offcpu->accounts));
+	return offcpu->accounts ? 0 : -ENOMEM;
 }
 
 void cct_offcpu_free(struct cct_offcpu *offcpu)

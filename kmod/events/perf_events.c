@@ -90,6 +90,7 @@ static void on_overflow(struct perf_event *counter, struct perf_sample_data *dat
 		.value = data->period,
 		.event = event->id,
 		.type = CCTRACE_RECORD_SAMPLE,
+		.periodic = event->periodic,
 	};
 	if (event->attr.type == PERF_TYPE_TRACEPOINT)
 		add_fields(&trigger, counter->tp_event, data->raw);
@@ -244,7 +245,13 @@ int cct_perf_events_add(struct cct_perf_events *events, u32 type, u64 config, u3
 		err = open_event(events, event, refused);
 		if (!err)
 			return event->id;
-		NL_SET_ERR_MSG(extack, "this kernel or machine cannot sample the event");
+		/* That is a uprobe's answer, and netlink would take it for "do not reply". */
+		if (err == -EINTR) {
+			err = -EBUSY;
+			NL_SET_ERR_MSG(extack, "tracefs has the event enabled; disable it there");
+		} else {
+			NL_SET_ERR_MSG(extack, "this kernel or machine cannot sample the event");
+		}
 	}
 	free_event(event);
 	return err;
@@ -277,8 +284,9 @@ void cct_perf_events_enable(struct cct_perf_events *events)
 	mutex_unlock(&events->lock);
 }
 
-void cct_perf_events_release(struct cct_perf_events *events)
+static void release(struct work_struct *work)
 {
+	struct cct_perf_events *events = container_of(work, struct cct_perf_events, release);
 	struct cct_event *event, *next;
 
 	mutex_lock(&events->lock);
@@ -287,6 +295,20 @@ void cct_perf_events_release(struct cct_perf_events *events)
 		free_event(event);
 	}
 	mutex_unlock(&events->lock);
+	complete_all(&events->released);
+}
+
+void cct_perf_events_release(struct cct_perf_events *events)
+{
+	queue_work(cct_workqueue, &events->release);
+}
+
+/* Each trace event takes a grace period, so hundreds take longer than a client may have. */
+void cct_perf_events_await_release(struct cct_perf_events *events)
+{
+	while (!wait_for_completion_killable_timeout(&events->released, HZ / 20) &&
+	       !cct_is_hurried(events->core))
+		;
 }
 
 /* Going offline kills a CPU's counters for good. */
@@ -320,7 +342,7 @@ static int on_cpu_online(unsigned int cpu, struct hlist_node *node)
 	if (cct_recording(events->core))
 		cct_count(events->core, CPU_GAPS);
 	cpumask_set_cpu(cpu, &events->returned);
-	queue_work(system_long_wq, &events->reopen);
+	queue_work(cct_workqueue, &events->reopen);
 	return 0;
 }
 
@@ -329,6 +351,8 @@ void cct_perf_events_setup(struct cct_perf_events *events)
 	mutex_init(&events->lock);
 	INIT_LIST_HEAD(&events->list);
 	INIT_WORK(&events->reopen, reopen);
+	INIT_WORK(&events->release, release);
+	init_completion(&events->released);
 }
 
 int cct_perf_events_alloc(struct cct_perf_events *events)
@@ -341,7 +365,8 @@ void cct_perf_events_free(struct cct_perf_events *events)
 	if (!hlist_unhashed(&events->hotplug))
 		cpuhp_state_remove_instance_nocalls(hotplug_state, &events->hotplug);
 	cancel_work_sync(&events->reopen);
-	cct_perf_events_release(events);
+	cancel_work_sync(&events->release);
+	release(&events->release);
 }
 
 int __init cct_perf_events_init(void)

@@ -28,6 +28,8 @@ struct netlink_ext_ack;
  * @hotplug: hashed while the session follows CPU hotplug
  * @returned: CPUs that have come online and need new counters
  * @reopen: makes them
+ * @release: closes all counters
+ * @released: it has
  */
 struct cct_perf_events {
 	struct cct_core *core;
@@ -41,6 +43,8 @@ struct cct_perf_events {
 	struct hlist_node hotplug;
 	struct cpumask returned;
 	struct work_struct reopen;
+	struct work_struct release;
+	struct completion released;
 };
 
 int cct_perf_events_init(void);
@@ -55,5 +59,6 @@ int cct_perf_events_add(struct cct_perf_events *events, u32 type, u64 config, u3
 			struct cpumask *refused, struct netlink_ext_ack *extack);
 void cct_perf_events_enable(struct cct_perf_events *events);
 void cct_perf_events_release(struct cct_perf_events *events);
+void cct_perf_events_await_release(struct cct_perf_events *events);
 
 #endif /* CCTRACE_EVENTS_PERF_EVENTS_H */

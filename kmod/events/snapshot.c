@@ -38,13 +38,15 @@ int cct_visit_threads(const struct cct_targets *targets, struct cct_requests *re
 static void map_thread(struct task_struct *task, void *maps)
 {
 	struct mm_struct *mm = get_task_mm(task);
+	struct cct_map *map;
 
 	if (!mm)
 		return;
 	/* A map would let the old registers meet the new address space. */
-	if (!task->in_execve)
-		cct_map_put(cct_map_get(maps, task, mm));
-	mmput(mm);
+	map = task->in_execve ? NULL : cct_map_get(maps, mm);
+	if (!IS_ERR_OR_NULL(map))
+		cct_map_update(maps, map, task);
+	mmput_async(mm);
 }
 
 int cct_map_targets(const struct cct_targets *targets, struct cct_sampler *sampler)

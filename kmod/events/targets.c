@@ -14,14 +14,14 @@ void cct_targets_add_all(struct cct_targets *targets)
 }
 
 /* @nr is in the caller's namespace, and may be that of any thread. */
-int cct_targets_add_process(struct cct_targets *targets, pid_t nr, bool after_exec)
+int cct_targets_add_process(unsigned long *set, pid_t nr)
 {
 	struct task_struct *task;
 
 	rcu_read_lock();
 	task = pid_task(find_vpid(nr), PIDTYPE_PID);
 	if (task)
-		set_bit(task->tgid, after_exec ? targets->after_exec : targets->processes);
+		set_bit(task->tgid, set);
 	rcu_read_unlock();
 	return task ? 0 : -ESRCH;
 }
@@ -91,6 +91,7 @@ void cct_targets_note_fork(struct cct_targets *targets, struct task_struct *pare
 	if (child->tgid == parent->tgid)
 		return;
 	update_bit(targets->processes, child->tgid, test_bit(parent->tgid, targets->processes));
+	update_bit(targets->helpers, child->tgid, test_bit(parent->tgid, targets->helpers));
 	update_bit(targets->after_exec, child->tgid, false);
 }
 
@@ -128,12 +129,14 @@ int cct_targets_alloc(struct cct_targets *targets)
 {
 	targets->processes = vzalloc(BITMAP_BYTES);
 	targets->after_exec = vzalloc(BITMAP_BYTES);
-	return targets->processes && targets->after_exec ? 0 : -ENOMEM;
+	targets->helpers = vzalloc(BITMAP_BYTES);
+	return targets->processes && targets->after_exec && targets->helpers ? 0 : -ENOMEM;
 }
 
 void cct_targets_free(struct cct_targets *targets)
 {
 	put_cgroup(targets->cgroup);
+	vfree(targets->helpers);
 	vfree(targets->after_exec);
 	vfree(targets->processes);
 }

@@ -18,7 +18,7 @@ struct cct_ring __percpu *cct_rings_alloc(struct cct_core *core)
 		return NULL;
 
 	for_each_present_cpu(cpu) {
-		void *pages = vmalloc_user(PAGE_SIZE + size);
+		void *pages = vzalloc_node(PAGE_SIZE + size, cpu_to_node(cpu));
 
 		if (!pages) {
 			cct_rings_free(rings);
@@ -28,7 +28,7 @@ struct cct_ring __percpu *cct_rings_alloc(struct cct_core *core)
 			.shared = pages,
 			.data = pages + PAGE_SIZE,
 			.size = size,
-			.wake = &core->wake_reader,
+			.core = core,
 		};
 	}
 	return rings;
@@ -45,18 +45,43 @@ void cct_rings_free(struct cct_ring __percpu *rings)
 	free_percpu(rings);
 }
 
-bool cct_rings_are_ready(struct cct_ring __percpu *rings)
+int cct_ring_mmap(const struct cct_ring *ring, struct vm_area_struct *vma)
+{
+	unsigned long offset;
+	int err = 0;
+
+	for (offset = 0; !err && offset < PAGE_SIZE + ring->size; offset += PAGE_SIZE)
+		err = vm_insert_page(vma, vma->vm_start + offset,
+				     vmalloc_to_page((void *)ring->shared + offset));
+	return err;
+}
+
+/* Looks only at rings that have passed a mark: the heads of the others are their CPUs' to keep. */
+bool cct_rings_are_ready(struct cct_core *core, struct cct_ring __percpu *rings)
 {
 	unsigned int cpu;
 
-	for_each_possible_cpu(cpu) {
+	for_each_cpu(cpu, &core->filling) {
 		const struct cct_ring *ring = per_cpu_ptr(rings, cpu);
 
-		if (ring->shared && READ_ONCE(ring->head) - READ_ONCE(ring->shared->tail) >=
-				    ring->size / CCT_RING_MARKS)
+		cpumask_clear_cpu(cpu, &core->filling);
+		/* Either we see a newer head, or its writer sets the bit again. */
+		smp_mb__after_atomic();
+		if (READ_ONCE(ring->head) - READ_ONCE(ring->shared->tail) >=
+		    ring->size / CCT_RING_MARKS) {
+			cpumask_set_cpu(cpu, &core->filling);
 			return true;
+		}
 	}
 	return false;
+}
+
+void cct_ring_wake_reader(struct cct_ring *ring)
+{
+	/* Pairs with cct_rings_are_ready(). */
+	smp_mb__before_atomic();
+	cpumask_set_cpu(smp_processor_id(), &ring->core->filling);
+	irq_work_queue(&ring->core->wake_reader);
 }
 
 /* Pads the ring to its end, for a record of @size bytes that could fit after that. */

@@ -17,12 +17,14 @@ struct cct_ring {
 	void *data;
 	u64 head;
 	u32 size;
-	struct irq_work *wake;
+	struct cct_core *core;
 };
 
 struct cct_ring __percpu *cct_rings_alloc(struct cct_core *core);
 void cct_rings_free(struct cct_ring __percpu *rings);
-bool cct_rings_are_ready(struct cct_ring __percpu *rings);
+int cct_ring_mmap(const struct cct_ring *ring, struct vm_area_struct *vma);
+bool cct_rings_are_ready(struct cct_core *core, struct cct_ring __percpu *rings);
+void cct_ring_wake_reader(struct cct_ring *ring);
 bool cct_ring_wrap(struct cct_ring *ring, u32 size);
 
 /* A tail that makes no sense makes the ring full. */
@@ -34,6 +36,12 @@ static inline bool cct_ring_has_room(const struct cct_ring *ring, u32 size)
 	return used <= ring->size && size <= ring->size - used;
 }
 
+/* A hint, for any context. */
+static inline bool cct_ring_is_half_full(const struct cct_ring *ring)
+{
+	return ring->shared && READ_ONCE(ring->head) - READ_ONCE(ring->shared->tail) > ring->size / 2;
+}
+
 static inline void cct_ring_advance(struct cct_ring *ring, u32 size)
 {
 	u64 old = ring->head;
@@ -42,7 +50,7 @@ static inline void cct_ring_advance(struct cct_ring *ring, u32 size)
 	/* Pairs with the reader's acquire of the head. */
 	smp_store_release(&ring->shared->head, ring->head);
 	if (unlikely((old ^ ring->head) >= ring->size / CCT_RING_MARKS))
-		irq_work_queue(ring->wake);
+		cct_ring_wake_reader(ring);
 }
 
 /**

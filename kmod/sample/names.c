@@ -1,23 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <linux/jhash.h>
-#include <linux/module.h>
 
 #include "arch/port.h"
+#include "sample/modules.h"
 #include "sample/names.h"
 
 /* A key is 32 bits of a hash of the name, and this many bits of the address. */
 #define KEY_ADDRESS_BITS	28
-
-/* Moves on whenever a module's text comes or goes. Zero is never current. */
-static atomic_t generation = ATOMIC_INIT(1);
-
-static int on_module_change(struct notifier_block *block, unsigned long state, void *module)
-{
-	atomic_inc(&generation);
-	return NOTIFY_DONE;
-}
-
-static struct notifier_block module_watch = { .notifier_call = on_module_change };
 
 /* BPF programs and trampolines come and go without telling anyone. */
 static bool is_stable(unsigned long address, const char *text)
@@ -48,10 +37,10 @@ static noinline void learn(struct cct_names *names, struct cct_name *name, u64 f
 {
 	unsigned long address = cct_kernel_address(frame);
 	u64 exact = frame & CCTRACE_FRAME_EXACT, named;
-	u32 now = atomic_read(&generation);
+	u32 now = atomic_read(&cct_module_generation);
 	int length;
 
-	length = sprint_symbol(names->text, exact ? address : address - 1);
+	length = cct_sprint_symbol(names->text, exact ? address : address - 1);
 	named = CCTRACE_FRAME_NAMED | exact |
 		(u64)jhash(names->text, length, 0) << KEY_ADDRESS_BITS |
 		(address & (BIT(KEY_ADDRESS_BITS) - 1));
@@ -72,7 +61,7 @@ static __always_inline struct cct_name *entry_for(struct cct_names *names, u64 f
 
 static __always_inline bool holds(const struct cct_name *name, u64 frame)
 {
-	return name->frame == frame && name->generation == atomic_read(&generation);
+	return name->frame == frame && name->generation == atomic_read(&cct_module_generation);
 }
 
 bool cct_frame_is_glue(struct cct_names *names, u64 frame, const char *event)
@@ -116,14 +105,4 @@ bool cct_name_frames(struct cct_names *names, struct cct_ring __percpu *rings,
 		frames[i] = name->named | (frames[i] & CCTRACE_FRAME_GUESSED);
 	}
 	return true;
-}
-
-int __init cct_names_init(void)
-{
-	return register_module_notifier(&module_watch);
-}
-
-void cct_names_exit(void)
-{
-	unregister_module_notifier(&module_watch);
 }

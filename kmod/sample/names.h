@@ -25,9 +25,6 @@ struct cct_names {
 	char text[KSYM_SYMBOL_LEN];
 };
 
-int cct_names_init(void);
-void cct_names_exit(void);
-
 /* Whether @frame only leads from the site of the tracepoint @event to its probes. */
 bool cct_frame_is_glue(struct cct_names *names, u64 frame, const char *event);
 

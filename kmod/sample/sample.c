@@ -79,19 +79,16 @@ static bool has_returned_stack(const struct task_struct *task)
 	       READ_ONCE(rcu_dereference_sched(task->real_parent)->mm) == task->mm;
 }
 
-static bool should_defer(struct cct_sampler *sampler, const struct cct_trigger *trigger,
-			 const struct cct_user_chain *chain)
+static bool should_defer(struct cct_sampler *sampler, const struct cct_user_chain *chain)
 {
 	switch (chain->ending) {
 	case CCTRACE_ENDING_STALE_MAP:
 	case CCTRACE_ENDING_UNREADABLE_PAGE:
 		return true;
 	case CCTRACE_ENDING_TABLE_LATE:
-		/* The piece can arrive while the task waits anyway. */
-		return cct_tables_are_served(sampler->walker->tables) &&
-		       (trigger->type == CCTRACE_RECORD_WAIT_CHAIN ||
-			trigger->type == CCTRACE_RECORD_SNAPSHOT ||
-			cct_may_pause(sampler->core, trigger->task));
+		return cct_tables_are_served(sampler->walker->tables);
+	case CCTRACE_ENDING_DEPTH_LIMIT:
+		return chain->nr_frames < sampler->core->config.max_stack;
 	default:
 		return chain->unmapped;
 	}
@@ -127,7 +124,12 @@ static u64 user_half(struct cct_sampler *sampler, const struct cct_trigger *trig
 	}
 
 	if (unlikely(kernel && regs_are_torn(kernel, regs))) {
-		deferral = (struct cct_deferral) { .task = task, .regs_state = CCT_REGS_UNSAVED };
+		deferral = (struct cct_deferral) {
+			.task = task,
+			.regs_state = CCT_REGS_UNSAVED,
+			.bystander = trigger->bystander,
+			.periodic = trigger->periodic,
+		};
 		chain->ending = CCTRACE_ENDING_STACK_MOVED;
 		return cct_defer_walk(sampler->requests, &deferral, chain);
 	}
@@ -143,25 +145,26 @@ static u64 user_half(struct cct_sampler *sampler, const struct cct_trigger *trig
 		return 0;
 	}
 
-	/* On the way out, a map that has only lost ranges is as good as it gets. */
-	if (task == current && (cct_map_is_fresh(map, mm) || (leaving && map && !map->dirty)))
+	if (task == current && cct_map_is_fresh(map))
 		cct_walk_nofault(sampler->walker, map, &deferral.regs, chain);
 	else
 		chain->ending = CCTRACE_ENDING_STALE_MAP;
 
-	if (likely(chain->ending == CCTRACE_ENDING_COMPLETE) ||
-	    !should_defer(sampler, trigger, chain))
+	if (likely(chain->ending == CCTRACE_ENDING_COMPLETE) || !should_defer(sampler, chain))
 		return 0;
 
 	deferral.task = task;
+	deferral.bystander = trigger->bystander;
+	deferral.periodic = trigger->periodic;
 	deferral.regs_state = trigger->uprobe || cct_in_sigreturn(regs) ? CCT_REGS_CHANGE :
 									  CCT_REGS_STAY;
-	deferral.last_map = leaving && chain->ending == CCTRACE_ENDING_TABLE_LATE ? map : NULL;
+	deferral.last_map = leaving && (chain->ending == CCTRACE_ENDING_TABLE_LATE ||
+					chain->ending == CCTRACE_ENDING_DEPTH_LIMIT) ? map : NULL;
 	return cct_defer_walk(sampler->requests, &deferral, chain);
 }
 
-enum cctrace_counter cct_write_sample(struct cct_sampler *sampler,
-				      const struct cct_trigger *trigger)
+static enum cctrace_counter walk_and_write(struct cct_sampler *sampler,
+					   const struct cct_trigger *trigger)
 {
 	struct scratch *scratch = __this_cpu_read(*sampler->scratch);
 	bool in_kernel = !trigger->regs || !user_mode(trigger->regs);
@@ -208,10 +211,30 @@ enum cctrace_counter cct_write_sample(struct cct_sampler *sampler,
 	return CCTRACE_COUNT_RECORDED;
 }
 
+enum cctrace_counter cct_write_sample(struct cct_sampler *sampler,
+				      const struct cct_trigger *trigger)
+{
+	struct cct_core *core = sampler->core;
+	enum cctrace_counter outcome;
+
+	/* The client takes these in its own time. */
+	if (unlikely(!trigger->regs || trigger->type == CCTRACE_RECORD_SNAPSHOT))
+		return walk_and_write(sampler, trigger);
+
+	if (unlikely(!cct_budget_allows(this_cpu_ptr(core->budgets), trigger->periodic,
+					trigger->time)))
+		return CCTRACE_COUNT_OVER_BUDGET;
+	outcome = walk_and_write(sampler, trigger);
+	cct_spend(core, trigger->periodic, trigger->time, max_t(s64, cct_now() - trigger->time, 0));
+	return outcome;
+}
+
 int cct_sampler_alloc(struct cct_sampler *sampler)
 {
-	size_t nr_frames = max_kernel_frames(sampler->core) + sampler->core->config.max_stack;
+	/* A check puts a second kernel chain where the user chain goes. */
+	size_t nr_frames = max_kernel_frames(sampler->core) + CCT_MAX_KERNEL_FRAMES;
 
+	BUILD_BUG_ON(CCT_HANDLER_FRAMES > CCT_MAX_KERNEL_FRAMES);
 	sampler->scratch = cct_cpu_buffers_alloc(sizeof(struct scratch) + nr_frames * sizeof(u64));
 	return sampler->scratch ? 0 : -ENOMEM;
 }

@@ -40,6 +40,8 @@ void cct_sampler_free(struct cct_sampler *sampler);
  * @returned: and a return probe
  * @fprobe: the event is an fprobe
  * @uprobe: the event is a uprobe
+ * @periodic: the event is a timer or a counter
+ * @bystander: @task is not traced, and has only woken one that is
  */
 struct cct_trigger {
 	struct task_struct *task;
@@ -56,6 +58,8 @@ struct cct_trigger {
 	bool returned;
 	bool fprobe;
 	bool uprobe;
+	bool periodic;
+	bool bystander;
 };
 
 /* Under the guard. Returns RECORDED, or the counter for the way it was lost. */

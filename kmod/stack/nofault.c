@@ -8,15 +8,19 @@ struct nofault_code {
 	struct cct_code code;
 	struct cct_walker *walker;
 	const struct cct_map *map;
+	const struct cct_ranges *ranges;
 };
 
 static void find_code(struct cct_code *code, u64 address, struct cct_place *place)
 {
 	struct nofault_code *self = container_of(code, struct nofault_code, code);
-	struct cct_file *file = cct_map_locate(self->map, address, place);
+	struct cct_file *file = cct_locate(self->walker, &self->map->view, self->ranges, address,
+					   place);
 
-	if (file && !cct_has_flag(self->walker->core, CCTRACE_F_FRAME_POINTERS))
+	if (cct_needs_piece(self->walker, place))
 		cct_piece_find(self->walker->tables, file, place);
+	else if (place->kind == CCT_CODE_JIT && cct_map_doubts(self->map, address))
+		place->kind = CCT_CODE_UNMAPPED;
 }
 
 /*
@@ -34,21 +38,29 @@ static bool can_read_stack(const struct cct_user_regs *regs)
 void cct_walk_nofault(struct cct_walker *walker, const struct cct_map *map,
 		      const struct cct_user_regs *regs, struct cct_user_chain *chain)
 {
-	struct nofault_code code = { { map->tag, find_code }, walker, map };
+	const struct cct_ranges *ranges = rcu_dereference_sched(map->view.ranges);
+	struct nofault_code code = {
+		{ cct_view_tag(walker->maps, ranges), find_code }, walker, map, ranges
+	};
 	/* All of user space; or nothing, which still names the first frame. */
 	struct cct_stack stack = { .size = can_read_stack(regs) ? CCT_USER_END : 0 };
 
 	cct_assert_guarded();
 	pagefault_disable();
 	cct_run_walker(walker->core, &stack, &code.code, __this_cpu_read(*walker->rule_caches),
-		       regs, chain);
+		       regs, CCT_HANDLER_FRAMES, chain);
 	pagefault_enable();
 }
 
 /* Copies up to the first page that is absent. */
-void cct_copy_stack(struct cct_stack_copy *copy, const struct cct_user_regs *regs)
+bool cct_copy_stack_nofault(struct cct_stack_copy *copy, const struct cct_map *map,
+			    const struct cct_user_regs *regs)
 {
 	u64 sp = regs->reg[CCT_SP];
+
+	/* Another thread may just have replaced the ranges, and dropped them. */
+	if (!cct_view_copy(&copy->view, &map->view, rcu_dereference_sched(map->view.ranges)))
+		return false;
 
 	/* Rules can point below sp; but the page there may never have been touched. */
 	copy->start = sp - CCT_RED_ZONE;
@@ -56,13 +68,14 @@ void cct_copy_stack(struct cct_stack_copy *copy, const struct cct_user_regs *reg
 		copy->start = sp;
 	copy->size = sp - copy->start;
 
-	while (copy->size < sizeof(copy->data)) {
+	while (copy->size < CCT_SHORT_COPY) {
 		u64 from = copy->start + copy->size;
 		size_t length = min_t(size_t, PAGE_SIZE - offset_in_page(from),
-				      sizeof(copy->data) - copy->size);
+				      CCT_SHORT_COPY - copy->size);
 
 		if (!cct_read_own_memory(copy->data + copy->size, from, length))
 			break;
 		copy->size += length;
 	}
+	return true;
 }

@@ -5,8 +5,13 @@
 
 #include <linux/sizes.h>
 
-#include "code/map.h"
 #include "code/tables.h"
+#include "code/update.h"
+
+/* A handler takes no more, which bounds its time. Deeper stacks are deferred. */
+#define CCT_HANDLER_FRAMES	1024
+/* How much is copied of a stack that is about to go, or whose top is not known. */
+#define CCT_SHORT_COPY		SZ_64K
 
 /* @rule_caches are struct cct_rule_cache, for the holder of each CPU's guard. */
 struct cct_walker {
@@ -41,28 +46,32 @@ struct cct_user_chain {
 	bool unmapped;
 };
 
-/* The innermost part of a stack that exec or exit is about to take away. */
+/* The innermost part of a stack, and the code that it returns to. @bytes is 0 in a handler's. */
 struct cct_stack_copy {
-	struct cct_map *map;
+	struct cct_view view;
 	u64 start;
 	size_t size;
-	u8 data[SZ_64K];
+	size_t bytes;
+	u8 data[];
 };
 
-/* Under the guard, for current, without a fault or a lock. */
+/* Under the guard, for current, without a fault or a lock. @map has had an update. */
 void cct_walk_nofault(struct cct_walker *walker, const struct cct_map *map,
 		      const struct cct_user_regs *regs, struct cct_user_chain *chain);
-void cct_copy_stack(struct cct_stack_copy *copy, const struct cct_user_regs *regs);
+/* Likewise. @copy has room for CCT_SHORT_COPY. */
+bool cct_copy_stack_nofault(struct cct_stack_copy *copy, const struct cct_map *map,
+			    const struct cct_user_regs *regs);
 
 /**
  * struct cct_sleepable_walk - a walk that may fault and sleep
  * @walker: the session's
  * @regs: the registers of the sample
- * @copy: the stack and the map to use; if NULL, those of @mm
+ * @copy: the stack and the code to use; if NULL, those of @mm
  * @task: whose stack it is
  * @mm: its address space, kept in use by the caller
- * @may_wait: for pieces
- * @budget: says afterwards how long it waited
+ * @deep: it is worth a rule cache of its own
+ * @wait_ns: how long it may wait for pieces; what it waits is taken off
+ * @missing: after TABLE_LATE, a frame in the piece that was not there
  */
 struct cct_sleepable_walk {
 	struct cct_walker *walker;
@@ -70,16 +79,50 @@ struct cct_sleepable_walk {
 	const struct cct_stack_copy *copy;
 	struct task_struct *task;
 	struct mm_struct *mm;
-	bool may_wait;
-	struct cct_wait_budget budget;
+	bool deep;
+	u64 wait_ns;
+	u64 missing;
 };
 
 void cct_walk_sleepable(struct cct_sleepable_walk *walk, struct cct_user_chain *chain);
 
+/*
+ * For current. Returns where its stack ends, if all of it is worth copying and
+ * its chain will stay on it; or 0.
+ */
+u64 cct_stack_top(struct cct_walker *walker, u64 sp);
+/* Copies up to @top, or to the first page that cannot be read. Returns NULL without memory. */
+struct cct_stack_copy *cct_copy_stack(struct cct_walker *walker, u64 sp, u64 top);
+struct cct_stack_copy *cct_keep_copy(struct cct_walker *walker, struct cct_stack_copy *from);
+void cct_free_copy(struct cct_walker *walker, struct cct_stack_copy *copy);
+
+/* Returns the file at @address, or NULL with @place saying why. Under RCU. */
+static inline struct cct_file *cct_locate(struct cct_walker *walker, const struct cct_view *view,
+					  const struct cct_ranges *ranges, u64 address,
+					  struct cct_place *place)
+{
+	struct cct_file *file;
+
+	cct_view_locate(view, ranges, address, place);
+	if (place->kind != CCT_CODE_TABLE && place->kind != CCT_CODE_JIT)
+		return NULL;
+	file = cct_file_by_id(walker->maps->files, CCTRACE_FRAME_FILE(place->frame));
+	if (!file)
+		place->kind = CCT_CODE_UNMAPPED;
+	else if (!READ_ONCE(file->seen))
+		WRITE_ONCE(file->seen, true);
+	return file;
+}
+
+static inline bool cct_needs_piece(const struct cct_walker *walker, const struct cct_place *place)
+{
+	return place->kind == CCT_CODE_TABLE && !cct_has_flag(walker->core, CCTRACE_F_FRAME_POINTERS);
+}
+
 /* Runs the walker with the session's settings. */
 static inline void cct_run_walker(const struct cct_core *core, struct cct_stack *stack,
 				  struct cct_code *code, struct cct_rule_cache *cache,
-				  const struct cct_user_regs *regs,
+				  const struct cct_user_regs *regs, u32 max_frames,
 				  struct cct_user_chain *chain)
 {
 	struct cct_user_walk walk = {
@@ -88,7 +131,7 @@ static inline void cct_run_walker(const struct cct_core *core, struct cct_stack 
 		.cache = cache,
 		.frame_pointers = cct_has_flag(core, CCTRACE_F_FRAME_POINTERS),
 		.frames = chain->frames,
-		.max_frames = core->config.max_stack,
+		.max_frames = min(core->config.max_stack, max_frames),
 	};
 
 	chain->ending = cct_walk_user(&walk, regs);

@@ -3,7 +3,9 @@
 #include "scene.h"
 
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/wait.h>
 
 typedef void (*function)(void);
 
@@ -127,5 +129,72 @@ static FRAME void run_memfd(void)
 	NO_TAIL_CALL();
 }
 
+/* One page of code, and where in it the function is. */
+struct kind {
+	char letter;
+	int fd;
+	long offset;
+};
+
+static struct kind kind_of(const char *library, const char *name)
+{
+	void *handle, *function = load(library, name, &handle);
+	Dl_info info;
+
+	dladdr(function, &info);
+	return (struct kind){ *name, open(info.dli_fname, O_RDONLY), function - info.dli_fbase };
+}
+
+#define SLOTS	300
+
+static char *slots;
+static const struct kind *kind_in[SLOTS];
+
+/* Gives a few slots in a row other code, or none. */
+static void change_slots(const struct kind *kind)
+{
+	for (long slot = random() % SLOTS, n = 1 + random() % 3; n-- && slot < SLOTS; slot++) {
+		char *page = slots + slot * PAGE;
+
+		kind_in[slot] = kind;
+		if (!kind) {
+			mprotect(page, PAGE, PROT_NONE);
+		} else if (kind->fd >= 0) {
+			mmap(page, PAGE, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_FIXED, kind->fd,
+			     kind->offset & -PAGE);
+		} else {
+			mmap(page, PAGE, PROT_WRITE, MAP_PRIVATE | MAP_FIXED | MAP_ANONYMOUS, -1, 0);
+			mprotect(memcpy(page, generated, sizeof(generated)), PAGE, PROT_EXEC);
+		}
+	}
+}
+
+static FRAME void call_a_slot(void)
+{
+	long slot = random() % SLOTS;
+
+	if (kind_in[slot] && write(STDOUT_FILENO, &kind_in[slot]->letter, 1) == 1)
+		((void (*)(function))slots + slot * PAGE + kind_in[slot]->offset % PAGE)(runtime_helper);
+	NO_TAIL_CALL();
+}
+
+/* Changes and calls code at random, with forks in between. It prints a letter for each call. */
+static FRAME void run_shuffle(void)
+{
+	const struct kind kinds[] = {
+		kind_of("$ORIGIN/libred.so", "red"), kind_of("$ORIGIN/libblue.so", "blue"), { 'g', -1, 0 }
+	};
+
+	slots = mmap(NULL, SLOTS * PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	for (long i = 1; i <= count; i++) {
+		for (long n = random() % 100 ? random() % 3 : 40; n--;)
+			change_slots(random() % 4 ? &kinds[random() % 3] : NULL);
+		if (i % 100 == 0 && fork())
+			exit(wait(NULL) < 0);
+		call_a_slot();
+	}
+}
+
 MODES({ "anonymous", run_anonymous }, { "huge", run_huge }, { "memfd", run_memfd },
-      { "mremap", run_mremap }, { "reuse", run_reuse }, { "stripped", run_stripped })
+      { "mremap", run_mremap }, { "reuse", run_reuse }, { "shuffle", run_shuffle },
+      { "stripped", run_stripped })

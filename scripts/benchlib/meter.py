@@ -13,18 +13,14 @@ TIMEOUT = 3600
 RUNS = 2
 
 # The first run loads tables and fills caches. The rests let a profiler finish
-# what a run gave it, and bring the scheduler's accounts up to date. A rare
-# piece of a table can still come late; scale.py measures what those cost.
+# what a run gave it, and bring the scheduler's accounts up to date.
 DRIVER = f"""
 used() {{
-    local total tables=0
     read -r _ total <{CGROUP}/cpu.stat
-    [ -z "$compiler" ] || read -r tables _ <"${{compiler%comm}}schedstat"
-    printf -v "$1" %d $((total * 1000 - tables))
+    printf -v "$1" %d $((total * 1000))
 }}
 # The stack is at the very top of memory, where perf's copy of it would be cut short.
 export PADDING=$(printf %16384s)
-compiler=$(grep -lx cctrace-tables /proc/$PPID/task/*/comm)
 "$@"; sleep 2; used before
 "$@"; sleep 2; used after
 echo $((after - before)) >/tmp/nanoseconds

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only
-"""cctrace alone: its pauses, its start, and how its memory grows."""
+"""cctrace alone: its pauses, its start, and how its memory and its work grow."""
 
 import re
 
@@ -39,6 +39,27 @@ def pauses(meter: Meter) -> None:
             f"{counters['pause_ns'] / 1e6:.0f} ms",
             f"{counters['pause_ns'] / (counters['pause_ns'] + meter.alone(command)):.1%}",
         )
+
+
+def ranges(meter: Meter) -> None:
+    heading("A program that maps code", "", "alone", "recorded", "ratio")
+    meter.run("echo 1000000 >/proc/sys/vm/max_map_count")
+    meter.run(
+        "for n in {0..14999}; do echo $n.so; done | xargs -n 500 sh -c "
+        "'tee \"$@\" <$(which libstripped.so) >/dev/null' sh"
+    )
+    for mode, size in (("memfd", 1000), ("dlopen", 1500), ("mprotect", 10000), ("fork", 1000)):
+        for count in (10, size, 10 * size):
+            command = f"ranges {mode} {count}"
+            alone = int(meter.run(f"ranges {mode} 1 >/dev/null; {command}"))
+            recorded = int(meter.run(f"{RECORD} -o /dev/null -- {command}"))
+            row(
+                f"{mode}, {count:,} ranges",
+                f"{alone / 1e6:,.1f} ms",
+                f"{recorded / 1e6:,.1f} ms",
+                f"{recorded / alone:.2f}",
+            )
+    meter.run("rm *.so")
 
 
 def start_up(meter: Meter) -> None:

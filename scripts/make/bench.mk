@@ -7,8 +7,7 @@ BENCH_FILES = $(shell $(CXX) -print-prog-name=cc1plus) /usr/bin/python3 \
 .PHONY: bench
 bench:
 	$(Q)scripts/deps build guest test
-	$(Q)$(MAKE) $(PARALLEL) client benchmarks build/programs/workload \
-		build/programs/workload-frame-pointers
+	$(Q)$(MAKE) $(PARALLEL) client benchmarks programs
 	$(Q)$(PYTHON) scripts/bench $(BENCH)
 ifeq ($(BENCH),)
 	@echo; echo 'On the host'; echo

@@ -8,16 +8,21 @@
 
 namespace cctrace {
 
-/// A descriptor that one thread makes readable, for good, to end another's poll().
+/// A descriptor that one thread makes readable, until it is answered, to end another's poll().
 class Doorbell {
 public:
-    Doorbell() : fd_(::eventfd(0, EFD_CLOEXEC))
+    Doorbell() : fd_(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK))
     {
         if (!fd_)
             throw Error("cannot make an eventfd: {}", error_text());
     }
 
     void ring() { ::eventfd_write(fd_.get(), 1); }
+    void answer()
+    {
+        eventfd_t rings = 0;
+        ::eventfd_read(fd_.get(), &rings);
+    }
     [[nodiscard]] int fd() const { return fd_.get(); }
 
 private:

@@ -11,6 +11,10 @@
 namespace cctrace {
 namespace {
 
+thread_local int read_error = 0;
+
+} // namespace
+
 UniqueFd reopen_if_regular(const UniqueFd& place)
 {
     struct stat status{};
@@ -21,8 +25,6 @@ UniqueFd reopen_if_regular(const UniqueFd& place)
     const std::string link = "/proc/self/fd/" + std::to_string(place.get());
     return UniqueFd(::open(link.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
 }
-
-} // namespace
 
 UniqueFd open_regular(const std::string& path)
 {
@@ -44,12 +46,34 @@ std::size_t read_at(int fd, std::uint64_t offset, void* to, std::size_t size)
     while (done < size) {
         const ssize_t count = ::pread(fd, static_cast<char*>(to) + done, size - done,
                                       static_cast<off_t>(offset + done));
-        if (count > 0)
+        if (count > 0) {
             done += static_cast<std::size_t>(count);
-        else if (count == 0 || errno != EINTR)
+        } else if (count == 0 || errno != EINTR) {
+            // The last two only say that there is no file, or that an offset makes no sense.
+            if (count < 0 && errno != EBADF && errno != EINVAL)
+                read_error = errno;
             break;
+        }
     }
     return done;
+}
+
+int take_read_error()
+{
+    return std::exchange(read_error, 0);
+}
+
+Written write_all(int fd, std::span<const std::byte> bytes)
+{
+    Written written;
+    while (written.count < bytes.size() && written.error == 0) {
+        const ssize_t count = ::write(fd, &bytes[written.count], bytes.size() - written.count);
+        if (count > 0)
+            written.count += count;
+        else if (count == 0 || errno != EINTR)
+            written.error = count == 0 ? ENOSPC : errno;
+    }
+    return written;
 }
 
 std::string read_at(int fd, std::uint64_t offset, std::size_t size)

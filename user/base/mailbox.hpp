@@ -17,6 +17,12 @@ public:
         change(contents_);
     }
 
+    Contents peek()
+    {
+        const std::scoped_lock lock(mutex_);
+        return contents_;
+    }
+
     Contents take()
     {
         const std::scoped_lock lock(mutex_);

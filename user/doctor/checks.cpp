@@ -138,6 +138,9 @@ Finding check_module(const Machine& machine)
         return {failure,
                 fmt::format("{}, but this client needs ABI {}", state, CCTRACE_ABI_VERSION),
                 "Install the module of cctrace " CCTRACE_VERSION ", and load that:\n" + reload};
+    if (info.is_too_old())
+        return {failure, state + ", but it lacks features that this client needs",
+                "Install the module of cctrace " CCTRACE_VERSION ", and load that:\n" + reload};
     if (!machine.has(CCTRACE_DEVICE))
         return {failure, state + ", but " CCTRACE_DEVICE " is missing",
                 "Give a container --device " CCTRACE_DEVICE "; elsewhere, mount devtmpfs on /dev."};

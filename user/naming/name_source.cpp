@@ -1,140 +1,207 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "naming/name_source.hpp"
 
-#include "session/open_files.hpp"
-#include "symbols/elf_symbols.hpp"
-#include "symbols/perf_map.hpp"
+#include "recording/name_codec.hpp"
 #include "transcribe/kernel_symbol.hpp"
 
 namespace cctrace {
 namespace {
 
+using jobs::Job;
+
+void post_names(Naming& naming, Naming::Names names)
+{
+    naming.findings.post(
+        [&](Findings& found) { std::ranges::move(names, std::back_inserter(found.names)); });
+}
+
 /// For the kernel's image. Other kernel code comes with its names, since it may be gone by now.
 class KernelNames final : public NameSource {
 public:
-    explicit KernelNames(const Device& device) : device_(device) {}
+    explicit KernelNames(Naming& naming) : naming_(naming) {}
 
-    void name(SeenCode& code, FileId, std::span<const LocationId> locations,
-              Findings& findings) override
+    void name(FileId, std::span<const LocationId> locations) override
     {
+        Naming::Names names;
         for (const LocationId id : locations) {
-            const auto& [frame, location] = code.locations[id];
+            const auto& [frame, location] = naming_.locations[id];
             if ((frame & CCTRACE_FRAME_KIND) != CCTRACE_FRAME_KERNEL)
                 continue;
-            CodeName name =
-                parse_kernel_symbol(device_.kernel_symbol(location.inside()), location.inside())
-                    .name;
-            if (!name.symbol.empty())
-                findings.names.push_back({id, std::move(name)});
+            const std::string text = naming_.device.kernel_symbol(location.inside());
+            if (CodeName name = parse_kernel_symbol(text, location.inside()).name;
+                !name.symbol.empty())
+                names.push_back({id, std::move(name)});
         }
+        post_names(naming_, std::move(names));
     }
 
 private:
-    const Device& device_;
+    Naming& naming_;
 };
 
 class ElfNames final : public NameSource {
 public:
-    explicit ElfNames(const Device& device) : device_(device) {}
+    explicit ElfNames(Naming& naming) : naming_(naming) {}
 
-    void name(SeenCode& code, FileId file, std::span<const LocationId> locations,
-              Findings& findings) override
+    void name(FileId id, std::span<const LocationId> locations) override
     {
-        SeenFile& seen = code.files[file];
-        ElfSymbols& symbols = symbols_.get(
-            file, [&] { return ElfSymbols(device_.open_file(seen.module_id).fd, seen.file.path); });
-        if (seen.file.layout.empty()) {
-            seen.file.build_id = symbols.build_id();
-            seen.file.layout = symbols.layout();
-            findings.files.emplace_back(file, seen.file);
-        }
-        std::vector<ElfSymbols::Place> places;
-        places.reserve(locations.size());
-        for (const LocationId id : locations) {
-            const Location& location = code.locations[id].location;
-            places.push_back({location.address, location.exact});
-        }
-        auto id = locations.begin();
-        for (CodeName& name : symbols.names(places))
-            findings.names.push_back({*id++, std::move(name)});
+        naming_.ask(Job::NAMES, id, locations, [=, this](const jobs::Answer& answer, auto names) {
+            File& file = naming_.files[id].file;
+            if (file.layout.empty() && !names.empty()) {
+                naming_.files[id].has_own_dwarf = answer.has_own_dwarf();
+                file.build_id = answer.build_id();
+                file.layout = answer.layout();
+                naming_.findings.post([&](Findings& found) { found.files.emplace_back(id, file); });
+            }
+            post_names(naming_, std::move(names));
+        });
     }
 
 private:
-    const Device& device_;
-    OpenFiles<ElfSymbols> symbols_;
+    Naming& naming_;
 };
 
 /// For generated code, from its runtime's perf map.
 class JitNames final : public NameSource {
 public:
-    explicit JitNames(const Device& device) : device_(device) {}
+    explicit JitNames(Naming& naming) : naming_(naming) {}
 
-    void name(SeenCode& code, FileId file, std::span<const LocationId> locations,
-              Findings& findings) override
+    void name(FileId file, std::span<const LocationId> locations) override
     {
         for (const LocationId id : locations)
-            locations_[file].push_back({id, {}});
-        update(code, file, true, findings);
+            processes_[file].symbols[id];
+        look_up(file, locations);
     }
 
-    /// Until the last time, it leaves out the maps that have been closed for lack of use.
-    void refresh(const SeenCode& code, bool last, Findings& findings) override
+    void refresh(bool last) override
     {
-        for (const auto& [file, locations] : locations_) {
-            if (last || perf_maps_.contains(file))
-                update(code, file, false, findings);
+        for (auto& [file, process] : processes_) {
+            if (last)
+                look_up_all(file);
+            else if (!std::exchange(process.is_being_asked, true))
+                look_for_news(file);
         }
     }
 
+    void leave(FileId file) override
+    {
+        look_up_all(file);
+        naming_.pool.forget(naming_.files[file].module_id, [=, this] { processes_.erase(file); });
+    }
+
 private:
-    struct JitLocation {
-        LocationId id;
-        std::string symbol;
+    struct Process {
+        std::map<LocationId, std::string> symbols;
+        std::uint64_t map_size = 0;
+        bool is_being_asked = false;
     };
 
-    void update(const SeenCode& code, FileId file, bool has_new_locations, Findings& findings)
+    void look_for_news(FileId file)
     {
-        PerfMap& map = perf_maps_.get(file, [&] {
-            CodeFile process = device_.open_file(code.files[file].module_id);
-            return PerfMap(std::move(process.fd), std::move(process.perf_map));
-        });
-        if (!map.refresh() && !has_new_locations)
-            return;
-
-        // A location keeps its first name. If other code takes its place, later samples get
-        // another.
-        std::erase_if(locations_[file], [&](JitLocation& jit) {
-            const auto& [frame, location] = code.locations[jit.id];
-            CodeName name = map.name(location.address, location.exact);
-            if (name.symbol.empty() || name.symbol == jit.symbol)
-                return false;
-            if (!jit.symbol.empty()) {
-                findings.retired.push_back(frame);
-                return true;
-            }
-            jit.symbol = name.symbol;
-            findings.names.push_back({jit.id, std::move(name)});
-            return false;
+        Job job;
+        job.set_kind(Job::PERF_MAP);
+        job.set_file(naming_.files[file].module_id);
+        naming_.pool.submit(job, [=, this](const jobs::Answer& answer, UniqueFd) {
+            const auto found = processes_.find(file);
+            if (found == processes_.end())
+                return;
+            found->second.is_being_asked = false;
+            if (std::exchange(found->second.map_size, answer.map_size()) != answer.map_size())
+                look_up_all(file);
         });
     }
 
-    const Device& device_;
-    OpenFiles<PerfMap> perf_maps_;
-    std::map<FileId, std::vector<JitLocation>> locations_;
+    void look_up_all(FileId file)
+    {
+        std::vector<LocationId> locations;
+        for (const auto& entry : processes_[file].symbols)
+            locations.push_back(entry.first);
+        look_up(file, locations);
+    }
+
+    /// A location keeps its first name. If other code takes its place, later samples get another.
+    void look_up(FileId file, std::span<const LocationId> locations)
+    {
+        naming_.ask(Job::PERF_MAP, file, locations, [=, this](const jobs::Answer&, auto names) {
+            if (!processes_.contains(file))
+                return;
+            auto& symbols = processes_[file].symbols;
+            naming_.findings.post([&](Findings& found) {
+                for (NamedLocation& named : names) {
+                    const auto known = symbols.find(named.location);
+                    if (known == symbols.end() || named.name.symbol.empty() ||
+                        named.name.symbol == known->second)
+                        continue;
+                    if (known->second.empty()) {
+                        known->second = named.name.symbol;
+                        found.names.push_back(std::move(named));
+                    } else {
+                        found.retired.push_back(naming_.locations[named.location].frame);
+                        symbols.erase(known);
+                    }
+                }
+            });
+        });
+    }
+
+    Naming& naming_;
+    std::map<FileId, Process> processes_;
 };
+
+/// A worker has another user's rights, so its answer is not trusted.
+Naming::Names names_in(const jobs::Answer& answer, std::span<const LocationId> locations)
+{
+    Naming::Names names;
+    try {
+        for (CodeName& name : decode_names(answer.names())) {
+            if (names.size() < locations.size())
+                names.push_back({locations[names.size()], std::move(name)});
+        }
+    } catch (const Error&) {
+        // The file goes without names; the others get theirs.
+    }
+    return names;
+}
 
 } // namespace
 
-std::unique_ptr<NameSource> make_name_source(FileKind kind, const Device& device)
+void Naming::ask(Job::Kind kind, FileId file, std::span<const LocationId> wanted,
+                 const std::function<void(const jobs::Answer&, Names)>& take)
+{
+    // A job has to fit in a socket's buffer.
+    constexpr std::size_t batch_size = 1024;
+
+    const SeenFile& seen = files[file];
+    for (std::size_t size = 0; !wanted.empty(); wanted = wanted.subspan(size)) {
+        size = std::min(wanted.size(), batch_size);
+        std::vector batch(wanted.begin(), wanted.begin() + static_cast<std::ptrdiff_t>(size));
+        Job job;
+        job.set_kind(kind);
+        job.set_file(seen.module_id);
+        job.set_path(seen.file.path);
+        job.set_build_id(seen.file.build_id);
+        job.set_layout(seen.file.layout);
+        for (const LocationId id : batch) {
+            job.add_offsets(locations[id].location.address);
+            job.add_exact(locations[id].location.exact);
+        }
+        pool.submit(job, [=, this, id = seen.module_id](const jobs::Answer& answer, UniqueFd) {
+            const bool sound = answer.error() == 0 && !device.has_changed(id);
+            take(answer, sound ? names_in(answer, batch) : Names());
+        });
+    }
+}
+
+std::unique_ptr<NameSource> make_name_source(FileKind kind, Naming& naming)
 {
     switch (kind) {
     case FileKind::kernel:
-        return std::make_unique<KernelNames>(device);
+        return std::make_unique<KernelNames>(naming);
     case FileKind::elf:
     case FileKind::vdso:
-        return std::make_unique<ElfNames>(device);
+        return std::make_unique<ElfNames>(naming);
     case FileKind::jit:
-        return std::make_unique<JitNames>(device);
+        return std::make_unique<JitNames>(naming);
     default:
         return nullptr;
     }

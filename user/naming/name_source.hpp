@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #pragma once
 
+#include "base/mailbox.hpp"
+#include "files/worker_pool.hpp"
 #include "recording/sink.hpp"
-#include "session/device.hpp"
 #include "transcribe/seen_code.hpp"
 
 #include <memory>
@@ -20,19 +21,36 @@ struct Findings {
     void write_to(Sink& sink) const;
 };
 
-/// Names one kind of code while a recording goes on. It reads no DWARF. For one thread at a time.
+/// What the sources of names share. All but `findings` is for the naming thread alone.
+struct Naming {
+    using Names = std::vector<NamedLocation>;
+
+    /// Has a job done on some locations of a file, a batch at a time. `take` gets each batch's
+    /// answer and names. It gets no names from a job that failed, or from a file that has changed.
+    void ask(jobs::Job::Kind kind, FileId file, std::span<const LocationId> locations,
+             const std::function<void(const jobs::Answer&, Names)>& take);
+
+    const Device& device;
+    WorkerPool& pool;
+    Mailbox<Findings>& findings;
+    std::vector<SeenFile> files{};
+    std::vector<SeenLocation> locations{};
+};
+
+/// Names one kind of code while a recording goes on. It reads no DWARF, and never blocks.
 class NameSource {
 public:
     virtual ~NameSource() = default;
 
-    /// Names new locations of one file, and may add to what `code` says of that file.
-    virtual void name(SeenCode& code, FileId file, std::span<const LocationId> locations,
-                      Findings& findings) = 0;
+    /// Names new locations of one file, and may add to what is known of that file.
+    virtual void name(FileId file, std::span<const LocationId> locations) = 0;
     /// Called twice a second, for names that come later than their code.
-    virtual void refresh(const SeenCode&, bool /*last*/, Findings&) {}
+    virtual void refresh(bool /*last*/) {}
+    /// The module is about to let go of the file.
+    virtual void leave(FileId) {}
 };
 
-/// Null for a kind that has no names. It borrows the device.
-std::unique_ptr<NameSource> make_name_source(FileKind kind, const Device& device);
+/// Null for a kind that has no names.
+std::unique_ptr<NameSource> make_name_source(FileKind kind, Naming& naming);
 
 } // namespace cctrace

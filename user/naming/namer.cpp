@@ -1,124 +1,128 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "naming/namer.hpp"
 
-#include "session/table_server.hpp"
-
-#include <pthread.h>
-
 namespace cctrace {
+namespace {
 
-/// The part that lives on the thread.
-class Namer::Worker {
-public:
-    Worker(const Device& device, SeenCode& code, Mailbox<std::vector<Findings>>& out)
-        : device_(device), code_(code), out_(out)
-    {
-    }
+constexpr std::chrono::milliseconds refresh_interval(500);
 
-    void name(const SeenCode& code)
-    {
-        const auto first = static_cast<LocationId>(code_.locations.size());
-        code_.append(code);
+} // namespace
 
-        // File by file, so that each is opened once however many there are.
-        struct Work {
-            std::vector<LocationId> unnamed;
-            std::vector<LocationId> stopping_points;
-        };
-        std::map<FileId, Work> by_file;
-        for (LocationId id = first; id < code_.locations.size(); ++id)
-            by_file[code_.locations[id].location.file].unnamed.push_back(id);
-        for (const LocationId id : code.stopping_points)
-            by_file[code_.locations[id].location.file].stopping_points.push_back(id);
-
-        for (const auto& [file, work] : by_file) {
-            const FileKind kind = code_.files[file].file.kind;
-            auto& source = sources_[kind];
-            if (!source)
-                source = make_name_source(kind, device_);
-            if (source && !work.unnamed.empty())
-                publish([&, file = file, &work = work](Findings& found) {
-                    source->name(code_, file, work.unnamed, found);
-                });
-            if (is_elf(kind) && !work.stopping_points.empty())
-                publish([&, file = file, &work = work](Findings& found) {
-                    note_rules(file, work.stopping_points, found);
-                });
-        }
-    }
-
-    void refresh(bool last)
-    {
-        for (const auto& source : sources_) {
-            if (source.second)
-                publish([&](Findings& found) { source.second->refresh(code_, last, found); });
-        }
-    }
-
-private:
-    void publish(const std::function<void(Findings&)>& find)
-    {
-        Findings found;
-        try {
-            find(found);
-        } catch (const std::exception&) {
-            // A file that cannot be understood goes without names; the others get theirs.
-        }
-        out_.post([&](auto& all) { all.push_back(std::move(found)); });
-    }
-
-    void note_rules(FileId file, const std::vector<LocationId>& locations, Findings& found)
-    {
-        CodeFile image = device_.open_file(code_.files[file].module_id);
-        if (!image.fd)
-            return;
-        TableCompiler compiler = compiler_for(std::move(image));
-        for (const LocationId id : locations)
-            found.rules.emplace_back(id, compiler.describe(code_.locations[id].location.inside()));
-    }
-
-    const Device& device_;
-    SeenCode& code_;
-    Mailbox<std::vector<Findings>>& out_;
-    std::map<FileKind, std::unique_ptr<NameSource>> sources_;
-};
-
-void Namer::queue(const SeenCode& code)
+Namer::Namer(const Device& device, Spawner& spawner, TableServer& tables, bool source_lines)
+    : tables_(tables), wants_lines_(source_lines), pool_(device, spawner, 0),
+      naming_{device, pool_, findings_},
+      thread_("cctrace-names", 0, pool_,
+              {.work = [this] { refresh(false); }, .interval = refresh_interval})
 {
-    if (code.empty())
+}
+
+void Namer::queue(SeenCode code)
+{
+    if (!code.empty())
+        thread_.post([this, code = std::move(code)] { name(code); });
+}
+
+void Namer::finish_names()
+{
+    thread_.post([this] {
+        pool_.stop_waiting_for_stalls();
+        refresh(true);
+    });
+}
+
+void Namer::find_source_lines()
+{
+    thread_.post([this] { lines_.run(); });
+}
+
+NameSource* Namer::source_for(FileId file)
+{
+    const FileKind kind = naming_.files[file].file.kind;
+    auto& source = sources_[kind];
+    if (!source)
+        source = make_name_source(kind, naming_);
+    return source.get();
+}
+
+void Namer::name(const SeenCode& code)
+{
+    for (const SeenFile& file : code.files) {
+        by_module_id_[file.module_id] = naming_.files.size();
+        naming_.files.push_back(file);
+    }
+    std::map<FileId, std::vector<LocationId>> unnamed;
+    for (const SeenLocation& seen : code.locations) {
+        unnamed[seen.location.file].push_back(naming_.locations.size());
+        naming_.locations.push_back(seen);
+    }
+    std::map<FileId, std::vector<LocationId>> stopping_points;
+    for (const LocationId id : code.stopping_points)
+        stopping_points[naming_.locations[id].location.file].push_back(id);
+
+    for (const auto& [file, locations] : unnamed) {
+        if (NameSource* source = source_for(file))
+            source->name(file, locations);
+        if (wants_lines_ && is_elf(naming_.files[file].file.kind))
+            lines_.add(file, locations);
+    }
+    for (auto& [file, locations] : stopping_points) {
+        if (is_elf(naming_.files[file].file.kind))
+            note_rules(file, std::move(locations));
+    }
+    for (const cctrace_file_release idle : code.idle_files)
+        release(idle);
+    for (const std::uint32_t id : code.gone_files) {
+        if (const auto entry = by_module_id_.extract(id))
+            naming_.files[entry.mapped()].module_id = 0;
+    }
+}
+
+void Namer::note_rules(FileId file, std::vector<LocationId> locations)
+{
+    const auto offset_of = [this](LocationId id) {
+        return naming_.locations[id].location.inside();
+    };
+    std::ranges::sort(locations, {}, offset_of);
+
+    // A job for each piece, which has to be compiled again.
+    for (auto first = locations.begin(), last = first; first != locations.end(); first = last) {
+        jobs::Job job;
+        job.set_kind(jobs::Job::RULES);
+        job.set_file(naming_.files[file].module_id);
+        for (; last != locations.end() && job.offsets_size() < 1024 &&
+               (offset_of(*last) ^ offset_of(*first)) < CCTRACE_PIECE_SIZE;
+             ++last)
+            job.add_offsets(offset_of(*last));
+        pool_.submit(
+            job, [this, ids = std::vector(first, last)](const jobs::Answer& answer, UniqueFd) {
+                findings_.post([&](Findings& found) {
+                    for (int i = 0; i < answer.rules_size() && std::cmp_less(i, ids.size()); ++i)
+                        found.rules.emplace_back(ids[i], answer.rules(i));
+                });
+            });
+    }
+}
+
+void Namer::release(cctrace_file_release idle)
+{
+    if (const auto found = by_module_id_.find(idle.id); found != by_module_id_.end()) {
+        if (NameSource* source = source_for(found->second))
+            source->leave(found->second);
+        if (naming_.files[found->second].has_own_dwarf ||
+            naming_.files[found->second].file.layout.empty())
+            lines_.leave(found->second);
+    }
+    tables_.forget(idle.id);
+    pool_.forget(idle.id, [=, this] { naming_.device.release(idle); });
+}
+
+void Namer::refresh(bool last)
+{
+    if (std::exchange(is_finished_, is_finished_ || last))
         return;
-    const std::scoped_lock lock(mutex_);
-    queue_.append(code);
-    changed_.notify_one();
-}
-
-SeenCode Namer::finish()
-{
-    {
-        const std::scoped_lock lock(mutex_);
-        stopping_ = true;
-    }
-    changed_.notify_one();
-    if (thread_.joinable())
-        thread_.join();
-    return std::move(code_);
-}
-
-void Namer::run()
-{
-    constexpr std::chrono::milliseconds refresh_interval(500);
-
-    ::pthread_setname_np(::pthread_self(), "cctrace-names");
-    Worker worker(device_, code_, findings_);
-    for (bool last = false; !last;) {
-        std::unique_lock lock(mutex_);
-        changed_.wait_for(lock, refresh_interval, [&] { return stopping_ || !queue_.empty(); });
-        const SeenCode code = std::exchange(queue_, {});
-        last = stopping_;
-        lock.unlock();
-
-        worker.name(code);
-        worker.refresh(last);
+    for (const auto& [kind, source] : sources_) {
+        if (source)
+            source->refresh(last);
     }
 }
 

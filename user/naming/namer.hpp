@@ -1,45 +1,46 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #pragma once
 
-#include "base/mailbox.hpp"
-#include "naming/name_source.hpp"
-
-#include <condition_variable>
-#include <thread>
+#include "files/table_server.hpp"
+#include "naming/source_pass.hpp"
 
 namespace cctrace {
 
-/// Finds the names of locations, and the rules where chains stopped, on a thread of its own. So
-/// draining never waits for it, and a recording that is cut short has its names.
+/// Finds the names of locations, and the rules where chains stopped, from a thread of its own. So
+/// draining never waits for it, and a recording that is cut short has its names. It also tells the
+/// module when the client has finished with a file. Any thread may call its members.
 class Namer {
 public:
-    explicit Namer(const Device& device) : device_(device) {}
-    Namer(const Namer&) = delete;
-    Namer& operator=(const Namer&) = delete;
-    ~Namer() { finish(); }
+    Namer(const Device& device, Spawner& spawner, TableServer& tables, bool source_lines);
 
-    void queue(const SeenCode& code);
-    std::vector<Findings> take_findings() { return findings_.take(); }
+    void queue(SeenCode code);
+    Findings take_findings() { return findings_.take(); }
 
-    /// Names what is left and ends the thread. Returns all that was queued, with what has been
-    /// learnt of the files.
-    SeenCode finish();
+    // The thread is idle once each of these is done.
+    /// Takes a last look at perf maps, and gives up on files that have stalled.
+    void finish_names();
+    void find_source_lines();
+
+    PoolThread& thread() { return thread_; }
+    [[nodiscard]] const SourcePass& source_pass() const { return lines_; }
 
 private:
-    class Worker;
+    void name(const SeenCode& code);
+    void note_rules(FileId file, std::vector<LocationId> locations);
+    void release(cctrace_file_release idle);
+    void refresh(bool last);
+    NameSource* source_for(FileId file);
 
-    void run();
-
-    const Device& device_;
-    Mailbox<std::vector<Findings>> findings_;
-
-    std::mutex mutex_; ///< guards the next three
-    std::condition_variable changed_;
-    SeenCode queue_;
-    bool stopping_ = false;
-
-    SeenCode code_; ///< the thread's, until it has ended
-    std::thread thread_{[this] { run(); }};
+    TableServer& tables_;
+    bool wants_lines_;
+    bool is_finished_ = false;
+    Mailbox<Findings> findings_;
+    WorkerPool pool_;
+    Naming naming_;
+    SourcePass lines_{naming_};
+    std::map<FileKind, std::unique_ptr<NameSource>> sources_;
+    std::map<std::uint32_t, FileId> by_module_id_;
+    PoolThread thread_;
 };
 
 } // namespace cctrace

@@ -2,48 +2,91 @@
 #include "naming/source_pass.hpp"
 
 #include "base/error.hpp"
-#include "symbols/source_reader.hpp"
+#include "base/text.hpp"
 
 namespace cctrace {
 namespace {
 
-ElfSymbols symbols_of(const Device& device, const SeenFile& seen)
-{
-    if (UniqueFd image = device.open_file(seen.module_id).fd)
-        return {std::move(image), seen.file.path};
-    // It has been overwritten, but its debug file may still be there.
-    return {seen.file.path, seen.file.build_id, seen.file.layout, {}};
-}
+using jobs::Job;
 
-std::vector<SourceQuery> queries_of(const Device& device, const SeenCode& code)
-{
-    std::vector<SourceQuery> queries;
-    for (const SeenFile& seen : code.files)
-        queries.push_back({seen.file.path, [&] { return symbols_of(device, seen); }, {}});
-    for (LocationId id = 0; id < code.locations.size(); ++id) {
-        const Location& location = code.locations[id].location;
-        if (is_elf(code.files[location.file].file.kind))
-            queries[location.file].locations.emplace_back(id, location);
-    }
-    return queries;
-}
+constexpr std::chrono::seconds time_for_a_file(60);
+constexpr std::size_t batch_size = 256;
 
 } // namespace
 
-Findings find_source_lines(const Device& device, const SeenCode& code, int cancel_fd)
+void SourcePass::add(FileId file, std::span<const LocationId> locations)
 {
-    Findings findings;
-    const auto receive = [&](std::span<const NamedLocation> names) {
-        // A downloaded file may bring a symbol without lines. One that has changed brings neither.
-        for (const NamedLocation& named : names) {
+    lacking_[file].insert(locations.begin(), locations.end());
+}
+
+void SourcePass::post(Naming::Names names)
+{
+    naming_.findings.post([&](Findings& found) {
+        // A downloaded file may bring a symbol without lines.
+        for (NamedLocation& named : names) {
             if (!named.name.symbol.empty() || !named.name.source.empty())
-                findings.names.push_back(named);
+                found.names.push_back(std::move(named));
         }
-        return true;
-    };
-    if (!read_sources(queries_of(device, code), receive, cancel_fd))
-        warn("some source lines are left out; 'cctrace symbolize' adds them");
-    return findings;
+    });
+}
+
+void SourcePass::leave(FileId file)
+{
+    const std::vector locations(lacking_[file].begin(), lacking_[file].end());
+    naming_.ask(Job::OWN_LINES, file, locations, [=, this](const jobs::Answer&, auto names) {
+        for (const NamedLocation& named : names)
+            lacking_[file].erase(named.location);
+        post(std::move(names));
+    });
+}
+
+void SourcePass::run()
+{
+    for (const auto& entry : lacking_)
+        total_ += entry.second.size();
+    next_file();
+}
+
+void SourcePass::next_file()
+{
+    while (!lacking_.empty() && lacking_.begin()->second.empty())
+        lacking_.erase(lacking_.begin());
+    if (lacking_.empty())
+        return;
+    const auto entry = lacking_.extract(lacking_.begin());
+    SeenFile& seen = naming_.files[entry.key()];
+    // A file that is gone or overwritten is looked for, as is its debug file. Only root can use
+    // root's cache of downloads.
+    const CodeFile code = naming_.device.locate(seen.module_id);
+    if (code.kind != FileKind::vdso && (!code.fd || (code.rights.uid != 0 && !seen.has_own_dwarf &&
+                                                     !environment("DEBUGINFOD_URLS").empty())))
+        seen.module_id = 0;
+    next_batch(std::make_shared<Turn>(Turn{entry.key(),
+                                           {entry.mapped().rbegin(), entry.mapped().rend()},
+                                           WorkerPool::Clock::now() + time_for_a_file}));
+}
+
+void SourcePass::next_batch(const std::shared_ptr<Turn>& turn)
+{
+    const auto batch = std::span(turn->left).last(std::min(turn->left.size(), batch_size));
+    naming_.ask(Job::LINES, turn->file, batch, [=, this](const jobs::Answer& answer, auto names) {
+        const SeenFile& seen = naming_.files[turn->file];
+        post(std::move(names));
+        const bool is_late = WorkerPool::Clock::now() > turn->deadline;
+        const bool fails = answer.error() != 0 || (is_late && batch.size() < turn->left.size());
+        if (fails)
+            warn(fmt::format("{} the debug information of {}; it gets no more source lines",
+                             is_late || answer.error() == ETIMEDOUT ? "gave up waiting for"
+                                                                    : "cannot read",
+                             escape(seen.file.path)));
+
+        const std::size_t count = fails ? turn->left.size() : batch.size();
+        turn->left.resize(turn->left.size() - count);
+        done_ += count;
+        if (!turn->left.empty())
+            return next_batch(turn);
+        naming_.pool.forget(seen.module_id, [this] { next_file(); });
+    });
 }
 
 } // namespace cctrace

@@ -14,6 +14,8 @@
 namespace cctrace {
 namespace {
 
+constexpr int silence_ms = 2000;
+
 /// What the child tells its parent: first the program that it found, then only a failed exec.
 struct Report {
     int error = 0;
@@ -106,6 +108,9 @@ Child::Child(const std::vector<std::string>& command, const std::optional<SudoUs
     }
     childs_end.reset();
     program_ = command.front();
+    // No signal is caught yet, so any of them ends this wait.
+    if (pollfd report{socket_.get(), POLLIN, 0}; ::poll(&report, 1, silence_ms) == 0)
+        say(fmt::format("cctrace: waiting for {} to be found\n", escape(program_)));
     expect_success();
 }
 
@@ -113,14 +118,17 @@ Child::~Child()
 {
     if (socket_) {
         socket_.reset();
+        signal(SIGKILL);
         wait();
     }
 }
 
-void Child::release()
+void Child::release(const Watchdog& watchdog)
 {
     ::send(socket_.get(), "", 1, MSG_NOSIGNAL);
-    expect_success();
+    if (watchdog.wait(socket_.get(), Watchdog::at_once,
+                      [&] { return escape(program_) + " to start"; }))
+        expect_success();
     socket_.reset();
 }
 

@@ -4,6 +4,7 @@
 #include "base/error.hpp"
 #include "base/unique_fd.hpp"
 #include "record/sudo_user.hpp"
+#include "record/watchdog.hpp"
 
 #include <optional>
 #include <string>
@@ -38,8 +39,8 @@ public:
     /// The file that it will run.
     [[nodiscard]] const std::string& program() const { return program_; }
 
-    /// Returns once the exec has succeeded. Throws CommandError.
-    void release();
+    /// Returns once the exec has succeeded, or a signal has ended the wait. Throws CommandError.
+    void release(const Watchdog& watchdog);
 
     void signal(int number) const;
 

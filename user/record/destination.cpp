@@ -1,97 +1,114 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "record/destination.hpp"
 
-#include "base/error.hpp"
 #include "base/text.hpp"
-
-#include <sys/stat.h>
-
-#include <cstdio>
-#include <cstdlib>
+#include "binary/bytes.hpp"
+#include "record/output_path.hpp"
+#include "recording/writer.hpp"
 
 namespace cctrace {
 namespace {
 
-constexpr mode_t private_mode = 0600;
+/// A request is one of these letters, and for `write` the bytes. The reply to that is a Written; to
+/// the others, a line with the file's label and then any warning, or an error without a label.
+enum Request : char {
+    open_request = 'o',
+    write_request = 'w',
+    commit_request = 'c',
+    close_request = 'x'
+};
 
-/// Such a name must not be renamed, even if it leads to a regular file.
-bool names_a_descriptor(std::string_view path)
+void serve(const std::string& path, const std::optional<SudoUser>& owner, Channel& channel)
 {
-    return path.starts_with("/dev/fd/") || path.starts_with("/dev/std") ||
-           path.starts_with("/proc/self/fd/");
+    std::optional<OutputPath> output;
+    while (const auto message = channel.receive()) {
+        const char request = message->bytes.front();
+        if (request == write_request) {
+            const Written written =
+                write_all(output->fd(), std::as_bytes(std::span(message->bytes)).subspan(1));
+            channel.send({reinterpret_cast<const char*>(&written), sizeof written});
+            continue;
+        }
+        try {
+            if (request == open_request)
+                mark_as_being_written(output.emplace(path, owner).fd());
+            else if (request == commit_request)
+                output->commit();
+            else
+                output.reset();
+            channel.send(output ? output->label() + '\n' + std::exchange(output->warning, {}) : "");
+        } catch (const Error& error) {
+            channel.send(std::string("\n") + error.what());
+        }
+    }
 }
 
 } // namespace
 
-Destination::Destination(std::string path, const std::optional<SudoUser>& owner)
-    : path_(std::move(path))
+Destination::Destination(const std::string& path, const std::optional<SudoUser>& owner)
+    : helper_(Helper::start("cctrace-output", std::bind_front(serve, path, owner),
+                            OutputPath::names_a_descriptor(path)))
 {
-    struct stat status{};
-    const bool exists = ::stat(path_.c_str(), &status) == 0;
-    if (is_standard_output(path_)) {
-        fd_ = duplicate(STDOUT_FILENO);
-    } else if (exists && S_ISBLK(status.st_mode)) {
-        throw Error("{} is a disk, which a recording would overwrite; give -o a file", label());
-    } else if (exists && (!S_ISREG(status.st_mode) || names_a_descriptor(path_))) {
-        fd_ = UniqueFd(::open(path_.c_str(), O_WRONLY | O_TRUNC | O_NOCTTY | O_CLOEXEC));
-    } else {
-        create();
-        // Some file systems have no owners or modes, and the recording is still of use.
-        ::fchmod(fd_.get(), private_mode);
-        if (owner && ::fchown(fd_.get(), owner->uid, owner->gid) != 0)
-            warn(fmt::format("{} will belong to root: {}", label(), error_text()));
-    }
-    if (!fd_)
-        fail(errno);
-    if (::isatty(fd_.get()) != 0)
-        throw Error("a recording is binary, and {} is a terminal; give -o a file", label());
+    label_.post(
+        [&](std::string& label) { label = path == "-" ? "the standard output" : escape(path); });
 }
 
-Destination::~Destination()
+std::optional<std::string> Destination::call(std::string_view request, Watchdog::Time part)
 {
-    if (!provisional_path_.empty())
-        ::unlink(provisional_path_.c_str());
+    const std::scoped_lock lock(mutex_);
+    Channel& channel = helper_.channel();
+    if (watchdog_ == nullptr)
+        return std::nullopt;
+    channel.send(request);
+    const auto what = [&] {
+        return label() + " to take the recording; if it is a pipe, it needs a reader";
+    };
+    auto reply = watchdog_->wait(channel.fd(), part, what) ? channel.receive() : std::nullopt;
+    if (reply)
+        return std::move(reply->bytes);
+    watchdog_ = nullptr;
+    helper_.kill();
+    return std::nullopt;
 }
 
-void Destination::create()
+void Destination::take_news(std::string_view reply)
 {
-    // With O_EXCL, root never writes through a link that somebody else has put there.
-    std::string name = path_;
-    int fd = ::open(name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, private_mode);
-    if (fd < 0 && errno == EEXIST) {
-        name += ".XXXXXX";
-        fd = ::mkostemp(name.data(), O_CLOEXEC);
-    }
-    if (fd < 0)
-        fail(errno);
-    fd_ = UniqueFd(fd);
-    provisional_path_ = name;
+    const std::string_view name = reply.substr(0, reply.find('\n'));
+    const std::string_view text = reply.substr(name.size() + 1);
+    if (name.empty())
+        throw Error("{}", text);
+    label_.post([&](std::string& label) { label = name; });
+    if (!text.empty())
+        warn(text);
+}
+
+void Destination::open(const Watchdog& watchdog)
+{
+    watchdog_ = &watchdog;
+    const auto reply = call(std::string{open_request}, Watchdog::at_once);
+    if (!reply)
+        throw Error("interrupted before {} could be opened", label());
+    take_news(*reply);
+}
+
+Written Destination::write(std::span<const std::byte> bytes)
+{
+    std::string request{write_request};
+    request.append(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+    const auto reply = call(request, Watchdog::for_output);
+    return reply ? value_at<Written>(*reply, 0) : Written{0, ECANCELED};
 }
 
 void Destination::commit()
 {
-    const std::string name = std::exchange(provisional_path_, {});
-    if (name.empty() || name == path_)
-        return;
-    // An empty file, as mktemp makes, is not worth an earlier recording's place.
-    struct stat status{};
-    const bool keep = ::lstat(path_.c_str(), &status) == 0 && status.st_size != 0;
-    if ((keep && std::rename(path_.c_str(), (path_ + ".old").c_str()) != 0) ||
-        std::rename(name.c_str(), path_.c_str()) != 0) {
-        warn(fmt::format("cannot move {0} to {0}.old: {1}; writing {2} instead", label(),
-                         error_text(), escape(name)));
-        path_ = name;
-    }
+    if (const auto reply = call(std::string{commit_request}, Watchdog::for_walks))
+        take_news(*reply);
 }
 
-std::string Destination::label() const
+void Destination::close()
 {
-    return path_ == "-" ? "the standard output" : escape(path_);
-}
-
-void Destination::fail(int error) const
-{
-    throw Error("cannot write {}: {}; give -o another file", label(), error_text(error));
+    call(std::string{close_request}, Watchdog::for_output);
+    watchdog_ = nullptr;
 }
 
 } // namespace cctrace

@@ -1,47 +1,44 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #pragma once
 
-#include "base/unique_fd.hpp"
+#include "base/helper.hpp"
+#include "base/mailbox.hpp"
 #include "record/sudo_user.hpp"
-
-#include <optional>
-#include <string>
+#include "record/watchdog.hpp"
+#include "recording/sink.hpp"
 
 namespace cctrace {
 
-/// Where a new recording goes. Until commit(), it can be withdrawn without a trace: an older
-/// recording at the path is untouched, and destroying this object removes the new one.
+/// An OutputPath in a helper process, so that a pipe without a reader, or a file system that has
+/// stalled, is only something to wait for. Any thread may call its members.
 class Destination {
 public:
-    /// Makes a file that only `owner`, or this user, can read. A device or a pipe is opened as it
-    /// is, and "-" is the standard output. Throws Error.
-    Destination(std::string path, const std::optional<SudoUser>& owner);
+    /// Touches nothing yet. Make it before any thread.
+    Destination(const std::string& path, const std::optional<SudoUser>& owner);
     Destination(const Destination&) = delete;
     Destination& operator=(const Destination&) = delete;
-    ~Destination();
 
-    /// Whether a recording at `path` would be mixed with what a command prints.
-    static bool is_standard_output(const std::string& path)
-    {
-        return path == "-" || path == "/dev/stdout" || path == "/dev/fd/1";
-    }
+    [[nodiscard]] pid_t pid() const { return helper_.pid(); }
 
-    UniqueFd take_fd() { return std::move(fd_); }
-
-    /// Keeps the recording, and an older one as PATH.old. If that fails it warns, and the new one
-    /// stays under the name that it has.
+    /// Throws Error. The watchdog must last until close().
+    void open(const Watchdog& watchdog);
+    /// Gives ECANCELED, then and from then on, if a signal ends the wait.
+    Written write(std::span<const std::byte> bytes);
     void commit();
+    /// Removes a file that was not committed.
+    void close();
 
     /// The recording's name, for messages.
-    [[nodiscard]] std::string label() const;
+    [[nodiscard]] std::string label() { return label_.peek(); }
 
 private:
-    void create();
-    [[noreturn]] void fail(int error) const;
+    std::optional<std::string> call(std::string_view request, Watchdog::Time part);
+    void take_news(std::string_view reply);
 
-    std::string path_;
-    std::string provisional_path_; ///< of a file that has been made and not committed
-    UniqueFd fd_;
+    std::mutex mutex_;
+    Helper helper_;
+    const Watchdog* watchdog_ = nullptr; ///< null while no reply can be expected
+    Mailbox<std::string> label_;
 };
 
 } // namespace cctrace

@@ -2,6 +2,7 @@
 #include "record/pipeline.hpp"
 
 #include <poll.h>
+#include <sys/resource.h>
 
 namespace cctrace {
 namespace {
@@ -11,17 +12,13 @@ constexpr std::chrono::milliseconds drain_interval(100);
 
 } // namespace
 
-Pipeline::Pipeline(const Device& device, std::size_t ring_bytes, TableServer tables,
-                   std::unique_ptr<Sink> sink, EventMap events)
-    : result_{std::move(sink), {}, {}}, rings_(Ring::map_all(device.fd(), ring_bytes)),
-      transcriber_(*result_.sink, std::move(events),
-                   [&device](std::uint32_t id) { return device.open_file(id); }),
-      tables_(std::move(tables)), namer_(device)
+Pipeline::Pipeline(const Device& device, std::size_t ring_bytes, Namer& namer, Sink& sink,
+                   EventMap events)
+    : sink_(sink), rings_(Ring::map_all(device.fd(), ring_bytes)),
+      transcriber_(sink, std::move(events), std::bind_front(&Device::locate, &device)),
+      namer_(namer)
 {
-    table_thread_.emplace("cctrace-tables", device.fd(), POLLPRI, DeviceThread::never,
-                          [this] { tables_.serve(); });
-    drain_thread_.emplace("cctrace-drain", device.fd(), POLLIN, drain_interval,
-                          [this] { drain(); });
+    thread_.emplace("cctrace-drain", device.fd(), POLLIN, drain_interval, [this] { drain(); });
 }
 
 void Pipeline::flush(const std::optional<Progress>& progress)
@@ -29,41 +26,40 @@ void Pipeline::flush(const std::optional<Progress>& progress)
     flush_.post([&](Flush& flush) { flush = {true, progress}; });
 }
 
-Pipeline::Result Pipeline::finish() &&
+void Pipeline::stop()
 {
-    table_thread_.reset();
-    drain_thread_.reset();
+    thread_.reset();
     // The second pass gives up on the parts of waits that the first still hoped for.
     drain();
     drain();
-    result_.code = namer_.finish();
+    namer_.finish_names();
+}
+
+void Pipeline::write_findings()
+{
     flush({});
     drain();
-    return std::move(result_);
 }
 
 void Pipeline::drain()
 {
-    const std::vector<Findings> findings = namer_.take_findings();
-    if (result_.failure) {
+    const Findings findings = namer_.take_findings();
+    if (failure_) {
         std::ranges::for_each(rings_, &Ring::discard);
         return;
     }
     try {
-        Sink& sink = *result_.sink;
         const Flush flush = flush_.take();
         transcriber_.pass(rings_);
         namer_.queue(transcriber_.frames().take_seen());
-        for (const Findings& found : findings) {
-            found.write_to(sink);
-            transcriber_.frames().retire(found.retired);
-        }
+        findings.write_to(sink_);
+        transcriber_.frames().retire(findings.retired);
         if (flush.progress)
-            sink.set_progress(*flush.progress);
+            sink_.set_progress(*flush.progress);
         if (flush.wanted)
-            sink.flush();
+            sink_.flush();
     } catch (const std::exception& error) {
-        result_.failure = error.what();
+        failure_ = error.what();
         failed_.ring();
     }
 }

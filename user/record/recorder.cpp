@@ -5,11 +5,11 @@
 #include "base/file.hpp"
 #include "base/text.hpp"
 #include "events/catalogue.hpp"
-#include "naming/source_pass.hpp"
+#include "files/worker.hpp"
 #include "record/child.hpp"
 #include "record/destination.hpp"
-#include "record/pipeline.hpp"
-#include "record/stop_signals.hpp"
+#include "record/output_path.hpp"
+#include "record/waits.hpp"
 #include "recording/writer.hpp"
 #include "session/targets.hpp"
 #include "views/summary_text.hpp"
@@ -24,19 +24,12 @@
 namespace cctrace {
 namespace {
 
-/// CLOCK_MONOTONIC, as in the module.
 using Clock = std::chrono::steady_clock;
 
 /// About this much of the end is missing after a crash.
 constexpr std::chrono::seconds flush_interval(1);
 /// 4 MiB of code. A run touches little of a larger program, so its pieces come on demand.
 constexpr std::size_t most_preloaded_pieces = 64;
-
-/// Unlike fmt::print(), this does not throw if stderr is closed.
-void say(const std::string& text)
-{
-    std::fputs(text.c_str(), stderr);
-}
 
 Header header_for(const RecordPlan& plan)
 {
@@ -55,8 +48,7 @@ Header header_for(const RecordPlan& plan)
 
 Progress progress_of(const SessionStatus& status)
 {
-    const Nanoseconds now = std::chrono::nanoseconds(Clock::now().time_since_epoch()).count();
-    Progress progress{status.start_ns, status.stop_ns != 0 ? status.stop_ns : now, {}};
+    Progress progress{status.start_ns, status.stop_ns != 0 ? status.stop_ns : status.now_ns, {}};
     for (std::size_t counter = 0; counter < counter_names.size(); ++counter)
         progress.counters.emplace(counter_names[counter], status.counters[counter]);
     return progress;
@@ -76,29 +68,30 @@ void warn_of_isolated_cpus()
 /// One recording, from the opening of the device to the summary.
 class Recorder {
 public:
-    /// Does all that can fail before the start. `child` is null without a command.
-    Recorder(const RecordPlan& plan, Child* child)
-        : plan_(plan), child_(child), control_(device_.fd(), plan.config),
-          destination_(plan.output, SudoUser::find()),
-          sink_(std::make_unique<Writer>(destination_.take_fd(), header_for(plan))),
-          tables_(device_)
-    {
-        add_events();
-        add_targets();
-        preload_tables();
-    }
+    /// `child` is null without a command.
+    Recorder(const RecordPlan& plan, Child* child) : plan_(plan), child_(child) {}
+    Recorder(const Recorder&) = delete;
+    Recorder& operator=(const Recorder&) = delete;
+    ~Recorder() { destination_.close(); }
 
     /// Returns false if the recording is cut short, which it has said.
     bool run()
     {
-        Pipeline pipeline(device_, plan_.config.ring_bytes, std::move(tables_), std::move(sink_),
-                          events_);
+        destination_.open(watchdog_);
+        sink_ = std::make_unique<Writer>(std::bind_front(&Destination::write, &destination_),
+                                         header_for(plan_));
+        add_events();
+        add_targets();
+        preload_tables();
+
+        Pipeline pipeline(device_, plan_.config.ring_bytes, namer_, *sink_, events_);
         start();
         wait_for_end(pipeline);
-        control_.stop();
+        run_command(watchdog_, Watchdog::for_walks, device_, [&] { control_.stop(); });
         end_command(pipeline);
         pipeline.flush(progress());
-        return close(std::move(pipeline).finish());
+        finish_naming(watchdog_, pipeline, namer_, plan_.source_lines);
+        return close(pipeline.failure());
     }
 
     /// Whether a signal or the clock ended the recording, and so the command.
@@ -141,6 +134,8 @@ private:
 
     void add_targets()
     {
+        for (const pid_t helper : {destination_.pid(), spawner_.pid()})
+            control_.add_target(CCTRACE_ATTR_TARGET_HELPER, helper);
         for (const std::uint32_t pid : plan_.pids)
             process_exits_.push_back(target_process(control_, pid));
         if (plan_.cgroup)
@@ -167,16 +162,20 @@ private:
         const bool no_wait = (plan_.config.flags & CCTRACE_F_NO_WAIT) != 0;
         if (command_is_target())
             tables_.preload(child_->program(), no_wait ? SIZE_MAX : most_preloaded_pieces);
+        await_idle(watchdog_, Watchdog::at_once, tables_.thread());
     }
 
     void start()
     {
-        if (signals_.take())
+        if (watchdog_.signals() == 0)
+            run_command(watchdog_, Watchdog::at_once, device_, [&] { control_.start(); });
+        if (watchdog_.signals() != 0)
             throw Error("interrupted before the recording began");
-        control_.start();
-        const std::chrono::nanoseconds started(control_.status().start_ns);
-        if (plan_.duration)
-            deadline_ = Clock::time_point(started + *plan_.duration);
+        if (plan_.duration) {
+            const SessionStatus status = control_.status();
+            deadline_ = Clock::now() + *plan_.duration -
+                        std::chrono::nanoseconds(status.now_ns - status.start_ns);
+        }
 
         const std::string announcement = fmt::format(
             "Recording {} to {}{}\n",
@@ -189,7 +188,7 @@ private:
         }
         // Before the command's own output; but only its exec makes the recording worth keeping.
         say(announcement);
-        child_->release();
+        child_->release(watchdog_);
         destination_.commit();
     }
 
@@ -197,7 +196,7 @@ private:
     {
         constexpr std::size_t first_process = 3;
         std::vector<pollfd> sources;
-        for (const int fd : {signals_.fd(), pipeline.failure_fd(), command_exit_.get()})
+        for (const int fd : {watchdog_.fd(), pipeline.failure_fd(), command_exit_.get()})
             sources.push_back({fd, POLLIN, 0});
         for (const UniqueFd& exit : process_exits_)
             sources.push_back({exit.get(), POLLIN, 0});
@@ -230,37 +229,26 @@ private:
 
     void end_command(const Pipeline& pipeline)
     {
-        const auto signal = signals_.take();
+        const bool signal = watchdog_.signals() != 0;
         // That the disk is full is no reason to end the user's program.
         if (child_ == nullptr || (!signal && is_readable(pipeline.failure_fd())))
             return;
         if (!signal && is_readable(command_exit_.get()))
             return;
         was_stopped_ = true;
-        if (!signal || !signal->from_terminal)
+        if (!watchdog_.from_terminal())
             child_->signal(SIGTERM);
     }
 
-    Findings find_lines(const SeenCode& code)
+    bool close(const std::optional<std::string>& failure)
     {
-        signals_.take();
+        Sink& sink = *sink_;
         try {
-            return find_source_lines(device_, code, signals_.fd());
-        } catch (const Error& error) {
-            warn(fmt::format("{}; 'cctrace symbolize' adds the source lines", error.what()));
-            return {};
-        }
-    }
-
-    bool close(Pipeline::Result result)
-    {
-        Sink& sink = *result.sink;
-        try {
-            if (result.failure)
-                throw Error("{}", *result.failure);
-            if (plan_.source_lines)
-                find_lines(result.code).write_to(sink);
+            if (failure)
+                throw Error("{}", *failure);
             sink.finish();
+            destination_.close();
+            watchdog_.set_status(0);
         } catch (const Error& error) {
             say(fmt::format("cctrace: {}\ncctrace: {} has what came before that ({})\n",
                             error.what(), destination_.label(),
@@ -273,14 +261,16 @@ private:
 
     const RecordPlan& plan_;
     Child* child_;
-    StopSignals signals_;
+    // These two fork, which must come before any thread and before the device is open.
+    Destination destination_{plan_.output, SudoUser::find()};
+    Spawner spawner_{"cctrace-reader", serve_jobs};
+    Watchdog watchdog_{plan_.source_lines};
     EventCatalogue catalogue_; ///< its probes can go only after the device
     Device device_;
-    Control control_;
-    Destination destination_;
-    // These two until the pipeline takes them.
+    Control control_{device_.fd(), plan_.config};
+    TableServer tables_{device_, spawner_};
+    Namer namer_{device_, spawner_, tables_, plan_.source_lines};
     std::unique_ptr<Sink> sink_;
-    TableServer tables_;
 
     EventMap events_;
     std::vector<std::string> event_names_;
@@ -289,6 +279,29 @@ private:
     Clock::time_point deadline_ = Clock::time_point::max();
     bool was_stopped_ = false;
 };
+
+/// Returns false for a command that was asked to end and cannot, as on a stalled file system.
+bool await_exit(const Child& child, bool was_stopped)
+{
+    constexpr int step_ms = 100;
+    constexpr int steps_to_be_stuck = 5;
+    constexpr int steps_of_silence = 20;
+
+    const UniqueFd exit = watch_process(child.pid());
+    pollfd source{exit.get(), POLLIN, 0};
+    for (int step = 1, stuck = 0; ::poll(&source, 1, step_ms) <= 0; ++step) {
+        const std::string status =
+            read_file(fmt::format("/proc/{}/status", child.pid())).value_or("");
+        stuck = was_stopped && status.find("\nState:\tD") != status.npos ? stuck + 1 : 0;
+        if (stuck == steps_to_be_stuck) {
+            warn(fmt::format("leaving process {}, which is stuck in the kernel", child.pid()));
+            return false;
+        }
+        if (step == steps_of_silence)
+            say(fmt::format("cctrace: waiting for {} to exit\n", escape(child.program())));
+    }
+    return true;
+}
 
 /// The status as a shell gives it; but a command that ends as it was asked to has not failed.
 int exit_status(int wait_status, bool was_stopped)
@@ -306,7 +319,7 @@ int record(const RecordPlan& plan)
     std::optional<Child> child;
     if (!plan.command.empty())
         child.emplace(plan.command, plan.as_root ? std::nullopt : SudoUser::find(),
-                      Destination::is_standard_output(plan.output));
+                      OutputPath::is_standard_output(plan.output));
 
     // The command inherits none of this.
     raise_descriptor_limit();
@@ -319,7 +332,8 @@ int record(const RecordPlan& plan)
     // The session goes first, and signals work again: the command may take its time.
     recorder.reset();
 
-    const int status = child ? exit_status(child->wait(), was_stopped) : 0;
+    const int status =
+        child && await_exit(*child, was_stopped) ? exit_status(child->wait(), was_stopped) : 0;
     return status == 0 && !whole ? 1 : status;
 }
 

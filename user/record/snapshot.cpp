@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "record/snapshot.hpp"
 
-#include "naming/source_pass.hpp"
-#include "record/pipeline.hpp"
+#include "files/worker.hpp"
+#include "record/waits.hpp"
 #include "recording/writer.hpp"
 #include "session/targets.hpp"
 
@@ -33,6 +33,8 @@ Snapshot take_snapshot(const std::vector<std::uint32_t>& pids, const SessionConf
                        bool source_lines)
 {
     raise_descriptor_limit();
+    Spawner spawner("cctrace-reader", serve_jobs);
+    Watchdog watchdog(false);
     const Device device;
     Control control(device.fd(), config);
     std::vector<std::uint32_t> traced = add_targets(control, pids);
@@ -42,18 +44,18 @@ Snapshot take_snapshot(const std::vector<std::uint32_t>& pids, const SessionConf
         throw Error("cannot make a file in memory: {}", error_text());
     Header header;
     header.max_stack = config.max_stack;
-    auto writer = std::make_unique<Writer>(duplicate(memory.get()), header);
+    Writer writer(duplicate(memory.get()), header);
     EventMap events;
-    events.snapshots = writer->add_event({"snapshot", EventKind::hardware, {}});
+    events.snapshots = writer.add_event({"snapshot", EventKind::hardware, {}});
 
-    Pipeline pipeline(device, config.ring_bytes, TableServer(device), std::move(writer), events);
-    control.snapshot();
-    const auto [sink, code, failure] = std::move(pipeline).finish();
-    if (failure)
+    TableServer tables(device, spawner);
+    Namer namer(device, spawner, tables, source_lines);
+    Pipeline pipeline(device, config.ring_bytes, namer, writer, events);
+    run_command(watchdog, Watchdog::at_once, device, [&] { control.snapshot(); });
+    finish_naming(watchdog, pipeline, namer, source_lines && watchdog.signals() == 0);
+    if (const auto& failure = pipeline.failure())
         throw Error("{}", *failure);
-    if (source_lines)
-        find_source_lines(device, code, -1).write_to(*sink);
-    sink->finish();
+    writer.finish();
 
     const auto counters = control.status().counters;
     ::lseek(memory.get(), 0, SEEK_SET);

@@ -7,18 +7,18 @@ namespace cctrace {
 
 // Names as bytes, for passing them between two processes of this program.
 
-inline std::vector<std::byte> encode_names(std::span<const CodeName> names)
+inline std::string encode_names(std::span<const CodeName> names)
 {
     format::Encoder out;
     std::ranges::for_each(names, std::ref(out));
-    return {out.bytes().begin(), out.bytes().end()};
+    return {reinterpret_cast<const char*>(out.bytes().data()), out.size()};
 }
 
 /// Throws Error if the bytes are not names.
-inline std::vector<CodeName> decode_names(std::span<const std::byte> bytes)
+inline std::vector<CodeName> decode_names(std::string_view bytes)
 {
     std::vector<CodeName> names;
-    for (format::Decoder in(bytes); in.left() != 0;)
+    for (format::Decoder in(std::as_bytes(std::span(bytes))); in.left() != 0;)
         in(names.emplace_back());
     return names;
 }

@@ -1,11 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #pragma once
 
+#include "base/file.hpp"
 #include "recording/summary.hpp"
 
 #include <string_view>
 
 namespace cctrace {
+
+/// Takes the bytes of a file, in their order.
+using WriteBytes = std::function<Written(std::span<const std::byte>)>;
 
 /// Where samples, and the definitions that they refer to, end up. One thread at a time may use it.
 ///

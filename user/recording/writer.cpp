@@ -24,6 +24,7 @@ struct Writer::State {
     };
 
     explicit State(UniqueFd fd) : output(std::move(fd)), chunks(output.get()) {}
+    explicit State(WriteBytes write) : chunks(std::move(write)) {}
 
     format::Encoder& records(ChunkType type) { return pending[static_cast<std::size_t>(type)]; }
 
@@ -132,11 +133,26 @@ struct Writer::State {
     Summary summary;
 };
 
+void mark_as_being_written(int fd)
+{
+    ::flock(fd, LOCK_SH | LOCK_NB);
+}
+
+Writer::Writer(WriteBytes output, const Header& header)
+    : state_(std::make_unique<State>(std::move(output)))
+{
+    begin(header);
+}
+
 Writer::Writer(UniqueFd output, const Header& header)
     : state_(std::make_unique<State>(std::move(output)))
 {
-    // Keeps Recording::append_names() away. Recording works without it, so failure is no error.
-    ::flock(state_->output.get(), LOCK_SH | LOCK_NB);
+    mark_as_being_written(state_->output.get());
+    begin(header);
+}
+
+void Writer::begin(const Header& header)
+{
     state_->add(ChunkType::header, header);
     flush();
     if (header.machine.empty())

@@ -8,9 +8,11 @@
 
 namespace cctrace {
 
-/// Writes a recording, front to back, to a descriptor that it owns: a file, a pipe or a device.
+/// Writes a recording, front to back.
 class Writer final : public Sink {
 public:
+    Writer(WriteBytes output, const Header& header);
+    /// To a file, a pipe or a device.
     Writer(UniqueFd output, const Header& header);
     /// Writes nothing: without finish(), readers say that the end is missing.
     ~Writer() override;
@@ -36,8 +38,13 @@ public:
     [[nodiscard]] std::uint64_t size() const;
 
 private:
+    void begin(const Header& header);
+
     struct State;
     std::unique_ptr<State> state_;
 };
+
+/// Keeps Recording::append_names() away from a file until it is closed, where that is possible.
+void mark_as_being_written(int fd);
 
 } // namespace cctrace

@@ -20,7 +20,10 @@ SessionStatus status_in(const Attributes& reply)
         .flags = reply.get<std::uint32_t>(CCTRACE_ATTR_FLAGS),
         .start_ns = reply.get<std::uint64_t>(CCTRACE_ATTR_START_NS),
         .stop_ns = reply.get<std::uint64_t>(CCTRACE_ATTR_STOP_NS),
+        .now_ns = reply.get<std::uint64_t>(CCTRACE_ATTR_NOW_NS),
     };
+    for (std::size_t kind = 0; kind < status.held.size(); ++kind)
+        status.held[kind] = reply.get<std::uint64_t>(CCTRACE_ATTR_HELD, kind);
     for (std::size_t counter = 0; counter < status.counters.size(); ++counter)
         status.counters[counter] = reply.get<std::uint64_t>(CCTRACE_ATTR_COUNTERS, counter);
     return status;
@@ -76,33 +79,29 @@ std::uint32_t SessionConfig::default_ring_bytes()
 
 Control::Control(int device, const SessionConfig& config) : device_(device)
 {
-    const Attributes info = ask(netlink_, CCTRACE_CMD_INFO);
-    const auto abi = info.get<std::uint32_t>(CCTRACE_ATTR_ABI_VERSION);
     // The interface only grows, so a newer module will do.
-    if (abi < CCTRACE_ABI_VERSION)
-        throw ModuleError(EPROTO, fmt::format("the loaded module has ABI {} and this client needs "
-                                              "{}; run 'sudo rmmod cctrace' and load the new one",
-                                              abi, CCTRACE_ABI_VERSION));
+    if (const ModuleInfo module = query_module(); module.is_too_old())
+        throw ModuleError(EPROTO,
+                          fmt::format("the loaded module, version {}, is older than this "
+                                      "client; run 'sudo rmmod cctrace' and load the new one",
+                                      module.version));
 
-    const auto some_cpus = info.get<std::uint32_t>(CCTRACE_ATTR_FLAGS) & CCTRACE_F_SOME_CPUS;
     Attributes request;
-    request.u32(CCTRACE_ATTR_FLAGS, config.flags | some_cpus)
+    request.u32(CCTRACE_ATTR_FLAGS, config.flags | ModuleInfo::needed_flags)
         .u32(CCTRACE_ATTR_MAX_STACK, config.max_stack)
         .u32(CCTRACE_ATTR_RING_BYTES, config.ring_bytes)
         .u64(CCTRACE_ATTR_TABLE_BYTES, config.table_bytes)
         .u32(CCTRACE_ATTR_MAX_PAUSE_MS, config.max_pause_ms)
         .u32(CCTRACE_ATTR_REQUESTS, config.requests)
         .u64(CCTRACE_ATTR_MIN_WAIT_NS, config.min_wait_ns);
-    if (config.cpus && some_cpus == 0)
-        throw ModuleError(EPROTO, "the loaded module is too old to choose CPUs; run 'sudo rmmod "
-                                  "cctrace' and load the new one");
+    if (config.max_overhead)
+        request.u32(CCTRACE_ATTR_MAX_OVERHEAD, *config.max_overhead);
     if (config.cpus)
         request.string(CCTRACE_ATTR_CPUS, *config.cpus);
     call(CCTRACE_CMD_CONFIGURE, request);
 
-    if (ask_status().has(CCTRACE_ATTR_OWN_MAPPINGS))
-        check_mapping_hooks(
-            [this] { return ask_status().get<std::uint32_t>(CCTRACE_ATTR_OWN_MAPPINGS); });
+    check_mapping_hooks(
+        [this] { return ask_status().get<std::uint32_t>(CCTRACE_ATTR_OWN_MAPPINGS); });
 }
 
 AddedEvent Control::add_event(std::uint32_t type, std::uint64_t config, std::uint32_t hz)

@@ -18,6 +18,12 @@ struct ModuleInfo {
     std::string version;
     std::string unwinder;    ///< of kernel stacks
     std::uint32_t flags = 0; ///< the CCTRACE_F_* that it supports
+
+    static constexpr std::uint32_t needed_flags = CCTRACE_F_SOME_CPUS | CCTRACE_F_FILE_EVENTS;
+    [[nodiscard]] bool is_too_old() const
+    {
+        return abi_version < CCTRACE_ABI_VERSION || (flags & needed_flags) != needed_flags;
+    }
 };
 
 /// Throws ModuleError if the module is not loaded (ENOPROTOOPT) or the caller may not ask (EPERM).
@@ -30,6 +36,9 @@ struct SessionStatus {
     std::uint32_t flags = 0;
     std::uint64_t start_ns = 0; ///< 0 until it starts
     std::uint64_t stop_ns = 0;  ///< 0 until it stops
+    /// On the module's clock, which in a time namespace is not this process's.
+    std::uint64_t now_ns = 0;
+    std::array<std::uint64_t, CCTRACE_NR_HELD> held{};
     std::array<std::uint64_t, CCTRACE_NR_COUNTERS> counters{};
 };
 
@@ -46,6 +55,7 @@ struct SessionConfig {
     std::uint32_t requests = CCTRACE_DEFAULT_REQUESTS;
     std::uint64_t min_wait_ns = 0;
     std::optional<std::string> cpus; ///< where events are opened, as "0-3,8"; or else everywhere
+    std::optional<std::uint32_t> max_overhead; ///< in percent
 
     /// The module's default, or less on a machine with many CPUs.
     static std::uint32_t default_ring_bytes();

@@ -5,11 +5,8 @@
 #include "base/file.hpp"
 #include "session/retry.hpp"
 
-#include <elf.h>
 #include <spawn.h>
-#include <sys/auxv.h>
 #include <sys/ioctl.h>
-#include <sys/mman.h>
 #include <sys/wait.h>
 
 #include <algorithm>
@@ -62,19 +59,6 @@ void run_modprobe()
     throw Error("cannot open {}: {}; see 'cctrace doctor'", CCTRACE_DEVICE, error_text(error));
 }
 
-/// This process's vDSO, as a file. Its section headers come last.
-UniqueFd copy_of_vdso()
-{
-    const auto* image = reinterpret_cast<const Elf64_Ehdr*>(::getauxval(AT_SYSINFO_EHDR));
-    if (image == nullptr)
-        return {};
-    const std::size_t size = image->e_shoff + std::size_t{image->e_shnum} * image->e_shentsize;
-    UniqueFd copy(::memfd_create("vdso", MFD_CLOEXEC));
-    if (!copy || ::write(copy.get(), image, size) != static_cast<ssize_t>(size))
-        return {};
-    return copy;
-}
-
 template <std::size_t size>
 std::string text_of(const char (&field)[size])
 {
@@ -93,27 +77,56 @@ Device::Device()
     fd_ = UniqueFd(fd);
 }
 
-CodeFile Device::open_file(std::uint32_t id) const
+CodeFile Device::locate(std::uint32_t id) const
 {
-    cctrace_file file{};
-    file.id = id;
+    cctrace_file_access access{};
+    const cctrace_file& file = access.file;
+    access.file.id = id;
     bool described = false;
     retry_on_enomem([&] {
-        described = ::ioctl(fd(), CCTRACE_IOC_FILE, &file) == 0;
+        described = ::ioctl(fd(), CCTRACE_IOC_LOCATE, &access) == 0;
         return described ? std::max(-file.fd, 0) : errno;
     });
     if (!described)
         return {};
-    switch (file.kind) {
-    case CCTRACE_FILE_VDSO:
-        return {FileKind::vdso, "[vdso]", copy_of_vdso()};
-    case CCTRACE_FILE_JIT:
-        return {FileKind::jit, fmt::format("/tmp/perf-{}.map", file.pid), UniqueFd(file.fd),
-                text_of(file.path), file.base};
-    default:
-        return {file.kind == CCTRACE_FILE_REGULAR ? FileKind::elf : FileKind::unknown,
-                text_of(file.path), UniqueFd(file.fd)};
+
+    CodeFile code{FileKind::unknown, text_of(file.path), UniqueFd(file.fd)};
+    code.rights = {
+        access.uid, access.gid, {access.groups, access.groups + access.nr_groups}, access.user_ns};
+    code.file_system = access.device;
+    if (file.kind == CCTRACE_FILE_JIT) {
+        code.kind = FileKind::jit;
+        code.perf_map = std::exchange(code.path, fmt::format("/tmp/perf-{}.map", file.pid));
+        code.base = file.base;
+    } else if (file.kind == CCTRACE_FILE_REGULAR || file.kind == CCTRACE_FILE_VDSO) {
+        code.kind = file.kind == CCTRACE_FILE_VDSO ? FileKind::vdso : FileKind::elf;
     }
+    return code;
+}
+
+UniqueFd Device::open_user_ns(std::uint32_t id) const
+{
+    return UniqueFd(::ioctl(fd(), CCTRACE_IOC_USER_NS, std::uint64_t{id}));
+}
+
+bool Device::has_changed(std::uint32_t id) const
+{
+    return ::ioctl(fd(), CCTRACE_IOC_VERIFY, std::uint64_t{id}) != 0 && errno == ESTALE;
+}
+
+void Device::release(cctrace_file_release file) const
+{
+    ::ioctl(fd(), CCTRACE_IOC_RELEASE, &file);
+}
+
+void Device::refuse(std::uint32_t id) const
+{
+    ::ioctl(fd(), CCTRACE_IOC_UNREADABLE, std::uint64_t{id});
+}
+
+void Device::hurry() const
+{
+    ::ioctl(fd(), CCTRACE_IOC_HURRY);
 }
 
 std::optional<std::uint32_t> Device::add_file(int file) const

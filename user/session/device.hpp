@@ -12,14 +12,26 @@
 
 namespace cctrace {
 
+/// Whose rights it takes to read a file.
+struct Rights {
+    std::uint32_t uid = 0;
+    std::uint32_t gid = 0;
+    std::vector<std::uint32_t> groups;
+    std::uint32_t user_ns = 0; ///< not 0 if its file system belongs to another one
+
+    bool operator==(const Rights&) const = default;
+};
+
 /// Something that holds user code, as the module hands it over.
 struct CodeFile {
     FileKind kind = FileKind::elf;
     std::string path = "[unknown]";
-    /// The ELF image, or for JIT code a folder. Empty if it has changed or is unreadable.
+    /// O_PATH, of the ELF image, or for JIT code of a folder. Empty if it has changed or is gone.
     UniqueFd fd;
     std::string perf_map{}; ///< JIT: the way from that folder to the perf map
     std::uint64_t base = 0; ///< JIT: the address of offset 0
+    Rights rights{};
+    std::uint32_t file_system = 0;
 };
 
 /// An open /dev/cctrace, which is one session. Any thread may use it.
@@ -30,8 +42,12 @@ public:
 
     [[nodiscard]] int fd() const { return fd_.get(); }
 
-    /// Opens the file with this id anew. It never fails: it gives less.
-    [[nodiscard]] CodeFile open_file(std::uint32_t id) const;
+    /// It asks no file system, and never fails: it gives less.
+    [[nodiscard]] CodeFile locate(std::uint32_t id) const;
+    [[nodiscard]] UniqueFd open_user_ns(std::uint32_t id) const;
+    /// Whether what has just been read from a file may not be the code that ran.
+    [[nodiscard]] bool has_changed(std::uint32_t id) const;
+    void release(cctrace_file_release file) const;
     /// The id that frames in this file will have.
     [[nodiscard]] std::optional<std::uint32_t> add_file(int file) const;
 
@@ -39,6 +55,11 @@ public:
     [[nodiscard]] std::optional<cctrace_piece_id> wanted_piece() const;
     /// Returns 0, or the errno.
     [[nodiscard]] int upload(cctrace_piece_id id, std::span<const std::byte> piece) const;
+
+    /// Answers for all the missing pieces of a file.
+    void refuse(std::uint32_t id) const;
+    /// Makes the module stop waiting for pieces and for tasks.
+    void hurry() const;
 
     /// The text of struct cctrace_symbol.
     [[nodiscard]] std::string kernel_symbol(std::uint64_t address) const;

@@ -9,12 +9,10 @@
 
 namespace cctrace {
 
-/// A thread that does some work each time that the device is ready for it. Samples are lost, or
-/// programs stand still, while that work waits, so it runs at a high priority.
+/// A thread that does some work each time that the device is ready for it. Samples are lost
+/// while that work waits, so it runs at a high priority.
 class DeviceThread {
 public:
-    static constexpr std::chrono::milliseconds never{-1};
-
     /// `events` are poll()'s. The work is also done after `interval` without any.
     DeviceThread(const char* name, int device, short events, std::chrono::milliseconds interval,
                  std::function<void()> work);

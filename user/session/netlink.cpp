@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "session/netlink.hpp"
 
+#include "base/unique_fd.hpp"
+
 #include <netlink/genl/ctrl.h>
 #include <netlink/genl/genl.h>
 #include <unistd.h>
@@ -122,6 +124,9 @@ std::vector<Attributes> Netlink::exchange(cctrace_command command, int flags,
 
     check(nl_send_auto(socket_.get(), message.get()));
     while (!answer.done) {
+        // The module answers before the request's system call returns.
+        if (!is_readable(nl_socket_get_fd(socket_.get())))
+            throw ModuleError(EIO, "the module gave no answer; see the kernel's log");
         const int result = nl_recvmsgs(socket_.get(), handlers.get());
         if (answer.error != 0)
             throw ModuleError(answer.error, words_for(answer));

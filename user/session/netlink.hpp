@@ -46,7 +46,6 @@ public:
         return value_at<T>(bytes(type), index * sizeof(T));
     }
 
-    [[nodiscard]] bool has(cctrace_attribute type) const { return values_.contains(type); }
     [[nodiscard]] std::string text(cctrace_attribute type) const;
     [[nodiscard]] const std::map<int, std::string>& all() const { return values_; }
 

@@ -23,6 +23,8 @@ public:
 
     [[nodiscard]] const ElfIdentity& identity() const { return identity_; }
 
+    [[nodiscard]] bool has_own_dwarf() const { return binary_ && binary_->has_dwarf(); }
+
     std::vector<CodeName> names(std::span<const Place> places, bool with_source)
     {
         std::vector<CodeName> names;
@@ -95,7 +97,7 @@ private:
 
     void find_local_debug_file()
     {
-        if (!std::exchange(looked_for_debug_file_, true) && !(binary_ && binary_->has_dwarf()))
+        if (!std::exchange(looked_for_debug_file_, true) && !has_own_dwarf())
             debug_ = open_debug_file(identity_, path_, search_);
     }
 
@@ -159,6 +161,11 @@ ElfSymbols::~ElfSymbols() = default;
 const ElfIdentity& ElfSymbols::identity() const
 {
     return sources_->identity();
+}
+
+bool ElfSymbols::has_own_dwarf() const
+{
+    return sources_->has_own_dwarf();
 }
 
 std::vector<CodeName> ElfSymbols::names(std::span<const Place> places, bool with_source)

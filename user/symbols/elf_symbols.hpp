@@ -34,6 +34,9 @@ public:
     /// What the second constructor needs besides the build id.
     [[nodiscard]] std::string layout() const { return identity().layout(); }
 
+    /// Whether the binary itself has source lines.
+    [[nodiscard]] bool has_own_dwarf() const;
+
     /// The symbol alone; this reads no DWARF and uses no network. Unless `exact`, the offset is
     /// a return address, and it is the call before it that is named.
     CodeName name(std::uint64_t offset, bool exact) { return names({{{offset, exact}}})[0]; }

@@ -24,6 +24,9 @@ public:
     /// replaced. Returns whether there are new names.
     bool refresh();
 
+    /// Grows with each new name.
+    [[nodiscard]] std::size_t name_bytes() const { return names_.size(); }
+
     /// Whether refresh() has found the file.
     [[nodiscard]] bool found() const { return static_cast<bool>(file_); }
 

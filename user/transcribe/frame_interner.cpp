@@ -37,6 +37,16 @@ void FrameInterner::retire(std::span<const std::uint64_t> frames)
         cache_.clear();
 }
 
+void FrameInterner::note(const cctrace_file_record& record)
+{
+    if (record.record.type == CCTRACE_RECORD_FILE_IDLE)
+        return seen_.idle_files.push_back(record.file);
+    seen_.gone_files.push_back(record.file.id);
+    if (const UserFile* file = find_in(user_files_, record.file.id))
+        retire(file->frames);
+    user_files_.erase(record.file.id);
+}
+
 SeenCode FrameInterner::take_seen()
 {
     seen_.stopping_points = sink_.take_stopping_points();
@@ -59,7 +69,8 @@ StackId FrameInterner::intern(RawFrames frames)
 {
     switch (frame & CCTRACE_FRAME_KIND) {
     case CCTRACE_FRAME_USER: {
-        const UserFile file = user_file(CCTRACE_FRAME_FILE(frame));
+        UserFile& file = user_file(CCTRACE_FRAME_FILE(frame));
+        file.frames.push_back(frame);
         return add(frame, file.id, file.base + (frame & CCTRACE_FRAME_OFFSET));
     }
     case CCTRACE_FRAME_KERNEL:
@@ -92,16 +103,15 @@ LocationId FrameInterner::add(std::uint64_t frame, FileId file, std::uint64_t ad
     return id;
 }
 
-FrameInterner::UserFile FrameInterner::user_file(std::uint32_t module_id)
+FrameInterner::UserFile& FrameInterner::user_file(std::uint32_t module_id)
 {
-    if (const UserFile* known = find_in(user_files_, module_id))
-        return *known;
-    const CodeFile code = describe_file_(module_id);
-    const File file{code.kind, code.path, {}, {}};
-    const UserFile added{sink_.add_file(file), code.base};
-    user_files_.insert_or_assign(module_id, added);
-    seen_.files.push_back({module_id, file});
-    return added;
+    if (!user_files_.contains(module_id)) {
+        const CodeFile code = describe_file_(module_id);
+        const File file{code.kind, code.path, {}, {}};
+        user_files_[module_id] = {sink_.add_file(file), code.base};
+        seen_.files.push_back({module_id, file});
+    }
+    return user_files_[module_id];
 }
 
 FileId FrameInterner::kernel_file(const std::string& module)

@@ -32,6 +32,9 @@ public:
     /// Other code is at this frame now: from here on it gets another location.
     void retire(std::span<const std::uint64_t> frames);
 
+    /// Takes a FILE_IDLE or FILE_GONE record, once every earlier frame has been seen.
+    void note(const cctrace_file_record& record);
+
     /// What has been added since the last call.
     SeenCode take_seen();
 
@@ -39,6 +42,7 @@ private:
     struct UserFile {
         FileId id = 0;
         std::uint64_t base = 0;
+        std::vector<std::uint64_t> frames{};
     };
 
     struct Symbol {
@@ -51,7 +55,7 @@ private:
     LocationId add_location(std::uint64_t frame);
     LocationId add_named_location(std::uint64_t frame);
     LocationId add(std::uint64_t frame, FileId file, std::uint64_t address);
-    UserFile user_file(std::uint32_t module_id);
+    UserFile& user_file(std::uint32_t module_id);
     FileId kernel_file(const std::string& module);
 
     Sink& sink_;

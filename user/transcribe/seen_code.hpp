@@ -3,14 +3,14 @@
 
 #include "recording/model.hpp"
 
-#include <iterator>
 #include <vector>
 
 namespace cctrace {
 
 struct SeenFile {
-    std::uint32_t module_id = 0; ///< for Device::open_file(); kernel files have none
+    std::uint32_t module_id = 0; ///< for Device::locate(); 0 for the kernel's, and once it is gone
     File file;
+    bool has_own_dwarf = false;
 };
 
 struct SeenLocation {
@@ -23,20 +23,14 @@ struct SeenCode {
     std::vector<SeenFile> files;
     std::vector<SeenLocation> locations;
     std::vector<LocationId> stopping_points;
+    // What the module has said of files, after all the frames in them.
+    std::vector<cctrace_file_release> idle_files;
+    std::vector<std::uint32_t> gone_files;
 
     [[nodiscard]] bool empty() const
     {
-        return files.empty() && locations.empty() && stopping_points.empty();
-    }
-
-    void append(const SeenCode& later)
-    {
-        const auto extend = [](auto& to, const auto& from) {
-            to.insert(to.end(), from.begin(), from.end());
-        };
-        extend(files, later.files);
-        extend(locations, later.locations);
-        extend(stopping_points, later.stopping_points);
+        return files.empty() && locations.empty() && stopping_points.empty() &&
+               idle_files.empty() && gone_files.empty();
     }
 };
 

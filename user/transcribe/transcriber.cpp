@@ -38,6 +38,17 @@ Transcriber::Transcriber(Sink& sink, EventMap events, FrameInterner::DescribeFil
 
 void Transcriber::pass(std::span<Ring> rings)
 {
+    read_rings(rings);
+    // The last frames in a file may be in a ring that was read before the news of its end.
+    if (const auto records = std::exchange(file_records_, {}); !records.empty()) {
+        read_rings(rings);
+        for (const cctrace_file_record& record : records)
+            frames_.note(record);
+    }
+}
+
+void Transcriber::read_rings(std::span<Ring> rings)
+{
     for (Ring& ring : rings) {
         sample_.cpu = ring.cpu();
         ring.drain([this](const cctrace_record& record) { add(record); });
@@ -70,6 +81,9 @@ inline void Transcriber::add(const cctrace_record& record)
     }
     case CCTRACE_RECORD_TIMES:
         return add_times(as<cctrace_times>(record));
+    case CCTRACE_RECORD_FILE_IDLE:
+    case CCTRACE_RECORD_FILE_GONE:
+        return file_records_.push_back(as<cctrace_file_record>(record));
     default:
         return;
     }

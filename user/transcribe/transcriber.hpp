@@ -30,6 +30,7 @@ public:
     FrameInterner& frames() { return frames_; }
 
 private:
+    void read_rings(std::span<Ring> rings);
     void add(const cctrace_record& record);
     void add_sample(const cctrace_sample& record, EventId event);
     void add_wait_chain(const cctrace_sample& record);
@@ -44,6 +45,7 @@ private:
     FrameInterner frames_;
     ThreadInterner threads_;
     WaitJoiner waits_;
+    std::vector<cctrace_file_record> file_records_;
     Sample sample_; ///< its cpu is that of the ring being read
 };
 

@@ -201,7 +201,9 @@ std::vector<std::uint32_t> TableCompiler::code_pieces() const
 
 std::string TableCompiler::describe(std::uint64_t offset)
 {
-    return rules_of(offset >> CCTRACE_PIECE_SHIFT).at(offset).words(*registers_);
+    if (!described_ || !described_->window().contains(offset))
+        described_ = rules_of(offset >> CCTRACE_PIECE_SHIFT);
+    return described_->at(offset).words(*registers_);
 }
 
 } // namespace cctrace

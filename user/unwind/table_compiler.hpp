@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -33,7 +34,7 @@ public:
     [[nodiscard]] std::vector<std::uint32_t> code_pieces() const;
 
     /// The rule for the instruction at a file offset, in words. For a frame that is a return
-    /// address, ask about the offset before it.
+    /// address, ask about the offset before it. Offsets in one piece are quick one after another.
     [[nodiscard]] std::string describe(std::uint64_t offset);
 
 private:
@@ -43,6 +44,7 @@ private:
 
     const Registers* registers_;
     std::unique_ptr<Sources> sources_; ///< null for a file that is not understood
+    std::optional<RuleMap> described_;
 };
 
 } // namespace cctrace

@@ -20,12 +20,16 @@ constexpr std::array loss_causes = {
     Cause{CCTRACE_COUNT_LOST_NESTED, "fired inside another event"},
     Cause{CCTRACE_COUNT_LOST_UNTRACKED,
           "were waits of threads that the thread table had no room for"},
+    Cause{
+        CCTRACE_COUNT_OVER_BUDGET,
+        "came while a CPU had spent its budget (lower -F or --max-stack, or raise --max-overhead)"},
 };
 
 /// Counters that get a line only when they have counted something.
 constexpr std::array rare_counters = {
     Cause{CCTRACE_COUNT_DROPPED_RECORDS,
           "results or names found the ring full (raise --buffer-size)"},
+    Cause{CCTRACE_COUNT_PAUSES_REFUSED, "times a thread had been paused too much to wait again"},
     Cause{CCTRACE_COUNT_THROTTLES, "throttles: the kernel held back sampling (lower -F)"},
     Cause{CCTRACE_COUNT_CPU_GAPS, "moments in which a CPU that came online went unsampled"},
     Cause{CCTRACE_COUNT_REFUSED_COUNTERS, "times an event was left out on a CPU that lacks it"},
@@ -67,7 +71,10 @@ private:
     void detail(const Cause& cause)
     {
         const bool is_time = cause.counter == CCTRACE_COUNT_MULTIPLEXED_NS;
-        if (const std::uint64_t count = summary_.counter(cause.counter))
+        std::uint64_t count = summary_.counter(cause.counter);
+        if (cause.counter == CCTRACE_COUNT_LOST_UNTRACKED)
+            count -= std::min(count, summary_.counter(CCTRACE_COUNT_OVER_BUDGET));
+        if (count != 0)
             text_ +=
                 fmt::format("  {:>6}  {}\n", is_time ? format_duration(count) : format_count(count),
                             cause.words);

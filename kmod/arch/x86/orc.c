@@ -147,7 +147,7 @@ static bool is_outermost(const struct unwind_state *state)
 
 bool cct_stepper_found_root(const struct unwind_state *state, bool guessed)
 {
-	/* After a guess the error flag stays set, and only the position can tell. */
+	/* A guess that ends at the root sets the error flag too. */
 	if (state->error)
 		return guessed && is_outermost(state);
 #ifdef ORC_TYPE_END_OF_STACK

@@ -49,9 +49,15 @@ static __always_inline bool cct_in_kernel_image(unsigned long address)
 	return address - __START_KERNEL_map < KERNEL_IMAGE_SIZE;
 }
 
-static inline void *cct_first_argument(struct ftrace_regs *regs)
+static inline unsigned long cct_argument(struct ftrace_regs *regs, unsigned int index)
 {
-	return (void *)regs_get_kernel_argument(ftrace_get_regs(regs), 0);
+	return regs_get_kernel_argument(ftrace_get_regs(regs), index);
+}
+
+/* A program can set it without telling the kernel, but C libraries do not. */
+static inline u64 cct_thread_pointer(void)
+{
+	return current->thread.fsbase;
 }
 
 #define cct_fetch_caller_regs(regs)						\

@@ -106,8 +106,9 @@ static enum cctrace_ending follow(struct cct_kernel_walk *walk, struct unwind_st
 							  walk->frames + walk->nr_frames,
 							  end) - walk->frames;
 
-		/* ORC reports an error, and goes on, when it guesses through BPF code. */
-		if (unwind_next_frame(state) && unwind_error(state) && !guessed) {
+		/* ORC reports an error, and goes on, each time that it guesses through BPF code. */
+		state->error &= FRAME_POINTERS;
+		if (unwind_next_frame(state) && unwind_error(state) && !(FRAME_POINTERS && guessed)) {
 			flags = CCTRACE_FRAME_GUESSED;
 			guessed = true;
 		}

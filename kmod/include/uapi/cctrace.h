@@ -44,12 +44,15 @@
 	X(POOL_EMPTY,		14,	"request pool empty")		\
 	X(NO_MEMORY,		15,	"out of memory")		\
 	X(STALE_MAP,		16,	"code map stale")		\
-	X(RESULT_LOST,		17,	"result lost")
+	X(RESULT_LOST,		17,	"result lost")			\
+	X(FILE_STALLED,		18,	"file stalled")			\
+	X(FILE_UNREADABLE,	19,	"file unreadable")		\
+	X(FILE_CHANGED,		20,	"file changed")
 
 /*
  * NONE says that there is no such half: a kernel thread has no user stack, and
  * a sample taken in user mode has no kernel stack. DEFERRED says that a result
- * record brings the user half.
+ * record brings the user half. The FILE_ ones need CCTRACE_F_FILE_EVENTS.
  */
 enum cctrace_ending {
 #define CCTRACE_ENDING_CONSTANT(id, number, name) CCTRACE_ENDING_##id = number,
@@ -217,6 +220,7 @@ struct cctrace_piece {
 /*
  * X(constant, number, name). Every event of a traced task is recorded or lost:
  * fired = recorded + lost_ring_full + lost_nested + lost_untracked.
+ * over_budget is a part of lost_untracked.
  */
 #define CCTRACE_COUNTERS(X)						\
 	X(FIRED,		0,	"fired")			\
@@ -237,7 +241,11 @@ struct cctrace_piece {
 	X(CHECKED,		15,	"checked")			\
 	X(CHECK_MISMATCHES,	16,	"check_mismatches")		\
 	X(REFUSED_COUNTERS,	17,	"refused_counters")		\
-	X(MULTIPLEXED_NS,	18,	"multiplexed_ns")
+	X(MULTIPLEXED_NS,	18,	"multiplexed_ns")		\
+	X(OVER_BUDGET,		19,	"over_budget")			\
+	X(PAUSES_REFUSED,	20,	"pauses_refused")		\
+	X(PARKED,		21,	"parked")			\
+	X(FILES_RELEASED,	22,	"files_released")
 
 enum cctrace_counter {
 #define CCTRACE_COUNTER_CONSTANT(id, number, name) CCTRACE_COUNT_##id = number,
@@ -273,6 +281,8 @@ enum cctrace_record_type {
 	CCTRACE_RECORD_WAIT,		/* struct cctrace_wait */
 	CCTRACE_RECORD_TIMES,		/* struct cctrace_times */
 	CCTRACE_RECORD_SNAPSHOT,	/* struct cctrace_sample */
+	CCTRACE_RECORD_FILE_IDLE,	/* struct cctrace_file_record */
+	CCTRACE_RECORD_FILE_GONE,	/* struct cctrace_file_record */
 };
 
 /* A record is a multiple of 8 bytes long and never wraps around. */
@@ -373,6 +383,21 @@ struct cctrace_times {
 	__u64 short_wait_ns;
 };
 
+struct cctrace_file_release {
+	__u32 id;
+	__u32 serial;
+};
+
+/*
+ * IDLE: no process maps the file. Read every ring once more, finish with the
+ * file, and pass @file to CCTRACE_IOC_RELEASE. Its id is back if it is mapped again.
+ * GONE: its id and its pieces are given up; a later file may get that id.
+ */
+struct cctrace_file_record {
+	struct cctrace_record record;
+	struct cctrace_file_release file;
+};
+
 /* Requests on the device */
 
 enum cctrace_file_kind {
@@ -395,6 +420,21 @@ struct cctrace_file {
 	__u32 pid;		/* JIT: the process's id as it sees it */
 	__u64 base;		/* JIT: the address of offset 0 */
 	char path[4096];
+};
+
+#define CCTRACE_MAX_GROUPS	64
+
+/* What it takes to read a file with the rights of a process that mapped it. */
+struct cctrace_file_access {
+	struct cctrace_file file;	/* its descriptor is always an O_PATH one */
+	__u64 size;
+	__u32 device;			/* the same for all files of a file system */
+	__u32 user_ns;			/* its file system's, if not the first; else 0 */
+	__u32 uid;
+	__u32 gid;
+	__u32 nr_groups;
+	__u32 reserved;
+	__u32 groups[CCTRACE_MAX_GROUPS];
 };
 
 struct cctrace_piece_id {
@@ -420,10 +460,24 @@ struct cctrace_symbol {
 #define CCTRACE_IOC_ADD_FILE	_IO(CCTRACE_IOC_TYPE, 0x41)
 /* Takes a piece that a walk needs, or fails with EAGAIN. poll() gives POLLPRI. */
 #define CCTRACE_IOC_WANTED	_IOR(CCTRACE_IOC_TYPE, 0x42, struct cctrace_piece_id)
-/* Loads a piece: EINVAL if it is malformed, EEXIST if loaded, ENOSPC at the cap. */
+/*
+ * Loads a piece: EINVAL if it is malformed, EEXIST if loaded, ENOSPC at the cap,
+ * ESTALE if the file has changed.
+ */
 #define CCTRACE_IOC_UPLOAD	_IOW(CCTRACE_IOC_TYPE, 0x43, struct cctrace_upload)
 /* Names a kernel address. */
 #define CCTRACE_IOC_SYMBOL	_IOWR(CCTRACE_IOC_TYPE, 0x44, struct cctrace_symbol)
+/* Like CCTRACE_IOC_FILE, but asks no file system, and so never blocks. */
+#define CCTRACE_IOC_LOCATE	_IOWR(CCTRACE_IOC_TYPE, 0x45, struct cctrace_file_access)
+#define CCTRACE_IOC_RELEASE	_IOW(CCTRACE_IOC_TYPE, 0x46, struct cctrace_file_release)
+/* The argument of these three is a file's id. This returns a descriptor for setns(). */
+#define CCTRACE_IOC_USER_NS	_IO(CCTRACE_IOC_TYPE, 0x47)
+/* Call it after reading the file: ESTALE says not to trust what was read. */
+#define CCTRACE_IOC_VERIFY	_IO(CCTRACE_IOC_TYPE, 0x48)
+/* Answers for all of its missing pieces, which are wanted again after a while. */
+#define CCTRACE_IOC_UNREADABLE	_IO(CCTRACE_IOC_TYPE, 0x49)
+/* From now on nothing waits for a piece or a task, so a command soon returns. */
+#define CCTRACE_IOC_HURRY	_IO(CCTRACE_IOC_TYPE, 0x4a)
 
 /* Generic netlink */
 
@@ -435,12 +489,12 @@ struct cctrace_symbol {
 enum cctrace_command {
 	CCTRACE_CMD_UNSPEC,
 	CCTRACE_CMD_INFO,	/* replies ABI_VERSION, VERSION, UNWINDER, FLAGS */
-	CCTRACE_CMD_CONFIGURE,	/* takes FLAGS to MIN_WAIT_NS, and CPUS; all optional */
+	CCTRACE_CMD_CONFIGURE,	/* takes FLAGS to MIN_WAIT_NS, CPUS, MAX_OVERHEAD; all optional */
 	CCTRACE_CMD_ADD_EVENT,	/* takes EVENT_*; replies EVENT_ID, perhaps REFUSED_CPUS */
 	CCTRACE_CMD_ADD_TARGET,	/* takes one TARGET_* */
 	CCTRACE_CMD_START,	/* with CCTRACE_F_OFF_CPU, as for STOP */
 	CCTRACE_CMD_STOP,	/* serve tables and drain rings until it returns */
-	CCTRACE_CMD_STATUS,	/* replies FLAGS, SESSION_ID to COUNTERS, OWN_MAPPINGS */
+	CCTRACE_CMD_STATUS,	/* replies FLAGS, SESSION_ID to COUNTERS, OWN_MAPPINGS on */
 	CCTRACE_CMD_SNAPSHOT,	/* samples each traced thread once; as for STOP */
 };
 
@@ -485,8 +539,22 @@ enum cctrace_attribute {
 	 * seen the configuring thread make. A client can test the hooks with it.
 	 */
 	CCTRACE_ATTR_OWN_MAPPINGS,
+	CCTRACE_ATTR_NOW_NS,		/* u64: the clock of the records, in no time namespace */
+	CCTRACE_ATTR_HELD,		/* u64[], by enum cctrace_held */
+	CCTRACE_ATTR_MAX_OVERHEAD,	/* u32: the percentage of a CPU that handlers may take */
+	/* u32: a process and its future children, which TARGET_ALL and TARGET_CGROUP leave out */
+	CCTRACE_ATTR_TARGET_HELPER,
 
 	CCTRACE_NR_ATTRS
+};
+
+/* The bytes of kernel memory that traced processes have caused, and are still in use. */
+enum cctrace_held {
+	CCTRACE_HELD_FILES,
+	CCTRACE_HELD_MAPS,
+	CCTRACE_HELD_TABLES,
+	CCTRACE_HELD_STACKS,
+	CCTRACE_NR_HELD
 };
 
 #define CCTRACE_F_FRAME_POINTERS	0x01	/* walk user stacks without tables */
@@ -495,6 +563,7 @@ enum cctrace_attribute {
 #define CCTRACE_F_OFF_CPU		0x08
 #define CCTRACE_F_WAKERS		0x10
 #define CCTRACE_F_SOME_CPUS		0x20	/* take a PMU event that some CPUs lack */
+#define CCTRACE_F_FILE_EVENTS		0x40	/* the client takes FILE_ records and endings */
 
 #define CCTRACE_DEFAULT_MAX_STACK	1024
 #define CCTRACE_LIMIT_MAX_STACK		32767
@@ -506,5 +575,7 @@ enum cctrace_attribute {
 #define CCTRACE_DEFAULT_REQUESTS	4096
 #define CCTRACE_LIMIT_REQUESTS		32767
 #define CCTRACE_LIMIT_HZ		100000
+#define CCTRACE_DEFAULT_OVERHEAD	90
+#define CCTRACE_DEFAULT_TIMER_OVERHEAD	25
 
 #endif /* _UAPI_CCTRACE_H */

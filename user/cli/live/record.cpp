@@ -66,6 +66,9 @@ public:
             .flag("no-wait", no_wait_, "never pause a thread until an unwind table is loaded")
             .value("max-pause", "TIME", max_pause_,
                    "the longest such pause; milliseconds if it has no unit (1s)")
+            .value(
+                "max-overhead", "PERCENT", max_overhead_,
+                "of each CPU's time that samples may take (25 for timers and counters, 90 in all)")
             .value("buffer-size", "SIZE", buffer_size_, "of each CPU's ring (4M)")
             .value("table-memory", "SIZE", table_memory_, "kernel memory for unwind tables (256M)")
             .value("max-requests", "N", config.requests, "deferred walks at one time (4096)")
@@ -139,6 +142,11 @@ private:
             require_between("--max-pause", ms, 1, CCTRACE_LIMIT_MAX_PAUSE_MS, " ms");
             config.max_pause_ms = ms;
         }
+        if (options_.given("max-overhead")) {
+            config.max_overhead =
+                parse_number<std::uint32_t>(trim(max_overhead_, " %")).value_or(0);
+            require_between("--max-overhead", *config.max_overhead, 1, 100, " percent");
+        }
         if (options_.given("buffer-size")) {
             const std::uint64_t bytes = parse_size("--buffer-size", buffer_size_);
             require_between("--buffer-size", bytes, least_ring_bytes, CCTRACE_LIMIT_RING_BYTES,
@@ -157,6 +165,7 @@ private:
     std::string unwind_ = "auto";
     std::string min_wait_ = "0";
     std::string max_pause_;
+    std::string max_overhead_;
     std::string buffer_size_;
     std::string table_memory_;
     bool off_cpu_ = false;

@@ -4,8 +4,6 @@
 #include "cli/options.hpp"
 #include "session/control.hpp"
 
-#include <chrono>
-
 namespace cctrace {
 namespace {
 
@@ -40,8 +38,9 @@ std::string phase_of(const SessionStatus& session)
         return "not started";
     if (session.stop_ns != 0)
         return "stopped after " + format_duration(session.stop_ns - session.start_ns);
-    const std::chrono::nanoseconds now = std::chrono::steady_clock::now().time_since_epoch();
-    return "recording for " + format_duration(now.count() - session.start_ns);
+    if (session.now_ns == 0)
+        return "recording";
+    return "recording for " + format_duration(session.now_ns - session.start_ns);
 }
 
 void print(const SessionStatus& session)
@@ -55,6 +54,9 @@ void print(const SessionStatus& session)
     fmt::print("\n");
     for (std::size_t counter = 0; counter < counter_names.size(); ++counter)
         fmt::print("  {:<18}{:>14}\n", counter_names[counter], session.counters[counter]);
+    constexpr std::array held{"held_files", "held_maps", "held_tables", "held_stacks"};
+    for (std::size_t kind = 0; kind < held.size(); ++kind)
+        fmt::print("  {:<18}{:>14}\n", held.at(kind), session.held.at(kind));
 }
 
 int run(const Arguments& arguments)

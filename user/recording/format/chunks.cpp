@@ -41,8 +41,8 @@ std::uint32_t checksum(const ChunkHeader& header)
 
 } // namespace
 
-ChunkWriter::ChunkWriter(int fd, std::uint32_t sequence)
-    : fd_(fd), sequence_(sequence), zstd_(ZSTD_createCCtx(), ZSTD_freeCCtx)
+ChunkWriter::ChunkWriter(WriteBytes write, std::uint32_t sequence)
+    : write_(std::move(write)), sequence_(sequence), zstd_(ZSTD_createCCtx(), ZSTD_freeCCtx)
 {
     if (!zstd_)
         throw std::bad_alloc();
@@ -77,19 +77,17 @@ void ChunkWriter::add(ChunkType type, std::initializer_list<Bytes> parts)
 
 void ChunkWriter::write()
 {
-    for (Bytes left = pending_.bytes(); !left.empty() && failure_ == 0;) {
-        const ssize_t count = ::write(fd_, left.data(), left.size());
-        if (count > 0) {
-            left = left.subspan(count);
-            written_ += count;
-        } else if (count == 0 || errno != EINTR) {
-            failure_ = count == 0 ? ENOSPC : errno;
-        }
+    if (failure_ == 0 && !pending_.empty()) {
+        const auto [count, error] = write_(pending_.bytes());
+        written_ += count;
+        failure_ = error;
     }
     pending_.clear();
     if (failure_ == ENOSPC || failure_ == EDQUOT || failure_ == EFBIG)
         throw Error("cannot write the recording: {}; make room, or use another disk",
                     error_text(failure_));
+    if (failure_ == ECANCELED)
+        throw Error("gave up waiting for the output to take the rest of the recording");
     if (failure_ != 0)
         throw Error("cannot write the recording: {}", error_text(failure_));
 }

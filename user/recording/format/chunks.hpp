@@ -2,6 +2,7 @@
 #pragma once
 
 #include "recording/format/codec.hpp"
+#include "recording/sink.hpp"
 
 #include <initializer_list>
 #include <memory>
@@ -29,11 +30,16 @@ struct Chunk {
     std::uint64_t body_offset = 0;
 };
 
-/// Packs chunks and writes them to a descriptor that it borrows.
+/// Packs chunks and writes them.
 class ChunkWriter {
 public:
     /// With a `sequence` of 0 it begins a file; otherwise it continues one.
-    explicit ChunkWriter(int fd, std::uint32_t sequence = 0);
+    explicit ChunkWriter(WriteBytes write, std::uint32_t sequence = 0);
+    /// It borrows the descriptor.
+    explicit ChunkWriter(int fd, std::uint32_t sequence = 0)
+        : ChunkWriter(std::bind_front(write_all, fd), sequence)
+    {
+    }
 
     /// Each part is compressed on its own, so that unlike data does not share statistics.
     void add(ChunkType type, std::initializer_list<Bytes> parts);
@@ -44,7 +50,7 @@ public:
     [[nodiscard]] std::uint64_t written() const { return written_; }
 
 private:
-    int fd_;
+    WriteBytes write_;
     std::uint32_t sequence_;
     std::unique_ptr<ZSTD_CCtx_s, std::size_t (*)(ZSTD_CCtx_s*)> zstd_;
     Encoder body_;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "session/open_files.hpp"
+#include "files/open_files.hpp"
 #include "tests/support/catch.hpp"
 #include "transcribe/stack_cache.hpp"
 

@@ -74,8 +74,9 @@ Advice advise(Ending ending, bool kernel, const File* file, const Header& header
                 "a device's.",
                 "Keep stacks in ordinary memory. If they are, suspect the rule here."};
     case Ending::TABLE_LATE:
-        return {"The unwind table for this code was not loaded yet, and the thread could not wait: "
-                "--no-wait, a real-time thread, another client, or a pause that timed out.",
+        return {"The unwind table for this code was not loaded yet, and the walk could not wait: "
+                "the client did not answer, or the stack could not be copied and the thread not "
+                "paused.",
                 "Record without --no-wait, raise --max-pause, or record for longer: each table is "
                 "late only once."};
     case Ending::TABLE_MEMORY:
@@ -115,6 +116,20 @@ Advice advise(Ending ending, bool kernel, const File* file, const Header& header
         return {"The frames never reached the file: the ring was full, or the file is cut or "
                 "corrupt.",
                 "Raise --buffer-size, and stop recordings with Ctrl-C or SIGTERM."};
+    case Ending::FILE_STALLED:
+        return {"Reading this file took more than four times --max-pause: its file system had "
+                "stopped answering, or is very slow.",
+                "Check the mount and its server. Run the program from a local disk, or raise "
+                "--max-pause."};
+    case Ending::FILE_UNREADABLE:
+        return {"This file could not be read, even with the rights of the process that ran it.",
+                "Check that its file system is still connected, or run the program from a local "
+                "disk."};
+    case Ending::FILE_CHANGED:
+        return {"This file was written to while it was mapped, so it may no longer hold the code "
+                "that ran.",
+                "Restart the program. Install a new version by renaming it over the old one, and "
+                "link with --build-id, which lets a file show that it was only touched."};
     case Ending::COMPLETE:
     case Ending::NONE:
     case Ending::DEFERRED:

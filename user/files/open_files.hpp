@@ -34,6 +34,12 @@ public:
         return readers_.front().second;
     }
 
+    void erase(std::uint32_t id)
+    {
+        if (const auto entry = index_.extract(id))
+            readers_.erase(entry.mapped());
+    }
+
     [[nodiscard]] bool contains(std::uint32_t id) const { return index_.contains(id); }
 
 private:

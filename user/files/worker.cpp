@@ -1,0 +1,179 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "files/worker.hpp"
+
+#include "files/open_files.hpp"
+#include "files/rights.hpp"
+#include "recording/name_codec.hpp"
+#include "symbols/debug_files.hpp"
+#include "symbols/elf_symbols.hpp"
+#include "symbols/perf_map.hpp"
+#include "unwind/table_compiler.hpp"
+
+#include <sys/auxv.h>
+#include <sys/mman.h>
+
+namespace cctrace {
+namespace {
+
+using jobs::Answer;
+using jobs::Job;
+
+/// This process's vDSO, as a file. Its section headers come last.
+UniqueFd copy_of_vdso()
+{
+    const auto* image = reinterpret_cast<const Elf64_Ehdr*>(::getauxval(AT_SYSINFO_EHDR));
+    if (image == nullptr)
+        return {};
+    const std::size_t size = image->e_shoff + std::size_t{image->e_shnum} * image->e_shentsize;
+    UniqueFd copy(::memfd_create("vdso", MFD_CLOEXEC));
+    if (!copy || ::write(copy.get(), image, size) != static_cast<ssize_t>(size))
+        return {};
+    return copy;
+}
+
+/// What has been read of one file. Each part is made when a job first needs it.
+struct Readers {
+    UniqueFd image;
+    FileStamp stamp;
+    std::optional<TableCompiler> compiler;
+    std::optional<ElfSymbols> symbols;
+    bool symbols_may_download = false;
+    std::optional<PerfMap> perf_map;
+};
+
+std::vector<ElfSymbols::Place> places_of(const Job& job)
+{
+    std::vector<ElfSymbols::Place> places;
+    for (int i = 0; i < job.offsets_size(); ++i)
+        places.push_back({job.offsets(i), job.exact(i)});
+    return places;
+}
+
+void read_tables(const Job& job, Readers& file, Answer& answer)
+{
+    if (!file.compiler)
+        file.compiler.emplace(
+            duplicate(file.image.get()),
+            [fd = file.image.get(), path = job.path()] { return find_debug_file(fd, path); });
+    if (job.kind() == Job::PIECE) {
+        const std::vector<std::byte> piece = file.compiler->compile(job.piece());
+        answer.set_piece(piece.data(), piece.size());
+    } else if (job.kind() == Job::LIST) {
+        for (const std::uint32_t index : file.compiler->code_pieces())
+            answer.add_pieces(index);
+    }
+    for (const std::uint64_t offset : job.offsets())
+        answer.add_rules(file.compiler->describe(offset));
+}
+
+void read_names(const Job& job, Readers& file, Answer& answer)
+{
+    // Only the last pass, which the user can skip, waits for a server.
+    DebugSearch search;
+    search.debuginfod = job.kind() == Job::LINES;
+    if (!file.symbols || (search.debuginfod && !file.symbols_may_download)) {
+        file.symbols = file.image ? ElfSymbols(duplicate(file.image.get()), job.path(), search)
+                                  : ElfSymbols(job.path(), job.build_id(), job.layout(), search);
+        file.symbols_may_download = search.debuginfod;
+    }
+    answer.set_build_id(file.symbols->build_id());
+    answer.set_layout(file.symbols->layout());
+    answer.set_has_own_dwarf(file.symbols->has_own_dwarf());
+    if (job.kind() != Job::OWN_LINES || answer.has_own_dwarf())
+        answer.set_names(
+            encode_names(file.symbols->names(places_of(job), job.kind() != Job::NAMES)));
+}
+
+void read_perf_map(const Job& job, Readers& file, UniqueFd folder, Answer& answer)
+{
+    if (!file.perf_map)
+        file.perf_map.emplace(std::move(folder), job.path());
+    file.perf_map->refresh();
+    answer.set_map_size(file.perf_map->name_bytes());
+    std::vector<CodeName> names;
+    for (const auto& [address, exact] : places_of(job))
+        names.push_back(file.perf_map->name(address, exact));
+    answer.set_names(encode_names(names));
+}
+
+class Worker {
+public:
+    Answer run(const Job& job, UniqueFd place)
+    {
+        Answer answer;
+        if (job.kind() == Job::PERF_MAP) {
+            read_perf_map(job, readers_of(job), std::move(place), answer);
+            return answer;
+        }
+        // If a file is touched while it is read, its readers give up. The module knows whether it
+        // has really changed.
+        for (int attempt = 0; attempt < 3; ++attempt) {
+            answer.Clear();
+            if (read_image(job, place, answer))
+                break;
+        }
+        if (answer.error() != 0)
+            forget(job.file());
+        return answer;
+    }
+
+    void forget(std::uint32_t file) { files_.erase(file); }
+
+private:
+    Readers& readers_of(const Job& job)
+    {
+        return files_.get(job.file(), [] { return Readers(); });
+    }
+
+    bool read_image(const Job& job, const UniqueFd& place, Answer& answer)
+    {
+        Readers& file = readers_of(job);
+        if (!file.image && (place || job.vdso())) {
+            file.image = job.vdso() ? copy_of_vdso() : open_mapped_file(place);
+            file.stamp = FileStamp::of(file.image.get());
+            answer.set_error(file.image ? 0 : EACCES);
+        }
+        take_read_error();
+        if (answer.error() == 0)
+            (job.kind() >= Job::NAMES ? read_names : read_tables)(job, file, answer);
+        if (const int error = take_read_error())
+            answer.set_error(error);
+        if (!file.image || FileStamp::of(file.image.get()) == file.stamp)
+            return true;
+        forget(job.file());
+        answer.set_error(ESTALE);
+        return false;
+    }
+
+    OpenFiles<Readers> files_;
+};
+
+UniqueFd first_of(std::vector<UniqueFd>& fds)
+{
+    return fds.empty() ? UniqueFd() : std::move(fds.front());
+}
+
+} // namespace
+
+void serve_jobs(Channel& channel)
+{
+    jobs::Setup setup;
+    auto message = channel.receive();
+    if (!message || !setup.ParseFromString(message->bytes))
+        return;
+    ::setpriority(PRIO_PROCESS, 0, setup.niceness());
+    if (!assume_rights(setup, first_of(message->fds)))
+        return;
+
+    Worker worker;
+    for (Job job; (message = channel.receive()) && job.ParseFromString(message->bytes);) {
+        if (job.kind() == Job::FORGET)
+            worker.forget(job.file());
+        else if (job.kind() == Job::FIND)
+            channel.send({}, {UniqueFd(::open(job.path().c_str(), O_PATH | O_CLOEXEC)).get()});
+        else
+            channel.send(worker.run(job, first_of(message->fds)).SerializeAsString());
+    }
+}
+
+} // namespace cctrace

@@ -1,0 +1,11 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#pragma once
+
+#include "base/channel.hpp"
+
+namespace cctrace {
+
+/// The life of a process that reads traced files: it takes a jobs::Setup, and then answers jobs.
+void serve_jobs(Channel& channel);
+
+} // namespace cctrace
