@@ -52,8 +52,13 @@ def stress_ng(guest, options):
     return guest.start(f"cd /tmp; exec {unprivileged} stress-ng --timeout 0 {options}")
 
 
+def start(record, options):
+    """After a signal `record` has five seconds to finish, and an emulated guest may need minutes."""
+    return record.start(f"{options} -- head -c1", TIMEOUT)
+
+
 def stop(recording):
-    recording.job.signal(signal.SIGINT)
+    recording.job.write(b"x")
     assert_balanced(recording.wait(TIMEOUT))
     return recording
 
@@ -80,7 +85,7 @@ def test_every_tracepoint_with_the_timer_and_nmis(guest, record, test_module, sl
     guest.run("echo 1 >/sys/kernel/rcu_expedited")
     guest.run(f"echo {20 if slow else 1} >/sys/module/cctrace_test/parameters/nmi")
     load = "-F 20 --buffer-size 16M" if slow else "-F 100 --buffer-size 64M"
-    recording = record.start(f"{QUICK} -e '*:*' -e cpu-clock,cycles {load} --wakers -a", TIMEOUT)
+    recording = start(record, f"{QUICK} -e '*:*' -e cpu-clock,cycles {load} --wakers -a")
     guest.run(CANARY, timeout=TIMEOUT)
     samples = canaries(stop(recording))
     assert len(samples) + recording.summary["lost"] >= 100
@@ -93,7 +98,7 @@ def test_every_tracepoint_with_the_timer_and_nmis(guest, record, test_module, sl
 @pytest.mark.parametrize("loads", [LOADS[:3], LOADS[3:6], LOADS[6:]], ids="-".join)
 def test_stress_ng(guest, record, test_module, loads):
     guest.run("echo 1 >/sys/module/cctrace_test/parameters/nmi")
-    recording = record.start(f"{EVERYTHING} -e cycles --check-unwinder --buffer-size 64M")
+    recording = start(record, f"{EVERYTHING} -e cycles --check-unwinder --buffer-size 64M")
     stress_ng(guest, " ".join(f"--{load} 1" for load in loads) + " --pthread-max 50")
     guest.run(f"for n in {{1..10}}; do {CANARY}; sleep 3; done", timeout=TIMEOUT)
     assert_chains(canaries(stop(recording)), minimum=1000, user=SYSCALLS)
@@ -102,7 +107,7 @@ def test_stress_ng(guest, record, test_module, loads):
 
 
 def test_memory_pressure(guest, record, swap):
-    recording = record.start(f"{EVERYTHING} --buffer-size 32M")
+    recording = start(record, f"{EVERYTHING} --buffer-size 32M")
     guest.run("mkdir /sys/fs/cgroup/tight; echo +memory >/sys/fs/cgroup/cgroup.subtree_control")
     guest.run("echo 48M >/sys/fs/cgroup/tight/memory.max")
     guest.run(
@@ -117,7 +122,7 @@ def test_memory_pressure(guest, record, swap):
 
 def test_swap_files_that_come_and_go(guest, record, disk):
     guest.run(f"busybox mke2fs -b 4096 {disk} && mount --mkdir -t ext2 {disk} /tmp/disk")
-    recording = record.start(f"{EVERYTHING} --buffer-size 32M")
+    recording = start(record, f"{EVERYTHING} --buffer-size 32M")
     load = guest.start("cd /tmp/disk; exec stress-ng --timeout 0 --swap 1")
     guest.run(f"for n in {{1..10}}; do {CANARY}; sleep 3; done", timeout=TIMEOUT)
     load.signal(signal.SIGINT)
@@ -145,7 +150,7 @@ def test_the_client_is_stopped_and_killed_at_random(guest, record):
 
 def test_sessions_short_of_everything_while_a_cpu_comes_and_goes(guest, record, slow):
     def after_a_canary(options):
-        recording = record.start(options, TIMEOUT)
+        recording = start(record, options)
         guest.run(CANARY, timeout=TIMEOUT)
         return recording
 
@@ -154,7 +159,7 @@ def test_sessions_short_of_everything_while_a_cpu_comes_and_goes(guest, record, 
     few_tables = after_a_canary(f"{MARKS} -a --table-memory {room}")
     events = f"{EVENTS} -F 40" if slow else EVERYTHING
     shortages = ["", "--buffer-size 4K", "--table-memory 20K", "--max-requests 1", "--no-wait"]
-    recordings = [record.start(f"{events} {option}", TIMEOUT) for option in shortages]
+    recordings = [start(record, f"{events} {option}") for option in shortages]
     plain, small_ring, no_tables, one_request, no_wait = recordings
 
     stress_ng(guest, "--fork 1 --signal 1")
@@ -212,7 +217,7 @@ def test_failing_allocations(guest, kernel, record):
     }.items():
         inject(name, value)
 
-    recording = record.start(f"{MARKS} --wakers -a")
+    recording = start(record, f"{MARKS} --wakers -a")
     fail(20)
     guest.run(f"for n in {{1..20}}; do {CANARY}; done", timeout=TIMEOUT)
     fail(100)

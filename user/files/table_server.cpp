@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "files/table_server.hpp"
 
+#include "session/device_thread.hpp"
+
 #include <dlfcn.h>
 #include <gnu/lib-names.h>
 #include <link.h>
@@ -11,9 +13,6 @@ namespace cctrace {
 namespace {
 
 using jobs::Job;
-
-/// Programs can stand still while this work waits.
-constexpr int niceness = -15;
 
 /// The path of a library that this process has loaded, or nothing.
 std::string path_of_library(const char* name)
@@ -30,8 +29,8 @@ std::string path_of_library(const char* name)
 } // namespace
 
 TableServer::TableServer(const Device& device, Spawner& spawner)
-    : device_(device), pool_(device, spawner, niceness),
-      thread_("cctrace-tables", niceness, pool_, {[this] { serve(); }, device.fd(), POLLPRI})
+    : device_(device), pool_(device, spawner, urgent_niceness),
+      thread_("cctrace-tables", urgent_niceness, pool_, {[this] { serve(); }, device.fd(), POLLPRI})
 {
 }
 

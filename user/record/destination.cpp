@@ -5,6 +5,9 @@
 #include "binary/bytes.hpp"
 #include "record/output_path.hpp"
 #include "recording/writer.hpp"
+#include "session/device_thread.hpp"
+
+#include <sys/resource.h>
 
 namespace cctrace {
 namespace {
@@ -20,6 +23,8 @@ enum Request : char {
 
 void serve(const std::string& path, const std::optional<SudoUser>& owner, Channel& channel)
 {
+    // The thread that drains the rings waits for this process.
+    ::setpriority(PRIO_PROCESS, 0, urgent_niceness);
     std::optional<OutputPath> output;
     while (const auto message = channel.receive()) {
         const char request = message->bytes.front();

@@ -73,6 +73,14 @@ void Watchdog::watch()
     }
 }
 
+void Watchdog::say_once(const std::string& text) const
+{
+    bool is_new = false;
+    last_said_.post([&](std::string& last) { is_new = std::exchange(last, text) != text; });
+    if (is_new)
+        say(text);
+}
+
 bool Watchdog::wait(int fd, Time part, const std::function<std::string()>& what) const
 {
     // However late it is, what is not stuck gets a moment.
@@ -86,7 +94,7 @@ bool Watchdog::wait(int fd, Time part, const std::function<std::string()>& what)
         if (has_passed(part) && waited >= least_wait)
             return false;
         if (waited >= silence && !std::exchange(has_said, true))
-            say(fmt::format("cctrace: waiting for {}\n", what()));
+            say_once(fmt::format("cctrace: waiting for {}\n", what()));
     }
     return true;
 }

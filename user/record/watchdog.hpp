@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/doorbell.hpp"
+#include "base/mailbox.hpp"
 
 #include <atomic>
 #include <chrono>
@@ -50,6 +51,7 @@ public:
 
 private:
     void watch();
+    void say_once(const std::string& text) const;
 
     sigset_t old_mask_{};
     UniqueFd signals_;
@@ -61,6 +63,7 @@ private:
     std::atomic<Clock::time_point> origin_{};
     std::atomic<int> slack_;
     std::atomic<int> status_ = 1;
+    mutable Mailbox<std::string> last_said_;
     std::thread thread_;
 };
 

@@ -12,9 +12,8 @@ namespace cctrace {
 DeviceThread::DeviceThread(const char* name, int device, short events,
                            std::chrono::milliseconds interval, std::function<void()> work)
     : thread_([=, stop = stop_.fd(), work = std::move(work)] {
-          constexpr int niceness = -15;
           ::pthread_setname_np(::pthread_self(), name);
-          ::setpriority(PRIO_PROCESS, ::gettid(), niceness);
+          ::setpriority(PRIO_PROCESS, ::gettid(), urgent_niceness);
           std::array<pollfd, 2> sources{{{stop, POLLIN, 0}, {device, events, 0}}};
           for (;;) {
               ::poll(sources.data(), sources.size(), static_cast<int>(interval.count()));

@@ -9,6 +9,9 @@
 
 namespace cctrace {
 
+/// For work that samples, or traced threads, are waiting for.
+constexpr int urgent_niceness = -15;
+
 /// A thread that does some work each time that the device is ready for it. Samples are lost
 /// while that work waits, so it runs at a high priority.
 class DeviceThread {
