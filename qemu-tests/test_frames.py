@@ -34,10 +34,15 @@ def test_the_default_limit_is_1024_frames(record):
     assert "--max-stack" in recording.read("explain")
 
 
+SIZES = [
+    *("leaf", "over_32k", "over_64k", "over_1m", "with_alloca", "realigned", "run_sizes"),
+    *MAIN,
+]
+
+
 @pytest.mark.quick
 def test_large_dynamic_and_realigned_frames(record):
-    chain = ["leaf", "over_32k", "over_64k", "over_1m", "with_alloca", "realigned", "run_sizes"]
-    assert_chains(record(f"{MARKS} -- frames sizes 20").samples, minimum=20, user=[*chain, *MAIN])
+    assert_chains(record(f"{MARKS} -- frames sizes 20").samples, minimum=20, user=SIZES)
 
 
 def test_a_call_that_ends_its_function(record):
@@ -122,14 +127,15 @@ def test_a_boost_fiber(record):
     assert_chains(record(f"{MARKS} -- fibers boost").samples, minimum=1, user=chain)
 
 
-def test_a_return_probe_is_named_and_not_walked_through(guest, record):
+@pytest.mark.smoke
+def test_a_chain_goes_through_a_return_probe(guest, record):
     offset = guest.run("nm $(which frames) | awk '$3 == \"over_64k\" { print $1 }'").stdout.strip()
     probes = "/sys/kernel/tracing/uprobe_events"
     guest.run(f'echo "r:test/returns $(which frames):0x{offset}" >>{probes}')
     recording = record(f"{MARKS} -e test:returns -- frames sizes 3")
     guest.run(f"echo -:test/returns >>{probes}")
     marks = recording.select(event="syscalls:sys_enter_getppid")
-    assert_chains(marks, minimum=3, user=["leaf", "over_32k", "over_64k"], ending="return probe")
+    assert_chains(marks, minimum=3, user=SIZES)
 
 
 @pytest.mark.smoke

@@ -11,6 +11,8 @@
  *   CCT_RESULT			the register in which a system call returns
  *   CCT_SLOT_REGS		the register of each enum cctrace_slot
  *   CCT_PLAIN_IP_OFFSET	from a plain frame's address to its return address
+ *   CCT_ENTRY_RULE		initializes the rule at a function's first instruction
+ *   cct_needs_no_frame()	whether that rule fits some generated code, by CCT_STUB_WORDS of it
  *   struct cct_user_regs	@reg by number, and @after_syscall
  *   cct_signal_frame_offset()	from sp in the signal trampoline to a saved register
  *   cct_load()			loads a user or kernel word, or jumps to a label
@@ -20,6 +22,7 @@
  * port_kernel.h, for any context:
  *
  *   CCT_RED_ZONE		how many bytes below sp a function may use
+ *   CCT_CALL_PUSHES		how many bytes a call puts on the stack
  *   CCT_KPROBE_IP_OFFSET	from a kprobe's address to the ip that it reports
  *   CCT_FTRACE_FLAGS		what an ftrace hook needs for cct_argument()
  *   CCT_FTRACE_CALL_WITHIN	how close ftrace's call is to its function's start

@@ -28,7 +28,8 @@ static struct page *get_first_page(struct inode *inode)
 
 bool cct_is_plain_memory(struct inode *inode)
 {
-	struct page *page = inode->i_sb->s_magic == TMPFS_MAGIC ? get_first_page(inode) : NULL;
+	bool is_memfd = inode->i_sb->s_magic == TMPFS_MAGIC && !inode->i_nlink;
+	struct page *page = is_memfd ? get_first_page(inode) : NULL;
 	bool plain = page && memcmp(page_address(page), ELFMAG, SELFMAG);
 
 	if (page)

@@ -2,6 +2,7 @@
 #include <linux/mm.h>
 #include <linux/sizes.h>
 
+#include "code/moved.h"
 #include "code/update.h"
 
 /* Changes this close share an entry of the log, up to this length. */
@@ -26,14 +27,6 @@ static u64 new_tag(void)
 	tag = __this_cpu_inc_return(last_tag) * nr_cpu_ids + smp_processor_id();
 	preempt_enable();
 	return tag;
-}
-
-/* Loaders map privately; a JIT shares, to write through a second mapping, or wants huge pages. */
-static bool may_be_program(struct vm_area_struct *vma)
-{
-	return vma->vm_file && !(vma->vm_flags & (VM_MAYSHARE | VM_HUGETLB)) &&
-	       S_ISREG(file_inode(vma->vm_file)->i_mode) &&
-	       vma->vm_pgoff + vma_pages(vma) < CCTRACE_FRAME_OFFSET >> PAGE_SHIFT;
 }
 
 static bool join(struct cct_interval *entry, struct cct_interval changed, bool must)
@@ -89,7 +82,7 @@ bool cct_map_note_change(struct cct_map *map, struct vm_area_struct *vma,
 	if (is_code)
 		WRITE_ONCE(map->exec_limit, READ_ONCE(map->exec_limit) +
 					    ((changed.end - changed.start) >> PAGE_SHIFT));
-	return log_change(map, changed, kinds & FIXED_KINDS || (is_code && may_be_program(vma)));
+	return log_change(map, changed, kinds & FIXED_KINDS || (is_code && cct_may_be_program(vma)));
 }
 
 bool cct_map_doubts(const struct cct_map *map, u64 address)
@@ -138,23 +131,28 @@ static bool is_special(struct vm_area_struct *vma, const char *name)
 
 static int describe(struct update *update, struct vm_area_struct *vma, struct cct_range *range)
 {
-	u64 offset = range->start - vma->vm_start;
+	u64 offset = (u64)vma->vm_pgoff << PAGE_SHIFT;
+	struct file *file = vma->vm_file;
 	int id = CCTRACE_VDSO_ID;
 
 	if (is_special(vma, "[uprobes]") || is_special(vma, "[uprobes-trampoline]")) {
 		range->kind = CCT_CODE_PROBE;
 		return 0;
 	}
-	if (may_be_program(vma) && !cct_is_plain_memory(file_inode(vma->vm_file))) {
-		id = cct_file_for_mapping(update->maps->files, vma->vm_file,
-					  &update->map->switches_stacks);
-		offset += (u64)vma->vm_pgoff << PAGE_SHIFT;
-	} else if (!is_special(vma, "[vdso]")) {
-		range->kind = CCT_CODE_JIT;
-		return add_jit_file(update, range->start) ?: add_jit_file(update, range->end - 1);
+	if (is_special(vma, "[vdso]")) {
+		offset = 0;
+	} else {
+		if (!cct_may_be_program(vma) || cct_is_plain_memory(file_inode(file)))
+			file = cct_origin_of_copy(vma, &offset);
+		if (!file) {
+			range->kind = CCT_CODE_JIT;
+			return add_jit_file(update, range->start) ?:
+			       add_jit_file(update, range->end - 1);
+		}
+		id = cct_file_for_mapping(update->maps->files, file, &update->map->switches_stacks);
 	}
 	range->kind = CCT_CODE_TABLE;
-	range->frame = (u64)id << CCTRACE_FRAME_FILE_SHIFT | offset;
+	range->frame = (u64)id << CCTRACE_FRAME_FILE_SHIFT | (offset + range->start - vma->vm_start);
 	return min(id, 0);
 }
 

@@ -81,7 +81,8 @@ static bool copy_for_parking(struct cct_request *request, u64 top)
 		return false;
 	request->past_copy = CCTRACE_ENDING_TABLE_LATE;
 	request->whole_copy = top;
-	request->copy = cct_copy_stack(request->requests->walker, sp, top ?: sp + CCT_SHORT_COPY);
+	request->copy = cct_copy_stack(request->requests->walker, &request->regs,
+				       top ?: sp + CCT_SHORT_COPY);
 	return request->copy;
 }
 

@@ -3,6 +3,7 @@
 #include <linux/sched/signal.h>
 
 #include "stack/pages.h"
+#include "stack/probes.h"
 #include "stack/walker.h"
 
 #define MAX_COPY	SZ_512K
@@ -60,9 +61,11 @@ static void read_pages(struct cct_stack_copy *copy, struct cct_stack *window, u6
 	}
 }
 
-struct cct_stack_copy *cct_copy_stack(struct cct_walker *walker, u64 sp, u64 top)
+struct cct_stack_copy *cct_copy_stack(struct cct_walker *walker, const struct cct_user_regs *regs,
+				      u64 top)
 {
 	struct cct_map *map = cct_map_get(walker->maps, current->mm);
+	u64 sp = regs->reg[CCT_SP];
 	struct cct_paged_stack stack;
 	struct cct_stack_copy *copy;
 
@@ -78,6 +81,10 @@ struct cct_stack_copy *cct_copy_stack(struct cct_walker *walker, u64 sp, u64 top
 	cct_paged_stack_open(&stack, walker->maps, map);
 	read_pages(copy, &stack.window, sp, top);
 	cct_paged_stack_close(&stack);
+	cct_unprobe_copy(copy);
+
+	copy->code_start = round_down(regs->reg[CCT_IP], sizeof(u64));
+	cct_read_own_memory(copy->code, copy->code_start, sizeof(copy->code));
 	return copy;
 }
 

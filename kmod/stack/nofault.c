@@ -2,6 +2,7 @@
 /* Reading the user stack from a handler: with page faults off, and taking no lock. */
 #include <linux/uaccess.h>
 
+#include "stack/probes.h"
 #include "stack/walker.h"
 
 struct nofault_code {
@@ -23,6 +24,11 @@ static void find_code(struct cct_code *code, u64 address, struct cct_place *plac
 		place->kind = CCT_CODE_UNMAPPED;
 }
 
+static u64 unprobe(struct cct_code *code, u64 sp)
+{
+	return cct_probed_return(current, sp);
+}
+
 /*
  * In the middle of a context switch or of text_poke(), the CPU does not see
  * current's memory. Only cct_read_own_memory() can tell; but with interrupts
@@ -40,7 +46,7 @@ void cct_walk_nofault(struct cct_walker *walker, const struct cct_map *map,
 {
 	const struct cct_ranges *ranges = rcu_dereference_sched(map->view.ranges);
 	struct nofault_code code = {
-		{ cct_view_tag(walker->maps, ranges), find_code }, walker, map, ranges
+		{ cct_view_tag(walker->maps, ranges), find_code, unprobe }, walker, map, ranges
 	};
 	/* All of user space; or nothing, which still names the first frame. */
 	struct cct_stack stack = { .size = can_read_stack(regs) ? CCT_USER_END : 0 };
@@ -77,5 +83,6 @@ bool cct_copy_stack_nofault(struct cct_stack_copy *copy, const struct cct_map *m
 			break;
 		copy->size += length;
 	}
+	cct_unprobe_copy(copy);
 	return true;
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Walking a user stack, or a copy of one, from process context. */
 #include "stack/pages.h"
+#include "stack/probes.h"
 #include "stack/walker.h"
 
 /* @file is held while the walker may use its piece. */
@@ -35,11 +36,18 @@ static void find_code(struct cct_code *code, u64 address, struct cct_place *plac
 	}
 }
 
+static u64 unprobe(struct cct_code *code, u64 sp)
+{
+	struct task_struct *task = container_of(code, struct sleepable_code, code)->walk->task;
+
+	return task ? cct_probed_return(task, sp) : 0;
+}
+
 /* Returns the last code address that the walk asked about. */
 static u64 run(struct cct_sleepable_walk *walk, const struct cct_view *view,
 	       struct cct_stack *stack, struct cct_user_chain *chain)
 {
-	struct sleepable_code code = { { .tag = 1, .find = find_code }, walk, view };
+	struct sleepable_code code = { { 1, find_code, unprobe }, walk, view };
 	struct cct_rule_cache *cache = NULL;
 
 	if (walk->deep)
@@ -50,16 +58,28 @@ static u64 run(struct cct_sleepable_walk *walk, const struct cct_view *view,
 	return code.last_address;
 }
 
+struct copied_memory {
+	struct cct_stack window;
+	const struct cct_stack_copy *copy;
+};
+
+static bool slide_over_copy(struct cct_stack *window, u64 address)
+{
+	const struct cct_stack_copy *copy = container_of(window, struct copied_memory, window)->copy;
+	bool is_code = address - copy->code_start < sizeof(copy->code);
+
+	window->start = is_code ? copy->code_start : copy->start;
+	window->size = is_code ? sizeof(copy->code) : copy->size;
+	window->data = is_code ? (unsigned long)copy->code : (unsigned long)copy->data;
+	return true;
+}
+
 static void walk_copy(struct cct_sleepable_walk *walk, struct cct_user_chain *chain)
 {
-	const struct cct_stack_copy *copy = walk->copy;
-	struct cct_stack stack = {
-		.start = copy->start,
-		.size = copy->size,
-		.data = (unsigned long)copy->data,
-	};
+	struct copied_memory memory = { { .slide = slide_over_copy }, walk->copy };
 
-	run(walk, &copy->view, &stack, chain);
+	slide_over_copy(&memory.window, walk->copy->start);
+	run(walk, &walk->copy->view, &memory.window, chain);
 }
 
 static enum cctrace_ending ending_without_map(long err)

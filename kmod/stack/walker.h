@@ -46,9 +46,20 @@ struct cct_user_chain {
 	bool unmapped;
 };
 
-/* The innermost part of a stack, and the code that it returns to. @bytes is 0 in a handler's. */
+/**
+ * struct cct_stack_copy - the innermost part of a stack
+ * @view: the code that it returns to
+ * @code_start: the address of @code
+ * @code: the words from the one that holds the next instruction; zeroes if they were not read
+ * @start: the address of @data
+ * @size: its length
+ * @bytes: what was allocated; 0 in a handler's copy
+ * @data: the stack
+ */
 struct cct_stack_copy {
 	struct cct_view view;
+	u64 code_start;
+	u64 code[CCT_STUB_WORDS + 1];
 	u64 start;
 	size_t size;
 	size_t bytes;
@@ -92,7 +103,8 @@ void cct_walk_sleepable(struct cct_sleepable_walk *walk, struct cct_user_chain *
  */
 u64 cct_stack_top(struct cct_walker *walker, u64 sp);
 /* Copies up to @top, or to the first page that cannot be read. Returns NULL without memory. */
-struct cct_stack_copy *cct_copy_stack(struct cct_walker *walker, u64 sp, u64 top);
+struct cct_stack_copy *cct_copy_stack(struct cct_walker *walker, const struct cct_user_regs *regs,
+				      u64 top);
 struct cct_stack_copy *cct_keep_copy(struct cct_walker *walker, struct cct_stack_copy *from);
 void cct_free_copy(struct cct_walker *walker, struct cct_stack_copy *copy);
 
@@ -135,6 +147,8 @@ static inline void cct_run_walker(const struct cct_core *core, struct cct_stack 
 	};
 
 	chain->ending = cct_walk_user(&walk, regs);
+	if (chain->ending == CCTRACE_ENDING_NULL_RETURN && !cct_has_flag(core, CCTRACE_F_FILE_EVENTS))
+		chain->ending = CCTRACE_ENDING_BAD_FRAME;
 	chain->nr_frames = walk.nr_frames;
 	chain->unmapped = walk.unmapped;
 }

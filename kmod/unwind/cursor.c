@@ -11,8 +11,7 @@ static bool in_window(const struct cct_stack *stack, __u64 addr)
 	       addr - stack->start <= stack->size - sizeof(__u64);
 }
 
-static enum cctrace_ending read_word(struct cct_stack *stack, __u64 addr,
-				     __u64 *value)
+enum cctrace_ending cct_read_word(struct cct_stack *stack, __u64 addr, __u64 *value)
 {
 	unsigned long from;
 	__u64 word;
@@ -45,7 +44,7 @@ static enum cctrace_ending fetch(struct cct_cursor *cursor, unsigned int reg)
 	if (!(cursor->in_memory & CCT_REG_BIT(reg)))
 		return CCT_GO_ON;
 	cursor->in_memory &= ~CCT_REG_BIT(reg);
-	return read_word(cursor->stack, cursor->reg[reg], &cursor->reg[reg]);
+	return cct_read_word(cursor->stack, cursor->reg[reg], &cursor->reg[reg]);
 }
 
 static enum cctrace_ending frame_address(struct cct_cursor *cursor,
@@ -65,7 +64,9 @@ static enum cctrace_ending frame_address(struct cct_cursor *cursor,
 		*cfa += cursor->reg[rule->cfa_index] * rule->cfa_scale;
 	}
 	if (rule->flags & CCTRACE_RULE_LOAD_CFA) {
-		ending = read_word(cursor->stack, *cfa, cfa);
+		ending = cct_read_word(cursor->stack, *cfa, cfa);
+		if (ending == CCT_GO_ON && rule->flags & CCTRACE_RULE_LOAD_AGAIN)
+			ending = cct_read_word(cursor->stack, *cfa + rule->cfa_link * 8, cfa);
 		*cfa += rule->cfa_addend;
 	}
 	return ending;
@@ -163,6 +164,9 @@ static enum cctrace_ending arrive(struct cct_cursor *cursor, __u64 callee_sp,
 
 	if (ending != CCT_GO_ON)
 		return ending;
+	/* No change of stacks starts outside user space. */
+	if (callee_sp > CCT_USER_END)
+		return CCTRACE_ENDING_BAD_FRAME;
 	if (cursor->reg[CCT_SP] <= callee_sp) {
 		/* As in vfork(), which keeps its return address in a register. */
 		bool frameless = cursor->reg[CCT_SP] == callee_sp &&
@@ -172,6 +176,13 @@ static enum cctrace_ending arrive(struct cct_cursor *cursor, __u64 callee_sp,
 			return CCTRACE_ENDING_BAD_FRAME;
 	}
 	return fetch(cursor, CCT_IP);
+}
+
+/* A function that has switched stacks finds its frame through a register or a load. */
+static bool may_change_stacks(const struct cctrace_rule *rule)
+{
+	return !(rule->flags & CCTRACE_RULE_GUESS) &&
+	       (rule->cfa_reg != CCT_SP || rule->flags & CCTRACE_RULE_LOAD_CFA);
 }
 
 enum cctrace_ending cct_cursor_step(struct cct_cursor *cursor,
@@ -200,6 +211,7 @@ enum cctrace_ending cct_cursor_step(struct cct_cursor *cursor,
 	case CCTRACE_RULE_PLAIN:
 	case CCTRACE_RULE_GENERAL:
 		ending = restore(cursor, rule, all_regs);
+		new_stack |= may_change_stacks(rule);
 		break;
 	case CCTRACE_RULE_SIGNAL:
 		restore_from_signal(cursor);
@@ -214,6 +226,10 @@ enum cctrace_ending cct_cursor_step(struct cct_cursor *cursor,
 		return CCTRACE_ENDING_COMPLETE;
 	case CCTRACE_RULE_UNSUPPORTED:
 		return CCTRACE_ENDING_UNSUPPORTED_RULE;
+	case CCTRACE_RULE_STACK_SWITCH:
+		return CCTRACE_ENDING_STACK_SWITCH;
+	case CCTRACE_RULE_UNKNOWN_FORMAT:
+		return CCTRACE_ENDING_UNKNOWN_FORMAT;
 	default:
 		return CCTRACE_ENDING_NO_UNWIND_DATA;
 	}

@@ -59,6 +59,9 @@ static inline bool cct_is_user_address(__u64 addr)
 	return addr >= 4096 && addr <= CCT_USER_END - sizeof(__u64);
 }
 
+/* Returns CCT_GO_ON, or the ending to give if there is no such word. */
+enum cctrace_ending cct_read_word(struct cct_stack *stack, __u64 addr, __u64 *value);
+
 /*
  * Moves to the caller and returns CCT_GO_ON, or returns the chain's ending.
  * Without @all_regs, only CCT_FRAME_REGS are recovered.

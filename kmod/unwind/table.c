@@ -74,7 +74,8 @@ static bool rule_valid(const struct cctrace_rule *rule)
 {
 	unsigned int slot;
 
-	if (rule->kind >= CCTRACE_NR_RULE_KINDS || rule->reserved ||
+	if (rule->kind >= CCTRACE_NR_RULE_KINDS ||
+	    (rule->cfa_link && !(rule->flags & CCTRACE_RULE_LOAD_AGAIN)) ||
 	    rule->flags & ~CCTRACE_RULE_FLAGS ||
 	    rule->cfa_reg >= CCT_IP || rule->cfa_index >= CCT_IP)
 		return false;

@@ -12,6 +12,11 @@ static const struct cctrace_rule frame_pointer_rule = {
 	.kind = CCTRACE_RULE_FRAME_POINTER,
 };
 
+static const struct cctrace_rule frameless_rule = {
+	CCT_ENTRY_RULE,
+	.flags = CCTRACE_RULE_GUESS,
+};
+
 /**
  * struct site - the latest address that the walk has looked up
  * @key: that address plus one
@@ -72,8 +77,11 @@ static __always_inline void look_up(struct cct_user_walk *walk, __u64 key,
 	struct cct_place place;
 
 	*site = (struct site){ .key = key, .ending = CCTRACE_ENDING_BAD_FRAME };
-	if (!cct_is_user_address(key))
+	if (!cct_is_user_address(key)) {
+		if (!key && walk->nr_frames)
+			site->ending = CCTRACE_ENDING_NULL_RETURN;
 		return;
+	}
 
 	walk->code->find(walk->code, key - 1, &place);
 	if (place.kind != CCT_CODE_TABLE && place.kind != CCT_CODE_JIT) {
@@ -194,6 +202,25 @@ done:
 	return root;
 }
 
+/* Generated code that was interrupted in a stub, or at either end of a function, has no frame. */
+static bool is_frameless(struct cct_user_walk *walk, const struct cct_cursor *cursor)
+{
+	__u64 ip = cursor->reg[CCT_IP], first = ip & -sizeof(__u64), caller;
+	__u64 code[CCT_STUB_WORDS + 1] = {};
+	struct cct_place place;
+	unsigned int i;
+
+	for (i = 0; i <= CCT_STUB_WORDS; i++)
+		if (cct_read_word(walk->stack, first + i * sizeof(__u64), &code[i]) != CCT_GO_ON)
+			break;
+	if (!cct_needs_no_frame((const __u8 *)code + (ip - first)) ||
+	    cct_read_word(walk->stack, cursor->reg[CCT_SP], &caller) != CCT_GO_ON ||
+	    !cct_is_user_address(caller))
+		return false;
+	walk->code->find(walk->code, caller - 1, &place);
+	return place.kind != CCT_CODE_UNMAPPED;
+}
+
 /* Records the cursor's frame and moves to its caller. */
 static enum cctrace_ending take_frame(struct cct_user_walk *walk,
 				      struct cct_cursor *cursor,
@@ -220,12 +247,33 @@ static enum cctrace_ending take_frame(struct cct_user_walk *walk,
 	if (returned_to && rule->kind == CCTRACE_RULE_SIGNAL)
 		*frame |= CCTRACE_FRAME_EXACT;
 
+	if (rule == &frame_pointer_rule && !walk->frame_pointers &&
+	    cursor->flags & CCTRACE_FRAME_EXACT && is_frameless(walk, cursor))
+		rule = &frameless_rule;
+
 	ending = cct_cursor_step(cursor, rule, all_regs);
 	/* Without tables, the psABI's null frame pointer is the only root. */
 	if (walk->frame_pointers && returned_to &&
 	    ending == CCTRACE_ENDING_NO_UNWIND_DATA)
 		return CCTRACE_ENDING_COMPLETE;
 	return ending;
+}
+
+/* Has @site describe the cursor's frame, and sees through a return probe. */
+static void find_site(struct cct_user_walk *walk, struct cct_cursor *cursor, struct site *site)
+{
+	__u64 original;
+
+	if (site->key != key_of(cursor) || !site->frame)
+		look_up(walk, key_of(cursor), site);
+	if (site->frame || site->ending != CCTRACE_ENDING_RETURN_PROBE || !walk->code->unprobe)
+		return;
+
+	original = walk->nr_frames ? walk->code->unprobe(walk->code, cursor->reg[CCT_SP]) : 0;
+	if (original) {
+		cursor->reg[CCT_IP] = original;
+		look_up(walk, key_of(cursor), site);
+	}
 }
 
 /* All registers are tracked through the first @thorough frames. */
@@ -244,8 +292,7 @@ static enum cctrace_ending walk_from(struct cct_user_walk *walk,
 		if (walk->nr_frames == walk->max_frames)
 			return CCTRACE_ENDING_DEPTH_LIMIT;
 
-		if (site.key != key_of(cursor))
-			look_up(walk, key_of(cursor), &site);
+		find_site(walk, cursor, &site);
 		ending = take_frame(walk, cursor, &site, all_regs);
 	} while (ending == CCT_GO_ON);
 	return ending;

@@ -37,10 +37,13 @@ struct cct_place {
  * struct cct_code - the executable ranges of the walked task
  * @tag: non-zero, and the same only for maps whose ranges are the same
  * @find: describes an address; it sleeps only if the caller of the walk may
+ * @unprobe: gives the return address that a return probe has replaced, for the frame
+ *	that returns with this sp; or 0. It may be NULL.
  */
 struct cct_code {
 	__u64 tag;
 	void (*find)(struct cct_code *code, __u64 addr, struct cct_place *place);
+	__u64 (*unprobe)(struct cct_code *code, __u64 sp);
 };
 
 /**

@@ -47,7 +47,7 @@ NO_UNWIND_DATA = re.compile(
     | __asan_(load|store)\w+ | __kasan_check_read | kasan_check_range
     | debug_smp_processor_id | check_preemption_disabled
     # Thunks against speculation, and other code that is written at run time
-    | (__pi_)?__x86_(indirect|return)_\w+ | (srso|retbleed|its)_\w+ | __SCT__\w+
+    | (__pi_)?__x86_(indirect_(its|call|jump)|return)_\w+ | (srso|retbleed|its)_\w+ | __SCT__\w+
     | bpf_(prog|trampoline)_\w+ | ftrace_trampoline
     """,
     re.VERBOSE,

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-// One system call from Go, and one from C through cgo.
+// One system call from Go, and one from C through cgo. With an argument, goroutines
+// grow their stacks until there is input.
 package main
 
 /*
@@ -9,7 +10,10 @@ static __attribute__((noinline)) int in_c(void) { return getppid() + 1; }
 */
 import "C"
 
-import "syscall"
+import (
+	"os"
+	"syscall"
+)
 
 //go:noinline
 func dig() {
@@ -21,7 +25,28 @@ func tunnel() {
 	C.in_c()
 }
 
+//go:noinline
+func descend(depth int) int {
+	var room [64]int
+	room[depth%64] = depth
+	if depth == 0 {
+		return 0
+	}
+	return descend(depth-1) + room[depth*7%64]
+}
+
+func grow() {
+	for results := make(chan int); ; <-results {
+		go func() { results <- descend(100) }()
+	}
+}
+
 func main() {
+	if len(os.Args) > 1 {
+		go grow()
+		os.Stdin.Read(make([]byte, 1))
+		return
+	}
 	dig()
 	tunnel()
 }

@@ -57,12 +57,17 @@ struct Architecture {
     void (*fill_go_function)(const GoTable& table, const GoTable::Function& function,
                              CodeWindow& code);
     std::unique_ptr<InstructionReader> (*make_reader)(CodeWindow& code);
+    /// If a call or a system call ends at `address`: its target, or zero if that is not in the
+    /// instruction. Throws BadData.
+    std::optional<std::uint64_t> (*call_before)(const ElfFile& file, std::uint64_t address);
 
     // For names.
     std::uint32_t jump_slot_relocation, glob_dat_relocation, irelative_relocation;
     std::optional<PltJump> (*decode_plt_stub)(std::string_view code, std::uint64_t address);
     /// Where the short function that ends at `end` leads, if it is no more than a jump.
     std::optional<std::uint64_t> (*jump_target)(std::string_view code, std::uint64_t end);
+    /// How much of `code` can belong to the function that starts it, for a symbol without a size.
+    std::size_t (*function_length)(ByteView code);
 };
 
 /// Null for a file of any other machine.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -14,6 +15,12 @@ struct SourceFrame {
     std::uint32_t line = 0;
 };
 
+/// One of several functions that the linker has folded into one.
+struct Callee {
+    std::string symbol;
+    std::uint64_t start = 0;
+};
+
 /// What one code address is called. All of it is untrusted text.
 struct CodeName {
     std::string symbol; ///< as the file spells it; empty if no symbol covers the address
@@ -22,6 +29,15 @@ struct CodeName {
     std::uint64_t start = 0;
     /// Inlined functions, innermost first, then the function that holds them. May be empty.
     std::vector<SourceFrame> source;
+    /// For a return address: whom the source called here, if that code has other names too.
+    std::optional<Callee> callee{};
+
+    void shift(std::uint64_t distance)
+    {
+        start += distance;
+        if (callee)
+            callee->start += distance;
+    }
 };
 
 } // namespace cctrace

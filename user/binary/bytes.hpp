@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <cstring>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -15,6 +16,14 @@ using ByteView = std::span<const std::uint8_t>;
 /// Thrown for data that is cut short, absurd or too costly. Users get less, and no error.
 struct BadData {
     const char* why;
+};
+
+/// Data that may well be sound, in a form that this program does not know.
+struct UnknownFormat : BadData {
+    explicit UnknownFormat(std::string name) : BadData{"an unknown format"}, what(std::move(name))
+    {
+    }
+    std::string what; ///< with its version
 };
 
 /// Runs `work`, and returns whether its data was sound.

@@ -121,6 +121,13 @@ const GElf_Phdr* ElfFile::segment(std::uint32_t type) const
     return found == segments_.end() ? nullptr : &*found;
 }
 
+bool ElfFile::is_code(std::uint64_t address) const
+{
+    return std::ranges::any_of(loads_, [&](const GElf_Phdr& load) {
+        return (load.p_flags & PF_X) != 0 && address - load.p_vaddr < load.p_filesz;
+    });
+}
+
 const ElfFile::Section* ElfFile::section(std::string_view name) const
 {
     const auto found = std::ranges::find(sections_, name, &Section::name);

@@ -40,6 +40,8 @@ public:
     /// The loadable segments, as their headers describe them.
     [[nodiscard]] const std::vector<GElf_Phdr>& loads() const { return loads_; }
     [[nodiscard]] const GElf_Phdr* segment(std::uint32_t type) const;
+    /// Whether an address is in an executable segment.
+    [[nodiscard]] bool is_code(std::uint64_t address) const;
 
     /// By index.
     [[nodiscard]] const std::vector<Section>& sections() const { return sections_; }

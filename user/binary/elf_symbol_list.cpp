@@ -76,14 +76,15 @@ ElfSymbolList ElfSymbolList::dynamic(const ElfFile& file)
             bytes_of(table(DT_VERSYM, ELF_T_HALF, count))};
 }
 
-bool ElfSymbolList::defines(std::string_view name) const
+Range ElfSymbolList::find_prefix(std::string_view prefix) const
 {
     GElf_Sym symbol;
     for (int i = 0; gelf_getsym(symbols, i, &symbol) != nullptr; ++i) {
-        if (symbol.st_shndx != SHN_UNDEF && string_at(names, symbol.st_name) == name)
-            return true;
+        if (symbol.st_shndx != SHN_UNDEF && symbol.st_name < names.size() &&
+            names.substr(symbol.st_name).starts_with(prefix))
+            return {symbol.st_value, symbol.st_value + symbol.st_size};
     }
-    return false;
+    return {};
 }
 
 bool ElfSymbolList::has_hidden_version(int index) const

@@ -18,7 +18,8 @@ struct ElfSymbolList {
     /// .dynsym, found as the loader finds it if there are no section headers.
     static ElfSymbolList dynamic(const ElfFile& file);
 
-    [[nodiscard]] bool defines(std::string_view name) const;
+    /// The addresses of the first symbol whose name begins so; empty if none is defined.
+    [[nodiscard]] Range find_prefix(std::string_view prefix) const;
     [[nodiscard]] bool has_hidden_version(int index) const;
 };
 

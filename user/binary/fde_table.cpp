@@ -3,6 +3,7 @@
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>
+#include <fmt/format.h>
 
 #include <array>
 
@@ -35,7 +36,7 @@ void read_augmentation(const Dwarf_CIE& raw, Cie& cie)
             cie.signal_frame = true;
             break;
         default:
-            throw BadData{"an unknown CIE augmentation"};
+            throw UnknownFormat(fmt::format("a CIE with the augmentation {:?}", letter));
         }
     }
 }
@@ -44,6 +45,11 @@ Cie parse_cie(Bytes entry, bool is_eh_frame)
 {
     static constexpr unsigned char ident[EI_NIDENT]{ELFMAG0, ELFMAG1,    ELFMAG2,
                                                     ELFMAG3, ELFCLASS64, ELFDATA2LSB};
+    const bool wide = ByteCursor(entry).read<std::uint32_t>() == UINT32_MAX;
+    const unsigned version = ByteCursor(entry).skip(wide ? 20 : 8).read<std::uint8_t>();
+    if (version != 1 && version != 3 && version != 4)
+        throw UnknownFormat(fmt::format("a CIE of version {}", version));
+
     Elf_Data data{};
     data.d_buf = entry.data();
     data.d_size = entry.size();

@@ -24,6 +24,8 @@ public:
 
     [[nodiscard]] const ElfFile& file() const { return file_; }
     [[nodiscard]] std::uint64_t size() const { return header_.functions; }
+    /// Not empty if the file has a table that cannot be read: its format, and Go's version.
+    [[nodiscard]] const std::string& problem() const { return problem_; }
     /// All names, which the file then keeps in memory.
     [[nodiscard]] std::string_view names() const;
 
@@ -31,6 +33,8 @@ public:
     /// With an index of size(), where the last function ends.
     [[nodiscard]] std::uint64_t start_of(std::uint64_t index) const;
     [[nodiscard]] Function at(std::uint64_t index) const;
+    /// It looks at every function.
+    [[nodiscard]] std::optional<Function> find(std::string_view name) const;
     /// Enough of its name to tell the runtime's functions apart.
     [[nodiscard]] std::string short_name(const Function& function) const;
     /// Visits each run of instructions before `end` with the bytes that the function has pushed.
@@ -46,14 +50,17 @@ private:
         /// From the header.
         std::uint64_t names_at, units_at, files_at, values_at, functions_at;
 
-        [[nodiscard]] bool is_known() const;
+        [[nodiscard]] bool is_plausible() const;
     };
 
     [[nodiscard]] std::optional<std::uint64_t> find_header() const;
+    bool read_header();
+    [[nodiscard]] std::uint64_t info_of(std::uint64_t index) const;
 
     const ElfFile& file_;
     std::uint64_t address_ = 0;
     Header header_{};
+    std::string problem_;
 };
 
 } // namespace cctrace

@@ -37,8 +37,10 @@ bool fill(CodeName& name, const CodeName& found, Tally& tally)
         name.symbol = found.symbol;
         name.start = found.start;
     }
-    if (gains_source)
+    if (gains_source) {
         name.source = found.source;
+        name.callee = found.callee;
+    }
     if (!name.source.empty())
         name.source.back().function = name.symbol;
     tally.new_names += gains_symbol ? 1 : 0;
@@ -54,7 +56,7 @@ std::vector<SourceQuery> queries_for_gaps(const Recording& recording, const Debu
         const auto open = [&] { return ElfSymbols(file.path, file.build_id, file.layout, search); };
         queries.push_back({file.path, open, {}});
     }
-    for (LocationId id = 0; id < recording.locations().size(); ++id) {
+    for (LocationId id = 0; id < recording.stored_locations(); ++id) {
         const Location& location = recording.locations()[id];
         const CodeName& name = recording.name(id);
         if (is_elf(recording.files()[location.file].kind) &&

@@ -49,21 +49,29 @@ std::vector<ElfSymbols::Place> places_of(const Job& job)
     return places;
 }
 
-void read_tables(const Job& job, Readers& file, Answer& answer)
+TableCompiler& compiler_for(const Job& job, Readers& file)
 {
     if (!file.compiler)
         file.compiler.emplace(
             duplicate(file.image.get()),
             [fd = file.image.get(), path = job.path()] { return find_debug_file(fd, path); });
+    return *file.compiler;
+}
+
+void read_tables(const Job& job, Readers& file, Answer& answer)
+{
+    TableCompiler& compiler = compiler_for(job, file);
     if (job.kind() == Job::PIECE) {
-        const std::vector<std::byte> piece = file.compiler->compile(job.piece());
+        const std::vector<std::byte> piece = compiler.compile(job.piece());
         answer.set_piece(piece.data(), piece.size());
     } else if (job.kind() == Job::LIST) {
-        for (const std::uint32_t index : file.compiler->code_pieces())
+        for (const std::uint32_t index : compiler.code_pieces())
             answer.add_pieces(index);
     }
-    for (const std::uint64_t offset : job.offsets())
-        answer.add_rules(file.compiler->describe(offset));
+    for (const std::uint64_t offset : job.offsets()) {
+        answer.add_rules(compiler.describe(offset));
+        answer.add_true_rules(compiler.is_borne_out(offset));
+    }
 }
 
 void read_names(const Job& job, Readers& file, Answer& answer)
@@ -76,6 +84,9 @@ void read_names(const Job& job, Readers& file, Answer& answer)
                                   : ElfSymbols(job.path(), job.build_id(), job.layout(), search);
         file.symbols_may_download = search.debuginfod;
     }
+    for (int i = 0; job.kind() == Job::NAMES && i < job.offsets_size(); ++i)
+        answer.add_false_returns(!job.exact(i) &&
+                                 compiler_for(job, file).is_false_return(job.offsets(i)));
     answer.set_build_id(file.symbols->build_id());
     answer.set_layout(file.symbols->layout());
     answer.set_has_own_dwarf(file.symbols->has_own_dwarf());

@@ -53,6 +53,13 @@ public:
                 file.layout = answer.layout();
                 naming_.findings.post([&](Findings& found) { found.files.emplace_back(id, file); });
             }
+            naming_.findings.post([&](Findings& found) {
+                for (int i = 0; i < answer.false_returns_size() && std::cmp_less(i, names.size());
+                     ++i) {
+                    if (answer.false_returns(i))
+                        found.verdicts.emplace_back(names[i].location, CodeVerdict::false_return);
+                }
+            });
             post_names(naming_, std::move(names));
         });
     }
@@ -215,6 +222,8 @@ void Findings::write_to(Sink& sink) const
         sink.name(location, name);
     for (const auto& [location, rule] : rules)
         sink.note_rule(location, rule);
+    for (const auto& [location, verdict] : verdicts)
+        sink.judge(location, verdict);
 }
 
 } // namespace cctrace

@@ -15,6 +15,7 @@ struct Findings {
     std::vector<std::pair<FileId, File>> files;
     std::vector<NamedLocation> names;
     std::vector<std::pair<LocationId, std::string>> rules;
+    std::vector<std::pair<LocationId, CodeVerdict>> verdicts;
     /// Frames at which other code now is, so that later samples need other locations.
     std::vector<std::uint64_t> retired;
 

@@ -59,7 +59,10 @@ void Namer::name(const SeenCode& code)
     for (const LocationId id : code.stopping_points)
         stopping_points[naming_.locations[id].location.file].push_back(id);
 
-    for (const auto& [file, locations] : unnamed) {
+    for (auto& [file, locations] : unnamed) {
+        // A return address that follows no call has its piece compiled, once if they are in order.
+        std::ranges::sort(locations, {},
+                          [this](LocationId id) { return naming_.locations[id].location.address; });
         if (NameSource* source = source_for(file))
             source->name(file, locations);
         if (wants_lines_ && is_elf(naming_.files[file].file.kind))
@@ -96,8 +99,11 @@ void Namer::note_rules(FileId file, std::vector<LocationId> locations)
         pool_.submit(
             job, [this, ids = std::vector(first, last)](const jobs::Answer& answer, UniqueFd) {
                 findings_.post([&](Findings& found) {
-                    for (int i = 0; i < answer.rules_size() && std::cmp_less(i, ids.size()); ++i)
+                    for (int i = 0; i < answer.rules_size() && std::cmp_less(i, ids.size()); ++i) {
                         found.rules.emplace_back(ids[i], answer.rules(i));
+                        if (i < answer.true_rules_size() && answer.true_rules(i))
+                            found.verdicts.emplace_back(ids[i], CodeVerdict::true_rule);
+                    }
                 });
             });
     }

@@ -51,8 +51,8 @@ void Pipeline::drain()
     try {
         const Flush flush = flush_.take();
         transcriber_.pass(rings_);
-        namer_.queue(transcriber_.frames().take_seen());
         findings.write_to(sink_);
+        namer_.queue(transcriber_.frames().take_seen());
         transcriber_.frames().retire(findings.retired);
         if (flush.progress)
             sink_.set_progress(*flush.progress);

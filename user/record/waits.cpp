@@ -81,9 +81,15 @@ void finish_naming(Watchdog& watchdog, Pipeline& pipeline, Namer& namer, bool so
 {
     pipeline.stop();
     pipeline.write_findings();
-    if (!await_idle(watchdog, Watchdog::for_names, namer.thread()))
-        warn("some names are left out; 'cctrace symbolize' adds them");
-    pipeline.write_findings();
+    // Cutting a chain makes a new stopping point, whose rule takes a second round.
+    bool is_done = true;
+    for (int round = 0; round < 2 && is_done; ++round) {
+        is_done = await_idle(watchdog, Watchdog::for_names, namer.thread());
+        pipeline.write_findings();
+    }
+    if (!is_done)
+        warn("some names are left out, and their frames unchecked; 'cctrace symbolize' adds the "
+             "names");
     if (!source_lines || pipeline.failure())
         return;
     if (!find_lines(watchdog, namer))

@@ -73,6 +73,19 @@ struct Location {
     [[nodiscard]] std::uint64_t inside() const { return exact ? address : address - 1; }
 };
 
+/// What the client has learnt from the instructions at a location, which the module cannot read.
+enum class CodeVerdict : std::uint8_t {
+    none,
+    false_return, ///< no call ends here: a chain is cut before it
+    true_rule,    ///< its unwind rule is right, so a null return address after it is a root
+};
+
+/// A frame that is not there has no rule to speak of.
+constexpr CodeVerdict combined(CodeVerdict earlier, CodeVerdict later)
+{
+    return earlier == CodeVerdict::false_return ? earlier : later;
+}
+
 /// A thread under one name: renaming it makes another.
 struct Thread {
     std::uint32_t pid = 0;
@@ -177,6 +190,8 @@ struct Definitions {
     std::vector<StackNode> stacks;
     std::vector<ThreadTimes> thread_times;
     Damage damage;
+    /// Those after this many are made in reading, for folded functions.
+    std::size_t stored_locations = 0;
 };
 
 struct NamedLocation {

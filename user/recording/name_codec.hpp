@@ -10,7 +10,10 @@ namespace cctrace {
 inline std::string encode_names(std::span<const CodeName> names)
 {
     format::Encoder out;
-    std::ranges::for_each(names, std::ref(out));
+    for (const CodeName& name : names) {
+        const Callee callee = name.callee.value_or(Callee{});
+        out(name, callee.symbol, callee.start);
+    }
     return {reinterpret_cast<const char*>(out.bytes().data()), out.size()};
 }
 
@@ -18,8 +21,12 @@ inline std::string encode_names(std::span<const CodeName> names)
 inline std::vector<CodeName> decode_names(std::string_view bytes)
 {
     std::vector<CodeName> names;
-    for (format::Decoder in(std::as_bytes(std::span(bytes))); in.left() != 0;)
-        in(names.emplace_back());
+    for (format::Decoder in(std::as_bytes(std::span(bytes))); in.left() != 0;) {
+        Callee callee;
+        in(names.emplace_back(), callee.symbol, callee.start);
+        if (!callee.symbol.empty())
+            names.back().callee = std::move(callee);
+    }
     return names;
 }
 

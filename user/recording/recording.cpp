@@ -3,6 +3,7 @@
 
 #include "base/file.hpp"
 #include "base/text.hpp"
+#include "recording/format/attributes.hpp"
 #include "recording/format/contents.hpp"
 #include "recording/format/sample_codec.hpp"
 #include "recording/time_order.hpp"
@@ -235,10 +236,15 @@ void Recording::append_names(std::span<const NamedLocation> names) const
     try {
         format::ChunkWriter chunks(output.get(), state_->next_sequence);
         format::Encoder records;
+        format::Encoder attributes;
         for (const NamedLocation& named : names) {
             records(named.location, named.name);
+            format::add_callee(attributes, named.location, named.name);
             if (records.size() >= format::usual_chunk_size || &named == &names.back()) {
                 chunks.add(format::ChunkType::names, {records.bytes()});
+                if (!attributes.empty())
+                    chunks.add(format::ChunkType::attributes, {attributes.bytes()});
+                attributes.clear();
                 chunks.write();
                 records.clear();
             }

@@ -42,6 +42,9 @@ public:
     /// The node of empty_stack means nothing.
     [[nodiscard]] std::span<const StackNode> stacks() const { return all_->stacks; }
 
+    /// The locations that append_names() can name come first. The others are made in reading.
+    [[nodiscard]] std::size_t stored_locations() const { return all_->stored_locations; }
+
     /// A location that was never named has no symbol, and starts at its own address.
     [[nodiscard]] const CodeName& name(LocationId id) const { return all_->names[id]; }
     /// The unwind rule in words, if a chain stopped there and the rule was noted.

@@ -47,6 +47,9 @@ public:
     /// Keeps the unwind rule, in words, at a location where a chain stopped.
     virtual void note_rule(LocationId location, std::string_view rule) = 0;
 
+    /// It holds for the chains that were added before, too.
+    virtual void judge(LocationId location, CodeVerdict verdict) = 0;
+
     virtual void add_thread_times(const ThreadTimes& times) = 0;
     virtual void set_progress(const Progress& progress) = 0;
 
@@ -56,7 +59,8 @@ public:
     /// Flushes and marks the recording as whole. Nothing may be added afterwards.
     virtual void finish() = 0;
 
-    /// The outermost frames of incomplete user halves that no earlier call has returned.
+    /// The locations whose rules are worth noting, such as the outermost frames of incomplete user
+    /// halves. None is returned twice.
     [[nodiscard]] virtual std::vector<LocationId> take_stopping_points() = 0;
 
     /// Chains that still wait for their result count as RESULT_LOST.

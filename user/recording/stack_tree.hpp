@@ -40,7 +40,7 @@ public:
     }
 
     /// Adds a node that find() has missed.
-    StackId add(StackId callers, LocationId location, bool guessed)
+    StackId add(StackId callers, LocationId location)
     {
         const auto id = static_cast<StackId>(nodes_.size());
         Node& parent = nodes_[callers];
@@ -50,13 +50,12 @@ public:
         } else {
             other_children_.emplace(key_of(callers, location), id);
         }
-        nodes_.push_back({.outermost = callers == empty_stack ? location : parent.outermost,
-                          .guessed = guessed || parent.guessed});
+        nodes_.push_back({.frame = {location, callers}});
         return id;
     }
 
-    [[nodiscard]] LocationId outermost(StackId stack) const { return nodes_[stack].outermost; }
-    [[nodiscard]] bool has_guessed_frame(StackId stack) const { return nodes_[stack].guessed; }
+    [[nodiscard]] StackId size() const { return nodes_.size(); }
+    [[nodiscard]] const StackNode& operator[](StackId stack) const { return nodes_[stack].frame; }
 
 private:
     static constexpr LocationId no_location = ~LocationId{0};
@@ -64,8 +63,7 @@ private:
     struct Node {
         LocationId first_location = no_location;
         StackId first_child = empty_stack;
-        LocationId outermost = no_location;
-        bool guessed = false;
+        StackNode frame{};
     };
 
     static std::uint64_t key_of(StackId callers, LocationId location)

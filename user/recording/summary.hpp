@@ -15,6 +15,14 @@ constexpr Quality quality_of(Ending ending, bool has_guessed_frame)
     return has_guessed_frame ? Quality::guessed : Quality::complete;
 }
 
+/// The ending of a half that had a false return address in it, or whose last rule is true.
+constexpr Ending amended_ending(Ending ending, bool refuted, bool rooted)
+{
+    if (refuted)
+        return Ending::FALSE_RETURN;
+    return rooted && ending == Ending::NULL_RETURN ? Ending::COMPLETE : ending;
+}
+
 /// How good a recording is, or some samples of it. Wakers' chains are not counted.
 struct Summary {
     /// Indexed by Ending, with room for those that later versions add.

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "recording/writer.hpp"
 
+#include "recording/chain_counter.hpp"
+#include "recording/format/attributes.hpp"
 #include "recording/format/sample_codec.hpp"
-#include "recording/stack_tree.hpp"
 
 #include <sys/file.h>
 
@@ -11,18 +12,6 @@ namespace cctrace {
 using format::ChunkType;
 
 struct Writer::State {
-    /// A deferred walk. Until its result comes, the summary has its samples as RESULT_LOST.
-    struct Walk {
-        Ending ending = Ending::DEFERRED;
-        Quality quality = Quality::incomplete;
-        std::array<std::uint32_t, 3> waiting{}; ///< samples, by the quality of their kernel half
-    };
-
-    struct LocationFlags {
-        bool guessed = false;
-        bool stopping_point = false;
-    };
-
     explicit State(UniqueFd fd) : output(std::move(fd)), chunks(output.get()) {}
     explicit State(WriteBytes write) : chunks(std::move(write)) {}
 
@@ -43,6 +32,9 @@ struct Writer::State {
                 chunks.add(ChunkType{type}, {pending[type].bytes()});
             pending[type].clear();
         }
+        if (!attributes.empty())
+            chunks.add(ChunkType::attributes, {attributes.bytes()});
+        attributes.clear();
         samples.move_to(chunks);
         chunks.write();
     }
@@ -52,7 +44,8 @@ struct Writer::State {
         format::Encoder& out = records(ChunkType::stacks);
         for (std::size_t index = innermost_first.size(); index-- != 0;) {
             const LocationId location = innermost_first[index];
-            const StackId node = stacks.add(stack, location, locations.at(location).guessed);
+            const StackId node = stacks.add(stack, location);
+            counter.add_stack(node);
             if (out.empty())
                 out(node);
             out(location, node - stack);
@@ -63,74 +56,19 @@ struct Writer::State {
         return stack;
     }
 
-    [[nodiscard]] Quality quality(const HalfChain& half) const
-    {
-        return quality_of(half.ending, stacks.has_guessed_frame(half.stack));
-    }
-
-    Walk& walk(std::uint64_t cookie)
-    {
-        if (cookie > format::max_cookie)
-            throw Error("the recording has reached its limit of deferred walks; record for less "
-                        "time");
-        if (cookie >= walks.size())
-            walks.resize(cookie + 1);
-        return walks[cookie];
-    }
-
-    void note_stop(const HalfChain& user)
-    {
-        if (!is_whole(user.ending) && user.stack != empty_stack) [[unlikely]]
-            add_stopping_point(stacks.outermost(user.stack));
-    }
-
-    [[gnu::noinline]] void add_stopping_point(LocationId location)
-    {
-        if (!std::exchange(locations[location].stopping_point, true))
-            stopping_points.push_back(location);
-    }
-
-    void count(const Chain& chain)
-    {
-        const Quality kernel = quality(chain.kernel);
-        if (chain.user.ending != Ending::DEFERRED) {
-            summary.add(chain.kernel.ending, chain.user.ending,
-                        std::max(kernel, quality(chain.user)));
-            note_stop(chain.user);
-            return;
-        }
-        Walk& user = walk(chain.user.cookie);
-        const bool waits = user.ending == Ending::DEFERRED;
-        if (waits)
-            ++user.waiting[static_cast<std::size_t>(kernel)];
-        summary.add(chain.kernel.ending, waits ? Ending::RESULT_LOST : user.ending,
-                    std::max(kernel, user.quality));
-    }
-
-    void recount(const Walk& resolved)
-    {
-        for (std::size_t kernel = 0; kernel < resolved.waiting.size(); ++kernel) {
-            const std::uint32_t count = resolved.waiting[kernel];
-            summary.user_endings[std::size_t(Ending::RESULT_LOST)] -= count;
-            summary.user_endings[std::size_t(resolved.ending)] += count;
-            summary.by_quality[std::size_t(Quality::incomplete)] -= count;
-            summary.by_quality[std::max(kernel, std::size_t(resolved.quality))] += count;
-        }
-    }
-
     UniqueFd output;
     format::ChunkWriter chunks;
     std::array<format::Encoder, static_cast<std::size_t>(ChunkType::samples)> pending;
+    format::Encoder attributes;
     format::SampleEncoder samples;
 
     std::vector<EventKind> events;
-    std::vector<LocationFlags> locations;
+    LocationId locations = 0;
     FileId files = 0;
     ThreadId threads = 0;
     StackTree stacks;
-    std::vector<Walk> walks; ///< by cookie
-    std::vector<LocationId> stopping_points;
-    Summary summary;
+    ChainCounter counter{stacks};
+    Progress progress;
 };
 
 void mark_as_being_written(int fd)
@@ -155,11 +93,8 @@ void Writer::begin(const Header& header)
 {
     state_->add(ChunkType::header, header);
     flush();
-    if (header.machine.empty())
-        return;
-    format::Encoder attribute;
-    attribute(format::Subject::recording, 0U, format::machine_key, header.machine);
-    state_->chunks.add(ChunkType::attributes, {attribute.bytes()});
+    if (!header.machine.empty())
+        state_->attributes(format::Subject::recording, 0U, format::machine_key, header.machine);
 }
 
 Writer::~Writer() = default;
@@ -186,8 +121,8 @@ void Writer::update_file(FileId id, const File& file)
 
 LocationId Writer::add_location(const Location& location)
 {
-    const auto id = static_cast<LocationId>(state_->locations.size());
-    state_->locations.push_back({.guessed = location.guessed});
+    const LocationId id = state_->locations++;
+    state_->counter.add_location(location);
     state_->add(ChunkType::locations, id, location);
     return id;
 }
@@ -216,28 +151,31 @@ void Writer::add_sample(const Sample& sample)
     if (sample.fields.size() > max_fields_size)
         throw Error("a recording holds no event of over {} bytes", max_fields_size);
     const bool is_wait = state.events[sample.event] == EventKind::off_cpu;
-    state.count(sample.chain);
+    state.counter.count(sample.chain);
     if (is_wait && sample.has_waker)
-        state.note_stop(sample.waker.chain.user);
+        state.counter.note_stop(sample.waker.chain.user);
     if (state.samples.add(sample, is_wait))
         state.flush();
 }
 
 void Writer::resolve(std::uint64_t cookie, const HalfChain& result)
 {
-    State::Walk& walk = state_->walk(cookie);
-    if (walk.ending != Ending::DEFERRED || result.ending == Ending::DEFERRED)
-        return;
-    walk.ending = result.ending;
-    walk.quality = state_->quality(result);
-    state_->recount(walk);
-    state_->note_stop(result);
-    state_->add(ChunkType::results, cookie, result.ending, result.stack);
+    if (state_->counter.resolve(cookie, result))
+        state_->add(ChunkType::results, cookie, result.ending, result.stack);
 }
 
 void Writer::name(LocationId location, const CodeName& name)
 {
+    format::add_callee(state_->attributes, location, name);
     state_->add(ChunkType::names, location, name);
+}
+
+void Writer::judge(LocationId location, CodeVerdict verdict)
+{
+    state_->counter.judge(location, verdict);
+    const auto key =
+        verdict == CodeVerdict::true_rule ? format::true_rule_key : format::false_return_key;
+    state_->attributes(format::Subject::location, location, key, std::string_view());
 }
 
 void Writer::note_rule(LocationId location, std::string_view rule)
@@ -252,7 +190,7 @@ void Writer::add_thread_times(const ThreadTimes& times)
 
 void Writer::set_progress(const Progress& progress)
 {
-    state_->summary.progress = progress;
+    state_->progress = progress;
     state_->records(ChunkType::progress).clear();
     state_->add(ChunkType::progress, progress);
 }
@@ -272,12 +210,13 @@ void Writer::finish()
 
 std::vector<LocationId> Writer::take_stopping_points()
 {
-    return std::exchange(state_->stopping_points, {});
+    return state_->counter.take_stopping_points();
 }
 
 Summary Writer::summary() const
 {
-    Summary summary = state_->summary;
+    Summary summary = state_->counter.summary();
+    summary.progress = state_->progress;
     summary.file_size = size();
     return summary;
 }

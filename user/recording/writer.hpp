@@ -27,6 +27,7 @@ public:
     void resolve(std::uint64_t cookie, const HalfChain& result) override;
     void name(LocationId location, const CodeName& name) override;
     void note_rule(LocationId location, std::string_view rule) override;
+    void judge(LocationId location, CodeVerdict verdict) override;
     void add_thread_times(const ThreadTimes& times) override;
     void set_progress(const Progress& progress) override;
     void flush() override;

@@ -3,6 +3,8 @@
 
 #include <dwarf.h>
 
+#include <algorithm>
+
 namespace cctrace {
 namespace {
 
@@ -54,20 +56,32 @@ std::string prefix_of(Dwarf_Die& scope)
     }
 }
 
+} // namespace
+
+const std::vector<Dwarf_Die>& DwarfNames::children_of(Dwarf_Die& scope)
+{
+    const auto [entry, is_new] = children_.try_emplace(scope.addr);
+    Dwarf_Die child;
+    for (int status = is_new ? dwarf_child(&scope, &child) : 1; status == 0;
+         status = dwarf_siblingof(&child, &child))
+        entry->second.push_back(child);
+    return entry->second;
+}
+
 /// Entries do not point to their parents. But they are stored in order, so the way down to one
 /// leads through the last child that does not come after it.
-std::string scopes_around(Dwarf_Die& target)
+std::string DwarfNames::scopes_around(Dwarf_Die& target)
 {
     Dwarf_Die scope;
     if (dwarf_diecu(&target, &scope, nullptr, nullptr) == nullptr || is_c(scope))
         return {};
     std::string prefix;
     for (int depth = 0; depth < deepest_scope; ++depth) {
-        Dwarf_Die child;
-        if (dwarf_child(&scope, &child) != 0)
+        const auto& children = children_of(scope);
+        const auto after = std::ranges::upper_bound(children, target.addr, {}, &Dwarf_Die::addr);
+        if (after == children.begin())
             break;
-        for (Dwarf_Die next; dwarf_siblingof(&child, &next) == 0 && next.addr <= target.addr;)
-            child = next;
+        const Dwarf_Die child = *std::prev(after);
         if (child.addr == target.addr)
             return prefix;
         scope = child;
@@ -76,7 +90,7 @@ std::string scopes_around(Dwarf_Die& target)
     return {};
 }
 
-std::string spell(Dwarf_Die& function, Dwarf_Die& declaration)
+std::string DwarfNames::spell(Dwarf_Die& function, Dwarf_Die& declaration)
 {
     for (const unsigned attribute : {DW_AT_linkage_name, DW_AT_MIPS_linkage_name}) {
         // In C this is an assembler name, such as the C library's __GI_ aliases.
@@ -87,8 +101,6 @@ std::string spell(Dwarf_Die& function, Dwarf_Die& declaration)
     const char* name = text_of(function, DW_AT_name);
     return name != nullptr ? scopes_around(declaration) + name : std::string();
 }
-
-} // namespace
 
 const std::string& DwarfNames::name(Dwarf_Die function)
 {

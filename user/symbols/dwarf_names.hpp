@@ -5,6 +5,7 @@
 
 #include <string>
 #include <unordered_map>
+#include <vector>
 
 namespace cctrace {
 
@@ -15,6 +16,11 @@ public:
     const std::string& name(Dwarf_Die function);
 
 private:
+    const std::vector<Dwarf_Die>& children_of(Dwarf_Die& scope);
+    std::string scopes_around(Dwarf_Die& target);
+    std::string spell(Dwarf_Die& function, Dwarf_Die& declaration);
+
+    std::unordered_map<const void*, std::vector<Dwarf_Die>> children_; ///< by the scope's address
     std::unordered_map<const void*, std::string> names_; ///< by the address of the declaration
 };
 

@@ -2,6 +2,7 @@
 #include "symbols/elf_symbols.hpp"
 
 #include "base/demangle.hpp"
+#include "binary/embedded_images.hpp"
 #include "symbols/debug_files.hpp"
 #include "symbols/function_names.hpp"
 #include "symbols/source_lines.hpp"
@@ -10,6 +11,16 @@
 #include <new>
 
 namespace cctrace {
+namespace {
+
+bool is_from_folding_linker(const ElfFile& file)
+{
+    const std::string_view comment = bytes_of(file.data(file.section(".comment")));
+    return file.section(".note.gnu.gold-version") != nullptr ||
+           comment.find("LLD ") != comment.npos || comment.find("mold ") != comment.npos;
+}
+
+} // namespace
 
 /// The files, and the tables that have been read from them so far.
 class ElfSymbols::Sources {
@@ -19,6 +30,15 @@ public:
         : identity_(std::move(identity)), path_(std::move(path)), search_(std::move(search)),
           binary_(std::move(binary))
     {
+    }
+
+    /// Makes it look for code outside the binary's segments in images that the file embeds.
+    void look_inside(UniqueFd file)
+    {
+        container_ = binary_ ? UniqueFd() : std::move(file);
+        embedded_.emplace(binary_ ? binary_->fd() : container_.get(), [this](UniqueFd image) {
+            return std::make_unique<ElfSymbols>(std::move(image), path_, search_);
+        });
     }
 
     [[nodiscard]] const ElfIdentity& identity() const { return identity_; }
@@ -71,10 +91,38 @@ private:
         const std::uint64_t back = place.exact ? 0 : 1;
         const auto inside = identity_.address_of(place.offset - back);
         if (!inside)
-            return {{}, place.offset, {}};
+            return embedded_name(place, with_source);
         CodeName name = look_up(*inside + back, place.exact, with_source);
-        name.start += place.offset - back - *inside;
+        name.shift(place.offset - back - *inside);
         return name;
+    }
+
+    CodeName embedded_name(Place place, bool with_source)
+    {
+        CodeName name{{}, place.offset, {}};
+        if (!embedded_)
+            return name;
+        embedded_->for_each_in({place.offset, place.offset + 1}, [&](ElfSymbols& image, auto base) {
+            name = image.names({{{place.offset - base, place.exact}}}, with_source)[0];
+            name.shift(base);
+        });
+        return name;
+    }
+
+    /// Aliases, and a constructor's two symbols, have one definition between them.
+    std::optional<Callee> folded_callee(std::uint64_t return_address, SourceLines& source)
+    {
+        if (!may_be_folded_)
+            return std::nullopt;
+        const auto twins = functions().called_before(return_address);
+        const std::string called = twins.size() > 1 ? source.callee_before(return_address) : "";
+        const auto is_other = [&](const Symbol& twin) {
+            return demangle(twin.name()) != demangle(called) && source.defines(twin.name());
+        };
+        if (called.empty() || std::ranges::count(twins, called, &Symbol::name) == 0 ||
+            std::ranges::none_of(twins, is_other) || !source.defines(called))
+            return std::nullopt;
+        return Callee{called, twins[0].start};
     }
 
     CodeName look_up(std::uint64_t address, bool exact, bool with_source)
@@ -92,6 +140,8 @@ private:
         name.source = std::move(described.source);
         if (!name.source.empty())
             name.source.back().function = name.symbol;
+        if (!no_call)
+            name.callee = folded_callee(address, *source);
         return name;
     }
 
@@ -118,8 +168,10 @@ private:
                     debug_ = std::move(downloaded);
                 }
             }
-            if (const ElfFile* file = file_with_dwarf())
+            if (const ElfFile* file = file_with_dwarf()) {
                 lines_.emplace(*file, open_shared_dwarf(*file, search_));
+                may_be_folded_ = is_from_folding_linker(*file);
+            }
         }
         return lines_ ? &*lines_ : nullptr;
     }
@@ -131,6 +183,9 @@ private:
     std::unique_ptr<ElfFile> debug_;
     std::optional<FunctionNames> functions_;
     std::optional<SourceLines> lines_;
+    UniqueFd container_; ///< a file that is not ELF itself
+    std::optional<EmbeddedImages<ElfSymbols>> embedded_;
+    bool may_be_folded_ = false;
     bool looked_for_debug_file_ = false;
     bool looked_for_lines_ = false;
     bool debug_in_use_ = false;
@@ -139,10 +194,11 @@ private:
 
 ElfSymbols::ElfSymbols(UniqueFd file, std::string path, DebugSearch search)
 {
-    auto binary = ElfFile::open(std::move(file));
+    auto binary = ElfFile::open(duplicate(file.get()));
     ElfIdentity identity = binary ? ElfIdentity::of(*binary) : ElfIdentity{};
     sources_ = std::make_unique<Sources>(std::move(binary), std::move(identity), std::move(path),
                                          std::move(search));
+    sources_->look_inside(std::move(file));
 }
 
 ElfSymbols::ElfSymbols(std::string path, std::string build_id, std::string_view layout,

@@ -107,7 +107,33 @@ const Symbol* FunctionNames::label_for(std::uint64_t address, const std::optiona
         return label;
     if (bounds)
         return bounds->contains(label->start) ? label : nullptr;
-    return has_local_symbols_ && !bounds_of(label->start) ? label : nullptr;
+    if (!has_local_symbols_ || bounds_of(label->start))
+        return nullptr;
+    return address - label->start < length_of(*label) ? label : nullptr;
+}
+
+std::uint64_t FunctionNames::length_of(const Symbol& label)
+{
+    constexpr std::uint32_t longest = 256 << 10;
+    const Architecture* arch = binary_ != nullptr ? architecture_of(*binary_) : nullptr;
+    // Without the code there is no telling.
+    const auto [entry, is_new] = label_lengths_.try_emplace(label.start, 0);
+    if (is_new && arch != nullptr) {
+        survives([&] {
+            entry->second = arch->function_length(
+                binary_->copy_some(label.start, std::min(label.room, longest)));
+        });
+    }
+    return entry->second;
+}
+
+std::span<const Symbol> FunctionNames::called_before(std::uint64_t address) const
+{
+    const Architecture* arch = binary_ != nullptr ? architecture_of(*binary_) : nullptr;
+    std::uint64_t target = 0;
+    if (arch != nullptr)
+        survives([&] { target = arch->call_before(*binary_, address).value_or(0); });
+    return table_.starting_at(target);
 }
 
 CodeName FunctionNames::name(std::uint64_t address, bool exact)

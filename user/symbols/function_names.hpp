@@ -21,6 +21,9 @@ public:
 
     CodeName name(std::uint64_t address, bool exact);
 
+    /// The symbols at the target of the direct call that ends at `address`.
+    [[nodiscard]] std::span<const Symbol> called_before(std::uint64_t address) const;
+
     [[nodiscard]] std::span<const Symbol> symbols() const { return table_.symbols(); }
 
 private:
@@ -29,11 +32,13 @@ private:
     std::optional<Range> bounds_of(std::uint64_t address);
     std::optional<CodeName> stub_name(std::uint64_t address);
     const Symbol* label_for(std::uint64_t address, const std::optional<Range>& bounds);
+    std::uint64_t length_of(const Symbol& label);
 
     const ElfFile* binary_;
     std::unique_ptr<ElfFile> mini_debug_info_;
     std::optional<FdeTable> eh_frame_;
     std::optional<Plt> plt_;
+    std::unordered_map<std::uint64_t, std::uint64_t> label_lengths_; ///< by their starts
     bool has_local_symbols_ = false;
     SymbolTable table_;
 };

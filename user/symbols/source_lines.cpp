@@ -64,6 +64,46 @@ SourceFrame call_site(Dwarf_Die& unit, Dwarf_Die inlined)
     return frame;
 }
 
+std::string_view symbol_of(Dwarf_Die& function)
+{
+    Dwarf_Attribute attribute;
+    for (const unsigned name : {DW_AT_linkage_name, DW_AT_name}) {
+        if (const char* text = dwarf_formstring(dwarf_attr_integrate(&function, name, &attribute)))
+            return text;
+    }
+    return {};
+}
+
+/// DWARF 5 and its GNU forerunner spell the same differently.
+std::string_view find_callee(Dwarf_Die& scope, std::uint64_t return_address, int depth)
+{
+    std::string_view found;
+    for_each_child(scope, [&](Dwarf_Die& child) {
+        const int tag = dwarf_tag(&child);
+        const bool is_gnu = tag == DW_TAG_GNU_call_site;
+        Dwarf_Attribute attribute;
+        Dwarf_Addr address = 0;
+        Dwarf_Die origin;
+        if (!is_gnu && tag != DW_TAG_call_site) {
+            if (found.empty() && depth < deepest_nesting)
+                found = find_callee(child, return_address, depth + 1);
+        } else if (dwarf_formaddr(
+                       dwarf_attr(&child,
+                                  is_gnu ? unsigned{DW_AT_low_pc} : unsigned{DW_AT_call_return_pc},
+                                  &attribute),
+                       &address) == 0 &&
+                   address == return_address &&
+                   dwarf_formref_die(dwarf_attr(&child,
+                                                is_gnu ? unsigned{DW_AT_abstract_origin}
+                                                       : unsigned{DW_AT_call_origin},
+                                                &attribute),
+                                     &origin) != nullptr) {
+            found = symbol_of(origin);
+        }
+    });
+    return found;
+}
+
 } // namespace
 
 SourceLines::SourceLines(const ElfFile& file, std::unique_ptr<ElfFile> shared)
@@ -141,6 +181,41 @@ const std::vector<SourceLines::Piece>& SourceLines::inlines_of(Dwarf_Die functio
     if (is_new)
         add_inlines(function, 0, entry->second);
     return entry->second;
+}
+
+void SourceLines::add_definitions(Dwarf_Die& scope, int depth)
+{
+    for_each_child(scope, [&](Dwarf_Die& child) {
+        const int tag = dwarf_tag(&child);
+        if (tag == DW_TAG_subprogram &&
+            (dwarf_hasattr(&child, DW_AT_low_pc) != 0 || dwarf_hasattr(&child, DW_AT_ranges) != 0))
+            definitions_.insert(symbol_of(child));
+        if (tag == DW_TAG_namespace && depth < deepest_nesting)
+            add_definitions(child, depth + 1);
+    });
+}
+
+bool SourceLines::defines(std::string_view symbol)
+{
+    // The empty name marks the set as made.
+    if (definitions_.insert("").second) {
+        Dwarf_Die die;
+        for (Dwarf_CU* unit = nullptr;
+             dwarf_get_units(dwarf_.handle(), unit, &unit, nullptr, nullptr, &die, nullptr) == 0;)
+            add_definitions(die, 0);
+    }
+    return definitions_.contains(symbol);
+}
+
+std::string SourceLines::callee_before(std::uint64_t return_address)
+{
+    const Piece* unit_piece = unit_index_.find(return_address - 1);
+    Dwarf_Die die = unit_piece != nullptr ? unit_piece->die : Dwarf_Die{};
+    const Piece* function = unit_piece != nullptr ? function_at(die, return_address - 1) : nullptr;
+    if (function == nullptr)
+        return {};
+    die = function->die;
+    return std::string(find_callee(die, return_address, 0));
 }
 
 CodeName SourceLines::describe(std::uint64_t address)

@@ -9,6 +9,7 @@
 #include <memory>
 #include <optional>
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 namespace cctrace {
@@ -22,6 +23,10 @@ public:
 
     /// The function that holds a virtual address, if the DWARF has it, and the source frames.
     CodeName describe(std::uint64_t address);
+    /// The symbol of the function that the call before a return address names, or nothing.
+    std::string callee_before(std::uint64_t return_address);
+    /// Whether some function with this symbol was compiled. The first call reads every unit.
+    bool defines(std::string_view symbol);
 
 private:
     /// Code that belongs to an entry. An entry may have several pieces.
@@ -37,6 +42,8 @@ private:
     static void add_functions(Dwarf_Die& scope, bool thorough, int depth, std::vector<Piece>& out);
     static void add_inlines(Dwarf_Die& scope, int depth, std::vector<Piece>& out);
 
+    void add_definitions(Dwarf_Die& scope, int depth);
+
     const Piece* function_at(Dwarf_Die& unit, std::uint64_t address);
     const std::vector<Piece>& inlines_of(Dwarf_Die function);
 
@@ -46,6 +53,7 @@ private:
     // By the address of the entry.
     std::unordered_map<const void*, Unit> units_;
     std::unordered_map<const void*, std::vector<Piece>> inlines_; ///< callers before callees
+    std::unordered_set<std::string_view> definitions_;
 };
 
 } // namespace cctrace

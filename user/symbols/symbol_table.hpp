@@ -40,6 +40,12 @@ public:
     /// The symbol whose size covers the address.
     [[nodiscard]] const Symbol* covering(std::uint64_t address) const;
 
+    [[nodiscard]] std::span<const Symbol> starting_at(std::uint64_t address) const
+    {
+        const auto found = index_.preceding(address);
+        return found.first(!found.empty() && found[0].start == address ? found.size() : 0);
+    }
+
     /// The label before the address in the same section, if no other symbol comes between.
     [[nodiscard]] const Symbol* label_before(std::uint64_t address) const;
 

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <cstring>
+#include <set>
 
 namespace cctrace {
 
@@ -20,6 +21,8 @@ std::string frame_address_words(const Rule& rule, const Registers& registers)
     if (rule.cfa_scale != 0)
         base += fmt::format("+{}*{}", registers.names[rule.cfa_index], rule.cfa_scale);
     base = sum(base, rule.cfa_offset);
+    if (rule.flags & CCTRACE_RULE_LOAD_AGAIN)
+        base = sum('[' + base + ']', std::int64_t{rule.cfa_link} * 8);
     return rule.flags & CCTRACE_RULE_LOAD_CFA ? sum('[' + base + ']', rule.cfa_addend) : base;
 }
 
@@ -70,6 +73,15 @@ Rule Rule::of_kind(cctrace_rule_kind kind, const char* note)
     return rule;
 }
 
+Rule Rule::unknown_format(const std::string& what)
+{
+    // Notes must outlast their rules. A hostile file could make any number of them.
+    constexpr std::size_t most_notes = 256;
+    thread_local std::set<std::string> notes;
+    const bool is_kept = notes.size() < most_notes || notes.contains(what);
+    return of_kind(CCTRACE_RULE_UNKNOWN_FORMAT, is_kept ? notes.insert(what).first->c_str() : "");
+}
+
 Rule Rule::with_flags(std::uint8_t more) const
 {
     auto rule = *this;
@@ -100,6 +112,10 @@ std::string Rule::words(const Registers& registers) const
         return *note ? fmt::format("no unwind data: {}", note) : "no unwind data";
     case CCTRACE_RULE_UNSUPPORTED:
         return fmt::format("unsupported rule: {}", note);
+    case CCTRACE_RULE_STACK_SWITCH:
+        return fmt::format("a switch of stacks ({})", note);
+    case CCTRACE_RULE_UNKNOWN_FORMAT:
+        return fmt::format("unknown format: {}", note);
     case CCTRACE_RULE_ROOT:
         return fmt::format("the outermost frame ({})", note);
     case CCTRACE_RULE_SIGNAL:

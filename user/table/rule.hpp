@@ -24,10 +24,15 @@ struct Registers {
 
 /// A rule as the walker reads it, and what `explain` says about it.
 struct Rule : cctrace_rule {
+    /// Follows the words for code without unwind data, if a debug file is no cure for that.
+    static constexpr std::string_view all_data_read = "; a debug file would add none";
+
     /// A string literal: where the rule comes from or, if it is unsupported, what was found.
     const char* note = "";
 
     static Rule of_kind(cctrace_rule_kind kind, const char* note);
+    /// `what` names the format and its version.
+    static Rule unknown_format(const std::string& what);
 
     [[nodiscard]] Rule with_flags(std::uint8_t more) const;
     [[nodiscard]] Rule with_saved(unsigned slot, cctrace_saved_how how, std::int16_t offset = 0,

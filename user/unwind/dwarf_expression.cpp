@@ -136,7 +136,7 @@ private:
         case DW_OP_skip:
             throw BadData{"an expression with a branch"};
         default:
-            throw BadData{"an expression with more than sums, products and a load"};
+            throw BadData{"an expression with more than sums, products and loads"};
         }
     }
 
@@ -155,9 +155,11 @@ Formula Formula::of_register(std::uint64_t reg, std::uint64_t offset)
 
 Formula Formula::dereferenced() const
 {
-    if (loaded)
-        return failure("an expression with two loads");
+    if (link)
+        return failure("an expression with three loads");
     auto result = *this;
+    if (loaded)
+        result.link = std::exchange(result.addend, 0);
     result.loaded = true;
     return result;
 }

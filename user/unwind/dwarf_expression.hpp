@@ -3,10 +3,13 @@
 
 #include "binary/bytes.hpp"
 
+#include <optional>
+
 namespace cctrace {
 
 /// The value `base + index * scale + offset` or, if `loaded`, the word there plus `addend`.
-/// Arithmetic wraps, as the machine's does.
+/// With a `link`, that word plus the link is an address, and is loaded in its turn. Arithmetic
+/// wraps, as the machine's does.
 struct Formula {
     /// Bases other than the sixteen registers that a rule can name.
     static constexpr std::uint8_t constant = 16;
@@ -18,6 +21,7 @@ struct Formula {
     bool loaded = false;
     std::uint64_t offset = 0;
     std::uint64_t addend = 0;
+    std::optional<std::uint64_t> link{};
     /// If not null, a string literal that names what no formula can express.
     const char* unsupported = nullptr;
 

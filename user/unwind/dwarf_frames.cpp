@@ -257,12 +257,23 @@ void fill_from_fdes(const Architecture& arch, FdeTable& table, CodeWindow& code)
             !arch.overlooks_frame(first_row.to_rule(arch, ""), code, fde.code.start))
             run_fde_program(arch, fde, first_row, program, table.section_name(), code.rules);
     };
+    const auto fill_entry = [&](std::uint64_t index) {
+        try {
+            fill(table.at(index));
+        } catch (const UnknownFormat& format) {
+            const auto end = index + 1 < table.size() ? table.start_of(index + 1) : window.end;
+            const Range function = window.within({table.start_of(index), end});
+            spent += function.size();
+            code.rules.fill(function, Rule::unknown_format(format.what));
+            throw;
+        }
+    };
     survives([&] {
         auto index = std::max<std::uint64_t>(table.count_up_to(window.start), 1) - 1;
         // A broken FDE costs only its own function its rules.
         for (; spent < budget && index < table.size() && table.start_of(index) < window.end;
              ++index)
-            spent += survives([&] { fill(table.at(index)); }) ? cost_of_fde : cost_of_throwing;
+            spent += survives([&] { fill_entry(index); }) ? cost_of_fde : cost_of_throwing;
     });
 }
 

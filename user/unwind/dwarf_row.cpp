@@ -22,7 +22,7 @@ cctrace_saved to_saved(const DwarfColumn& column)
     if (column.state == State::same)
         return {CCTRACE_SAVED_SAME, 0, 0};
     if (column.state == State::undefined || value.unsupported || value.scale || value.addend ||
-        value.base == Formula::constant || !fits<__s16>(value.offset))
+        value.link || value.base == Formula::constant || !fits<__s16>(value.offset))
         return {CCTRACE_SAVED_LOST, 0, 0};
 
     const auto offset = static_cast<__s16>(value.offset);
@@ -33,7 +33,7 @@ cctrace_saved to_saved(const DwarfColumn& column)
 
 bool is_saved_at(const Formula& value, std::uint8_t base, std::uint64_t offset)
 {
-    return value.base == base && value.loaded && !value.scale && !value.addend &&
+    return value.base == base && value.loaded && !value.scale && !value.addend && !value.link &&
            value.offset == offset;
 }
 
@@ -45,6 +45,9 @@ const char* why_unsupported(const DwarfRow& row, const Registers& registers)
         return "a frame address that is based on no register";
     if (!fits<__s32>(row.cfa.offset) || !fits<__s32>(row.cfa.addend))
         return "a frame of 2 GiB or more";
+    if (row.cfa.link &&
+        (*row.cfa.link % 8 != 0 || !fits<__s8>(static_cast<std::int64_t>(*row.cfa.link) / 8)))
+        return "a second load that is far from the first";
     for (const auto reg : {registers.ip(), registers.sp()}) {
         const auto& column = row.columns[reg];
         if (column.state == State::computed && to_saved(column).how == CCTRACE_SAVED_LOST)
@@ -76,6 +79,10 @@ Rule DwarfRow::to_rule(const Architecture& arch, const char* origin) const
     rule.cfa_addend = static_cast<__s32>(cfa.addend);
     if (cfa.loaded)
         rule.flags |= CCTRACE_RULE_LOAD_CFA;
+    if (cfa.link) {
+        rule.flags |= CCTRACE_RULE_LOAD_AGAIN;
+        rule.cfa_link = static_cast<__s8>(static_cast<std::int64_t>(*cfa.link) / 8);
+    }
     if (signal_frame)
         rule.flags |= CCTRACE_RULE_INTERRUPTS | CCTRACE_RULE_NEW_STACK;
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #pragma once
 
-#include "base/unique_fd.hpp"
+#include "binary/embedded_images.hpp"
 #include "table/rule_map.hpp"
 
 #include <cstddef>
@@ -16,8 +16,9 @@ namespace cctrace {
 
 /// Turns the unwind data of one ELF file into the pieces that the module's walker reads.
 ///
-/// A bad file is no error: its pieces are valid and say "no unwind data". The file is read, never
-/// mapped, and only as far as the piece asked for needs. One thread at a time may use an instance.
+/// A bad file is no error: its pieces are valid and say why they have no rules. The file is read,
+/// never mapped, and only as far as the piece asked for needs. One thread at a time may use an
+/// instance.
 class TableCompiler {
 public:
     /// `find_debug_file` is called at most once, and only if the file's own data leaves code
@@ -37,14 +38,24 @@ public:
     /// address, ask about the offset before it. Offsets in one piece are quick one after another.
     [[nodiscard]] std::string describe(std::uint64_t offset);
 
+    /// Whether no call ends at an offset, and no runtime is known to plant it as a return address.
+    [[nodiscard]] bool is_false_return(std::uint64_t offset);
+    /// Whether the instructions put the return address where the unwind data at an offset does.
+    [[nodiscard]] bool is_borne_out(std::uint64_t offset);
+
 private:
     class Sources;
+    using Visit = std::function<void(Sources& image, std::uint64_t base)>;
 
+    void for_each_image(Range offsets, const Visit& visit);
     RuleMap rules_of(std::uint64_t piece_index);
+    const Rule& rule_at(std::uint64_t offset);
 
-    const Registers* registers_;
     std::unique_ptr<Sources> sources_; ///< null for a file that is not understood
-    std::optional<RuleMap> described_;
+    UniqueFd file_;                    ///< that one
+    EmbeddedImages<Sources> embedded_;
+    const Registers* registers_;
+    std::optional<RuleMap> last_piece_;
 };
 
 } // namespace cctrace

@@ -110,17 +110,18 @@ static bool is_true_return(unsigned long address)
 bool cct_stepper_find_caller(struct cct_step_cache *cache, struct task_struct *task,
 			     const struct cct_interrupted *code, unsigned long **skipped)
 {
-	struct cct_frame_state state;
+	struct cct_frame_state state = { CCT_FRAME_ABSENT, cct_retpoline_depth(code->ip) };
 	struct stack_info stack;
 
-	if (!cct_is_ordinary_code(code->ip) ||
+	if ((state.offset < 0 && !cct_is_ordinary_code(code->ip)) ||
 	    cct_find_stack((unsigned long *)code->sp, task, &stack))
 		return false;
 	/* The registers that a kprobe saves have an ip inside its instruction. */
 	if (!code->probed && cct_kprobe_at(code->ip - 1))
 		return false;
 
-	state = frame_state(cache, code);
+	if (state.offset < 0)
+		state = frame_state(cache, code);
 	switch (state.kind) {
 	case CCT_FRAME_SET_UP:
 		return true;

@@ -16,6 +16,33 @@
 #define CCT_SLOT_REGS		CCTRACE_X86_SLOT_REGISTERS
 #define CCT_PLAIN_IP_OFFSET	CCTRACE_X86_PLAIN_IP_OFFSET
 
+#define CCT_ENTRY_RULE								\
+	.kind = CCTRACE_RULE_GENERAL, .cfa_reg = CCT_SP, .cfa_offset = 8,	\
+	.saved = { { CCTRACE_SAVED_AT_CFA, 0, -8 }, { CCTRACE_SAVED_IS_CFA, 0, 0 } }
+
+#define CCT_STUB_WORDS		4
+
+/* Whether @code is about to make a frame, to return, or to load a register and jump on. */
+static inline bool cct_needs_no_frame(const __u8 *code)
+{
+	const __u8 *last = code + 24;
+
+	while (code <= last) {
+		if (!__builtin_memcmp(code, "\xf3\x0f\x1e\xfa", 4))		/* endbr64 */
+			code += 4;
+		else if (!__builtin_memcmp(code, "\x4c\x8d\x15", 3))		/* lea N(%rip), %r10 */
+			code += 7;
+		else if (code[0] == 0x49 && (code[1] | 1) == 0xbb)		/* movabs to r10 or r11 */
+			code += 10;
+		else
+			return code[0] == 0xc3 ||				/* ret */
+			       !__builtin_memcmp(code, "\x55\x48\x89\xe5", 4) ||	/* a prologue */
+			       !__builtin_memcmp(code, "\xff\x25", 2) ||		/* jmp *N(%rip) */
+			       !__builtin_memcmp(code, "\x41\xff\xe3", 3);	/* jmp *%r11 */
+	}
+	return false;
+}
+
 struct cct_user_regs {
 	__u64 reg[CCT_NR_REGS];
 	/* ip is just past the instruction that made the system call. */

@@ -22,6 +22,9 @@ static __always_inline bool cct_is_plain_return(unsigned long address)
 	       address != cct_return_trampolines[1];
 }
 
+/* How many bytes lie on top of the return address at @ip, if that is in a retpoline; or -1. */
+int cct_retpoline_depth(unsigned long ip);
+
 void cct_stepper_init(void);
 
 /* Puts @state at the caller of the function whose frame address is given. */

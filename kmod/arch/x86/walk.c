@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Where a kernel walk starts, and how it shares the work with the kernel's unwinder. */
 #include <asm/switch_to.h>
+#include <asm/text-patching.h>
 
 #include "compat/symbols.h"
 #include "stepper.h"
@@ -12,6 +13,31 @@ unsigned long cct_return_trampolines[2] __ro_after_init;
 
 /* The function that points a task's registers at a signal handler. */
 static struct cct_function signal_setup __ro_after_init;
+
+/* One for each register. The kernel's unwind data has no true rule for them. */
+#define THUNK_SIZE	32
+static struct cct_function thunks __ro_after_init;
+
+/* A retpoline begins with a call into itself, unless the kernel has patched it to a jump. */
+int cct_retpoline_depth(unsigned long ip)
+{
+	const u8 *thunk = (const u8 *)round_down(ip, THUNK_SIZE);
+
+	if (likely(!cct_function_holds(&thunks, ip)))
+		return -1;
+	return *thunk == CALL_INSN_OPCODE && ip % THUNK_SIZE ? sizeof(long) : 0;
+}
+
+/* For ORC, makes a retpoline look like the first instruction of any function. */
+static void skip_retpoline(unsigned long *ip, unsigned long *sp)
+{
+	int depth = cct_retpoline_depth(*ip);
+
+	if (depth >= 0) {
+		*ip = (unsigned long)schedule;
+		*sp += depth;
+	}
+}
 
 static bool add_frame(struct cct_kernel_walk *walk, unsigned long address, u64 flags)
 {
@@ -101,6 +127,10 @@ static enum cctrace_ending follow(struct cct_kernel_walk *walk, struct unwind_st
 			if (!aim_at_bp(state, regs))
 				return CCTRACE_ENDING_NO_UNWIND_DATA;
 		}
+#ifdef CONFIG_UNWINDER_ORC
+		if (regs)
+			skip_retpoline(&state->ip, &state->sp);
+#endif
 		if (!walk->reference)
 			walk->nr_frames = cct_stepper_run(state, walk->cache,
 							  walk->frames + walk->nr_frames,
@@ -188,6 +218,8 @@ static enum cctrace_ending from_regs(struct cct_kernel_walk *walk, struct unwind
 	if (ending != CCTRACE_ENDING_NONE)
 		return ending;
 
+	if (!FRAME_POINTERS)
+		skip_retpoline(&regs.ip, &regs.sp);
 	/* This starts at the caller. */
 	unwind_start(state, current, &regs, first_frame(&regs));
 	/* If sp or bp is on no stack it skips every frame, and reports no error. */
@@ -274,6 +306,8 @@ int __init cct_port_init(void)
 	signal_setup = cct_find_function("x64_setup_rt_frame");
 	if (!signal_setup.size)
 		signal_setup = cct_find_function("arch_do_signal_or_restart");
+	thunks.start = cct_find_symbol("__x86_indirect_thunk_rax");
+	thunks.size = thunks.start ? 16 * THUNK_SIZE : 0;
 	cct_stepper_init();
 	return cct_unexported_init();
 }

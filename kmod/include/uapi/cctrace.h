@@ -47,12 +47,17 @@
 	X(RESULT_LOST,		17,	"result lost")			\
 	X(FILE_STALLED,		18,	"file stalled")			\
 	X(FILE_UNREADABLE,	19,	"file unreadable")		\
-	X(FILE_CHANGED,		20,	"file changed")
+	X(FILE_CHANGED,		20,	"file changed")			\
+	X(STACK_SWITCH,		21,	"stack switch")			\
+	X(UNKNOWN_FORMAT,	22,	"unknown format")		\
+	X(NULL_RETURN,		23,	"null return address")		\
+	X(FALSE_RETURN,		24,	"false return address")
 
 /*
  * NONE says that there is no such half: a kernel thread has no user stack, and
  * a sample taken in user mode has no kernel stack. DEFERRED says that a result
- * record brings the user half. The FILE_ ones need CCTRACE_F_FILE_EVENTS.
+ * record brings the user half. Those from 18 on need CCTRACE_F_FILE_EVENTS, and
+ * only a client gives FALSE_RETURN.
  */
 enum cctrace_ending {
 #define CCTRACE_ENDING_CONSTANT(id, number, name) CCTRACE_ENDING_##id = number,
@@ -120,12 +125,14 @@ enum cctrace_rule_kind {
 	CCTRACE_RULE_PLAIN,
 	CCTRACE_RULE_SIGNAL,		/* sp points at a signal frame */
 	CCTRACE_RULE_FRAME_POINTER,	/* guess the caller from fp */
+	CCTRACE_RULE_STACK_SWITCH,	/* the callers are on a stack that is out of reach */
+	CCTRACE_RULE_UNKNOWN_FORMAT,	/* data that the client cannot read */
 	CCTRACE_NR_RULE_KINDS
 };
 
 /* The frame address is loaded from memory. */
 #define CCTRACE_RULE_LOAD_CFA		0x01
-/* The caller may be on another stack, so sp need not rise. */
+/* The caller may be on another stack. So it may if a certain rule does not go by sp. */
 #define CCTRACE_RULE_NEW_STACK		0x02
 /* The caller was interrupted: its address is exact. */
 #define CCTRACE_RULE_INTERRUPTS		0x04
@@ -135,7 +142,9 @@ enum cctrace_rule_kind {
 #define CCTRACE_RULE_PLANTED		0x10
 /* The rule is not certain: the caller is flagged as guessed. */
 #define CCTRACE_RULE_GUESS		0x20
-#define CCTRACE_RULE_FLAGS		0x3f
+/* After the load of LOAD_CFA comes another, from cfa_link words further on. */
+#define CCTRACE_RULE_LOAD_AGAIN		0x40
+#define CCTRACE_RULE_FLAGS		0x7f
 
 /* The caller's registers that a rule can recover. The machine names the others. */
 enum cctrace_slot {
@@ -169,10 +178,11 @@ struct cctrace_saved {
  * @cfa_reg: the frame address is cfa_reg + cfa_index * cfa_scale + cfa_offset
  * @cfa_index: a second register
  * @cfa_scale: its factor, or zero if there is none
- * @reserved: zero
+ * @reserved: zero, without CCTRACE_RULE_LOAD_AGAIN
+ * @cfa_link: with it
  * @lost: a bit for each register without a slot that the frame has changed
  * @cfa_offset: in bytes
- * @cfa_addend: added after the load of CCTRACE_RULE_LOAD_CFA
+ * @cfa_addend: added after the last load
  * @saved: by enum cctrace_slot
  */
 struct cctrace_rule {
@@ -181,7 +191,10 @@ struct cctrace_rule {
 	__u8 cfa_reg;
 	__u8 cfa_index;
 	__u8 cfa_scale;
-	__u8 reserved;
+	union {
+		__u8 reserved;
+		__s8 cfa_link;
+	};
 	__u16 lost;
 	__s32 cfa_offset;
 	__s32 cfa_addend;

@@ -44,6 +44,20 @@ public:
         return odd_call_ ? balanced_ && !aligned_call_ : balanced_ || aligned_call_ || endless_;
     }
 
+    [[nodiscard]] bool returns() const { return balanced_; }
+    /// Every path loops or traps, as in abort().
+    [[nodiscard]] bool never_leaves() const { return !leaves_; }
+
+    /// The last computed jump inside a frame, or null.
+    [[nodiscard]] const std::pair<const std::uint64_t, Step>* last_switch() const
+    {
+        const auto found = std::find_if(steps.rbegin(), steps.rend(), [](const auto& entry) {
+            const auto& [instruction, state] = entry.second;
+            return instruction.flow == Flow::jump && !instruction.target && !state.can_return();
+        });
+        return found == steps.rend() ? nullptr : &*found;
+    }
+
     void write_rules(const char* note, std::uint8_t flags) const
     {
         for (const auto& [address, step] : steps)
@@ -86,6 +100,7 @@ private:
     bool agrees(const FrameState& state, const Rule& rule)
     {
         endless_ = false;
+        leaves_ = true;
         if (rule.kind != CCTRACE_RULE_GENERAL || rule.flags & CCTRACE_RULE_LOAD_CFA)
             return true;
         const auto offset = state.offset_in(rule.cfa_reg);
@@ -103,13 +118,15 @@ private:
             path.state.apply(instruction);
         path.address += instruction.length;
         endless_ &= instruction.falls_through() || instruction.target;
+        leaves_ |= instruction.flow == Flow::ret ||
+                   (instruction.flow == Flow::jump && !instruction.target);
 
         switch (instruction.flow) {
         case Flow::ret:
             balanced_ = true;
             return path.state.can_return();
         case Flow::call:
-            return pass_call(path, here);
+            return pass_call(path, here, instruction.target);
         case Flow::jump:
             // A tail call, after an epilogue that undoes exactly what the prologue did.
             balanced_ |= frame_undone_ && path.state.can_return();
@@ -128,7 +145,7 @@ private:
     }
 
     /// The ABI aligns the stack at a call, so running on into the next function misaligns it.
-    bool pass_call(Path path, std::uint64_t call)
+    bool pass_call(Path path, std::uint64_t call, std::uint64_t callee)
     {
         const auto top = path.state.offset_in(rsp);
         const bool filler_follows = reader_.code_.skip_filler(path.address) != path.address;
@@ -143,7 +160,7 @@ private:
                 path.last_call = call;
         }
         // Last in line, so that in a contradiction it is the doubtful path that arrives second.
-        if (!reader_.last_calls_.contains(call))
+        if (!reader_.last_calls_.contains(call) && !reader_.dead_ends_.contains(callee))
             paths_.push_back(path);
         return true;
     }
@@ -155,9 +172,20 @@ private:
     bool frame_undone_ = false;
     bool aligned_call_ = false;
     bool odd_call_ = false;
+    bool leaves_ = false;
     /// No path ends, as in _exit(). A mere part of a function would lead somewhere.
     bool endless_ = true;
 };
+
+/// In the middle of a long function, each block would be tried as a start, and fail at its end.
+void CodeReader::rule_out_starts(const Trace& failed)
+{
+    constexpr std::size_t long_trace = 256;
+    for (const auto& [address, step] : failed.steps) {
+        if (failed.steps.size() >= long_trace && step.state.can_return())
+            no_starts_.insert(address);
+    }
+}
 
 std::optional<CodeReader::Trace> CodeReader::follow(std::uint64_t start, const FrameState& state,
                                                     bool swaps_stacks)
@@ -167,8 +195,10 @@ std::optional<CodeReader::Trace> CodeReader::follow(std::uint64_t start, const F
         Trace trace(*this, swaps_stacks);
         if (trace.run(start, state))
             return trace;
-        if (!trace.blamed || !last_calls_.insert(trace.blamed).second)
+        if (!trace.blamed || !last_calls_.insert(trace.blamed).second) {
+            rule_out_starts(trace);
             break;
+        }
         blamed.push_back(trace.blamed);
     }
     for (const auto call : blamed)
@@ -193,16 +223,29 @@ void CodeReader::read_function(const Entry& entry)
     }
 }
 
+/// A function that goes straight into a switch shows nothing, until one of its cases returns.
+bool CodeReader::has_returning_case(const Trace& trace)
+{
+    const auto* jump = trace.last_switch();
+    if (jump == nullptr)
+        return false;
+    const auto first_case = follow(code_.skip_filler(jump->first + jump->second.instruction.length),
+                                   jump->second.state);
+    return first_case && !first_case->steps.empty() && first_case->returns();
+}
+
 bool CodeReader::guess_at(std::uint64_t start, const FrameState& state)
 {
     const auto trace = follow(start, state);
-    if (!trace || !trace->confirmed())
+    // An aligned call fits any frame that was borrowed from a switch, so it shows nothing there.
+    const bool is_case = !state.can_return();
+    if (!trace || !(is_case ? trace->returns() : trace->confirmed() || has_returning_case(*trace)))
         return false;
     trace->write_rules("a guess from the instructions", CCTRACE_RULE_GUESS);
-    for (const auto& [at, step] : trace->steps)
-        if (step.instruction.flow == Flow::jump && !step.instruction.target &&
-            !step.state.can_return())
-            at_switch_ = step.state;
+    if (const auto* jump = trace->last_switch())
+        at_switch_ = jump->second.state;
+    if (trace->never_leaves())
+        dead_ends_.insert(start);
     return true;
 }
 
@@ -218,7 +261,7 @@ void CodeReader::guess_functions(Range gap)
             address = next;
             may_start = true;
         } else if (std::exchange(may_start, false)) {
-            if (!guess_at(address, FrameState()) && at_switch_)
+            if ((no_starts_.contains(address) || !guess_at(address, FrameState())) && at_switch_)
                 guess_at(address, FrameState(*at_switch_));
         } else {
             const auto instruction = instruction_at(code_, address).value_or(Instruction{});

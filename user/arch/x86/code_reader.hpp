@@ -35,15 +35,21 @@ private:
     /// A trace without contradictions, if there is one.
     std::optional<Trace> follow(std::uint64_t start, const FrameState& state,
                                 bool swaps_stacks = false);
+    void rule_out_starts(const Trace& failed);
+    bool has_returning_case(const Trace& trace);
     bool guess_at(std::uint64_t start, const FrameState& state);
 
     CodeWindow& code_;
     /// The calls that turned out never to return.
     std::unordered_set<std::uint64_t> last_calls_;
+    /// The functions that never return.
+    std::unordered_set<std::uint64_t> dead_ends_;
+    /// Where no function can start.
+    std::unordered_set<std::uint64_t> no_starts_;
     /// At the latest computed jump inside a frame: the cases of a switch start so.
     std::optional<FrameState> at_switch_;
     /// The instructions that may still be looked at.
-    std::int64_t budget_ = 200'000;
+    std::int64_t budget_ = 400'000;
 };
 
 } // namespace cctrace::x86

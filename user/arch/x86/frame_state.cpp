@@ -8,7 +8,7 @@ namespace cctrace::x86 {
 
 namespace {
 
-constexpr std::int64_t max_frame_bytes = 1 << 30;
+constexpr std::int64_t max_frame_bytes = 1 << 29;
 
 } // namespace
 
@@ -32,13 +32,18 @@ FrameState::Value FrameState::sum(unsigned reg, std::int32_t offset) const
     if (offset == 0)
         return regs_[reg];
     const auto total = std::int64_t{regs_[reg].offset} + offset;
-    if (regs_[reg].source != in_frame || std::abs(total) > max_frame_bytes)
+    const auto source = regs_[reg].source;
+    if ((source != in_frame && source != in_area) || std::abs(total) > max_frame_bytes)
         return {};
-    return {in_frame, static_cast<std::int32_t>(total)};
+    return {source, static_cast<std::int32_t>(total)};
 }
 
 void FrameState::store(Value address, Value value)
 {
+    if (address.source == in_area && link_ && link_->place == address.offset)
+        link_.reset();
+    if (address.source == in_area && value.source == in_frame && !link_)
+        link_ = {address.offset, value.offset};
     if (address.source != in_frame || address.offset >= 0)
         return;
     std::ranges::replace(saved_, address.offset, 0);
@@ -52,6 +57,8 @@ void FrameState::load(unsigned reg, Value address)
     if (reg == Instruction::no_register)
         return;
     regs_[reg] = {};
+    if (address.source == in_area && link_ && link_->place == address.offset)
+        regs_[reg] = {in_frame, link_->target};
     for (unsigned slot = 0; slot < CCTRACE_NR_SLOTS; ++slot)
         if (address.source == in_frame && address.offset < 0 && address.offset == saved_[slot])
             regs_[reg].source = registers.of_slot[slot];
@@ -62,6 +69,13 @@ void FrameState::pop(unsigned reg)
     const auto top = regs_[rsp];
     regs_[rsp] = sum(rsp, 8);
     load(reg, top);
+}
+
+void FrameState::start_area()
+{
+    std::ranges::replace_if(regs_, [](Value value) { return value.source == in_area; }, Value{});
+    link_.reset();
+    regs_[rsp] = {in_area, 0};
 }
 
 void FrameState::apply(const Instruction& instruction)
@@ -97,6 +111,9 @@ void FrameState::apply(const Instruction& instruction)
     for (unsigned reg = 0; reg < regs_.size(); ++reg)
         if (instruction.clobbered & 1U << reg)
             regs_[reg] = {};
+    // After alloca(), another register may still be in the area that has the link.
+    if (instruction.clobbered & 1U << rsp && (!link_ || base_register()))
+        start_area();
 
     // What the stack has shrunk past is given up. What was put below it, in the red zone, is not.
     if (const auto now = offset_in(rsp); now && (!top || *now > *top))
@@ -111,6 +128,8 @@ void FrameState::meet(const FrameState& other)
     for (unsigned slot = 0; slot < saved_.size(); ++slot)
         if (saved_[slot] != other.saved_[slot])
             saved_[slot] = 0;
+    if (link_ != other.link_)
+        link_.reset();
 }
 
 std::optional<Register> FrameState::base_register() const
@@ -138,12 +157,26 @@ cctrace_saved FrameState::place_of(unsigned slot) const
     return {CCTRACE_SAVED_LOST, 0, 0};
 }
 
+std::optional<Rule> FrameState::frame_address(const char* note) const
+{
+    if (const auto base = base_register())
+        return call_rule(note, *base, -regs_[*base].offset);
+    for (const auto reg : {rbp, rsp, rbx}) {
+        if (!link_ || regs_[reg].source != in_area)
+            continue;
+        auto rule = call_rule(note, reg, link_->place - regs_[reg].offset);
+        rule.cfa_addend = -link_->target;
+        return rule.with_flags(CCTRACE_RULE_LOAD_CFA);
+    }
+    return std::nullopt;
+}
+
 std::optional<Rule> FrameState::rule(const char* note) const
 {
-    const auto base = base_register();
-    if (!base || offset_in(rsp) > 0)
+    const auto found = frame_address(note);
+    if (!found || offset_in(rsp) > 0)
         return std::nullopt;
-    auto rule = call_rule(note, *base, -regs_[*base].offset);
+    Rule rule = *found;
     for (unsigned slot = 0; slot < CCTRACE_NR_SLOTS; ++slot)
         if (slot != CCTRACE_SLOT_SP)
             rule.saved[slot] = place_of(slot);

@@ -31,13 +31,24 @@ public:
 private:
     /// What a register held at the function's start (rip: the return address), or one of these.
     static constexpr std::uint8_t in_frame = register_count;
-    static constexpr std::uint8_t unknown = register_count + 1;
+    /// Offsets count from where rsp last got a value that the code does not show, as by aligning.
+    static constexpr std::uint8_t in_area = register_count + 1;
+    static constexpr std::uint8_t unknown = register_count + 2;
     struct Value {
         std::uint8_t source = unknown;
         std::int32_t offset = 0;
         bool operator==(const Value&) const = default;
     };
 
+    /// A word in the area that points into the frame.
+    struct Link {
+        std::int32_t place;
+        std::int32_t target;
+        bool operator==(const Link&) const = default;
+    };
+
+    void start_area();
+    [[nodiscard]] std::optional<Rule> frame_address(const char* note) const;
     [[nodiscard]] Value sum(unsigned reg, std::int32_t offset) const;
     [[nodiscard]] std::optional<Register> base_register() const;
     [[nodiscard]] cctrace_saved place_of(unsigned slot) const;
@@ -48,6 +59,7 @@ private:
     std::array<Value, rip> regs_;
     /// By slot, where the caller's value is kept; zero if nowhere.
     std::array<std::int32_t, CCTRACE_NR_SLOTS> saved_{};
+    std::optional<Link> link_;
 };
 
 } // namespace cctrace::x86

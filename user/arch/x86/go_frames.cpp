@@ -91,13 +91,32 @@ private:
         return std::nullopt;
     }
 
+    /// mcall() leaves its goroutine for good, and runs the scheduler on the thread's own stack,
+    /// just below the frame of mstart0(). A callback from C moves that place, so it is a guess.
+    [[nodiscard]] Rule rule_in_scheduler() const
+    {
+        const auto start = table_.find("runtime.mstart0");
+        std::int32_t frame = 0;
+        if (start)
+            table_.for_each_frame_size(*start, start->code.end, [&](Range, std::int32_t size) {
+                frame = std::max(frame, size);
+            });
+        if (frame == 0 || frame > INT16_MAX)
+            return Rule::of_kind(CCTRACE_RULE_STACK_SWITCH, "Go has entered its scheduler");
+        return go_rule(rsp, frame + 8, true).with_flags(CCTRACE_RULE_GUESS);
+    }
+
     [[nodiscard]] Rule rule_after_switch() const
     {
-        // These leave their caller for good: it may go on running on another thread.
-        if (name_ == "runtime.mcall" || name_ == "runtime.morestack" || name_ == "runtime.clone")
-            return Rule::of_kind(CCTRACE_RULE_ROOT, "the start of Go's system stack");
+        if (name_ == "runtime.mcall")
+            return rule_in_scheduler();
+        if (name_ == "runtime.clone")
+            return Rule::of_kind(CCTRACE_RULE_ROOT, "the start of a thread");
+        if (name_ == "runtime.morestack")
+            return Rule::of_kind(CCTRACE_RULE_STACK_SWITCH,
+                                 "Go is growing a goroutine's stack, or preempting it");
         if (name_ == "gogo")
-            return Rule::of_kind(CCTRACE_RULE_NONE, "Go is between two goroutines");
+            return Rule::of_kind(CCTRACE_RULE_STACK_SWITCH, "Go is between two goroutines");
         const auto rule = has_frame_pointer_
                               ? go_rule(rbp, 16, true)
                               : Rule::of_kind(CCTRACE_RULE_FRAME_POINTER, "Go has switched stacks");
@@ -108,7 +127,7 @@ private:
     void correct_after_switch()
     {
         using Move = Instruction::Move;
-        const auto rule = rule_after_switch();
+        auto rule = rule_after_switch();
         bool switched = false;
         bool in_epilogue = false;
         for (auto address = function_.code.start; address < function_.code.end;) {
@@ -118,6 +137,8 @@ private:
             const Range bytes{address, address + instruction->length};
             if (switched && !in_epilogue && instruction->flow != Instruction::Flow::ret)
                 code_.rules.set(bytes, rule);
+            if (switched && rule.kind == CCTRACE_RULE_GENERAL && rule.cfa_reg == rsp)
+                rule.cfa_offset += instruction->pushed();
             switched |= moves_rsp_freely(*instruction);
             in_epilogue |= has_frame_pointer_ && instruction->reg == rbp &&
                            (instruction->move == Move::load || instruction->move == Move::pop);

@@ -35,6 +35,14 @@ struct Instruction {
     /// Of a direct call, branch or jump; otherwise zero.
     std::uint64_t target = 0;
 
+    /// The bytes by which it is plain that the stack grows.
+    [[nodiscard]] std::int32_t pushed() const
+    {
+        if (move == Move::assign && reg == rsp && base == rsp)
+            return offset == INT32_MIN ? 0 : -offset;
+        return move == Move::push ? 8 : move == Move::pop ? -8 : 0;
+    }
+
     [[nodiscard]] bool falls_through() const
     {
         return flow == Flow::next || flow == Flow::call || flow == Flow::branch;

@@ -15,12 +15,6 @@ const Pattern& endbr64()
     return pattern;
 }
 
-/// The start of a function whose first real instruction is at `address`.
-std::uint64_t with_endbr64(const CodeWindow& code, std::uint64_t address)
-{
-    return code.has(address - endbr64().size(), endbr64()) ? address - endbr64().size() : address;
-}
-
 /// Makes a root of the code from `start` to the first instruction after which it cannot go on.
 void set_root(CodeWindow& code, std::uint64_t start, const char* note)
 {
@@ -269,6 +263,11 @@ bool ends_code(const CodeWindow& code, std::uint64_t address)
 
 } // namespace
 
+std::uint64_t with_endbr64(const CodeWindow& code, std::uint64_t address)
+{
+    return code.has(address - endbr64().size(), endbr64()) ? address - endbr64().size() : address;
+}
+
 void correct_known_code(CodeWindow& code, CodeReader& reader)
 {
     correct_signal_returns(code);
@@ -279,6 +278,9 @@ void correct_known_code(CodeWindow& code, CodeReader& reader)
     correct_exception_returns(code);
     correct_fortified_entries(code, reader);
     correct_realigned_epilogues(code);
+    correct_retpolines(code);
+    correct_libffi(code);
+    correct_stg_run(code, reader);
 }
 
 void read_plt_stubs(CodeWindow& code, CodeReader& reader)

@@ -11,6 +11,17 @@ namespace cctrace::x86 {
 /// rules there.
 void correct_known_code(CodeWindow& code, CodeReader& reader);
 
+// Parts of that.
+void correct_retpolines(CodeWindow& code);
+void correct_libffi(CodeWindow& code);
+void correct_stg_run(CodeWindow& code, CodeReader& reader);
+
+/// Fills a gap if it looks like the work of GHC.
+void guess_haskell(CodeWindow& code, Range gap);
+
+/// The start of a function whose first real instruction is at `address`.
+std::uint64_t with_endbr64(const CodeWindow& code, std::uint64_t address);
+
 /// Fills in the PLTs that the linker left without unwind data.
 void read_plt_stubs(CodeWindow& code, CodeReader& reader);
 

@@ -41,7 +41,11 @@ public:
         read_plt_stubs(code_, reader_);
     }
 
-    void guess_functions(Range gap) override { reader_.guess_functions(gap); }
+    void guess_functions(Range gap) override
+    {
+        guess_haskell(code_, gap);
+        reader_.guess_functions(gap);
+    }
 
 private:
     CodeWindow& code_;
@@ -125,6 +129,45 @@ std::optional<std::uint64_t> jump_target(std::string_view code, std::uint64_t en
     return std::nullopt;
 }
 
+std::optional<std::uint64_t> call_before(const ElfFile& file, std::uint64_t address)
+{
+    // Without its prefixes, a call is still one. The commonest length comes first.
+    constexpr std::array<std::size_t, 6> lengths{5, 2, 3, 6, 7, 4};
+    const auto bytes = file.value_at<std::array<std::uint8_t, 7>>(address - 7);
+    if (const ByteView last = ByteView(bytes).last(2); last[0] == 0x0f && last[1] == 0x05)
+        return 0;
+    for (const std::size_t length : lengths) {
+        const ByteView code = ByteView(bytes).last(length);
+        if (code[0] == 0xe8 && length == 5) {
+            const auto target = address + ByteCursor(code).skip(1).read<std::int32_t>();
+            if (file.is_code(target))
+                return target;
+        } else if (const auto found =
+                       code[0] == 0xff ? decode(code, address - length) : std::nullopt;
+                   found && found->flow == Instruction::Flow::call && found->length == length) {
+            return 0;
+        }
+    }
+    return std::nullopt;
+}
+
+std::size_t function_length(ByteView code)
+{
+    // Addresses count from 1, since a target of zero is none.
+    std::size_t length = 0;
+    for (std::uint64_t farthest = 0;
+         const auto instruction = decode(code.subspan(length), length + 1);) {
+        length += instruction->length;
+        if (instruction->flow != Instruction::Flow::call && instruction->target <= INT32_MAX)
+            farthest = std::max(farthest, instruction->target);
+        const bool is_switch =
+            instruction->flow == Instruction::Flow::jump && instruction->target == 0;
+        if (!instruction->falls_through() && !is_switch && farthest <= length)
+            return length;
+    }
+    return code.size();
+}
+
 } // namespace
 
 extern constexpr Architecture architecture{
@@ -141,11 +184,13 @@ extern constexpr Architecture architecture{
     .make_reader = [](CodeWindow& code) -> std::unique_ptr<InstructionReader> {
         return std::make_unique<Reader>(code);
     },
+    .call_before = call_before,
     .jump_slot_relocation = R_X86_64_JUMP_SLOT,
     .glob_dat_relocation = R_X86_64_GLOB_DAT,
     .irelative_relocation = R_X86_64_IRELATIVE,
     .decode_plt_stub = decode_plt_stub,
     .jump_target = jump_target,
+    .function_length = function_length,
 };
 
 } // namespace cctrace::x86

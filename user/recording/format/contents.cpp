@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "recording/format/contents.hpp"
 
+#include "recording/format/amendments.hpp"
+#include "recording/format/attributes.hpp"
+
 namespace cctrace::format {
 namespace {
 
@@ -39,6 +42,9 @@ public:
         while (const std::optional<Chunk> chunk = chunks_.next())
             load(*chunk);
         contents_.damage.corrupt_chunks = chunks_.corrupt_chunks();
+        contents_.stored_locations = contents_.locations.size();
+        spend(amendments_.most_bytes(contents_));
+        amendments_.apply_to(contents_);
         if (chunks_.corrupt_chunks() != 0)
             add_stand_ins();
         return std::move(contents_);
@@ -244,11 +250,29 @@ private:
     void load_attribute(Decoder& in)
     {
         const auto subject = in.read<Subject>();
-        in.number();
+        const auto id = in.read<std::uint32_t>();
         const auto key = in.read<std::string>();
-        auto value = in.read<std::string>();
+        const auto value = in.read<std::string>();
         if (subject == Subject::recording && key == machine_key)
-            contents_.header.machine = std::move(value);
+            contents_.header.machine = value;
+        if (subject == Subject::location)
+            load_amendment(id, key, value);
+    }
+
+    void load_amendment(LocationId location, std::string_view key, std::string_view value)
+    {
+        if (key != false_return_key && key != true_rule_key && key != callee_key)
+            return;
+        spend(2 * sizeof(Callee));
+        if (!has_location(location))
+            return;
+        if (key != callee_key) {
+            CodeVerdict& known = amendments_.verdicts[location];
+            known = combined(known, key == true_rule_key ? CodeVerdict::true_rule
+                                                         : CodeVerdict::false_return);
+        } else if (auto callee = parse_callee(value)) {
+            amendments_.callees[location] = *std::move(callee);
+        }
     }
 
     /// Gives samples and lost stacks something to refer to: the last entry of each table.
@@ -269,6 +293,7 @@ private:
     ChunkReader& chunks_;
     std::uint64_t allowance_;
     Contents contents_;
+    Amendments amendments_;
     std::vector<std::uint32_t> depths_{0}; ///< by stack
 };
 
@@ -298,6 +323,13 @@ void resolve_half(const Contents& contents, HalfChain& half)
         half = {empty_stack, Ending::RESULT_LOST, 0};
     else if ((contents.stack_flags[half.stack] & Contents::cut) != 0)
         half.ending = Ending::RESULT_LOST;
+
+    if (contents.amended.empty())
+        return;
+    half.stack = contents.amended[half.stack];
+    const unsigned flags = contents.stack_flags[half.stack];
+    half.ending = amended_ending(half.ending, (flags & Contents::refuted) != 0,
+                                 (flags & Contents::rooted) != 0);
 }
 
 } // namespace

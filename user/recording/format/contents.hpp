@@ -11,6 +11,8 @@ struct Contents : Definitions {
         guessed = 1 << 0, ///< one of its frames is
         cut = 1 << 1,     ///< its outer frames are lost
         lost = 1 << 2,    ///< its innermost frame is lost, and so nothing is known of it
+        refuted = 1 << 3, ///< it was cut before a false return address
+        rooted = 1 << 4,  ///< its outermost frame has a true rule
     };
 
     struct Result {
@@ -22,6 +24,8 @@ struct Contents : Definitions {
     void resolve(Sample& sample) const;
 
     std::vector<std::uint8_t> stack_flags;
+    /// By stack, what stands in its place once verdicts and callees are applied; or empty.
+    std::vector<StackId> amended;
     std::vector<Result> results; ///< by cookie
     std::vector<Chunk> sample_chunks;
 };

@@ -39,6 +39,9 @@ enum class ChunkType : std::uint32_t {
 enum class Subject : std::uint32_t { recording, event, file, thread, location };
 
 constexpr std::string_view machine_key = "machine";
+constexpr std::string_view false_return_key = "false return";
+constexpr std::string_view true_rule_key = "true rule";
+constexpr std::string_view callee_key = "callee";
 /// That of a recording without the attribute.
 constexpr std::string_view first_machine = "x86_64";
 

@@ -54,16 +54,40 @@ def test_groups_by_ending_and_function_with_rule_and_cure(made):
     )
 
 
-def test_the_cure_depends_on_the_kind_of_code(made):
-    stopped = forge.NO_UNWIND_DATA
-    made.sample(made.half("copy", ending=stopped), times=3)
-    made.sample(made.half("JS:f", file=made.file("[jit]", forge.JIT), ending=stopped), times=2)
-    made.sample(kernel=made.half("bpf_prog", file=Forge.VMLINUX, ending=stopped))
-    assert re.search(
-        r"copy .* debug package of /usr/bin/app \(build id abcd.* JS:f .* --perf-basic-prof"
-        r".* no unwind data \(kernel stack\).* bpf_prog .* objtool",
-        flowed(explain(made)),
-    )
+CURES = ["debug package of", ".cfi", "--perf-basic-prof", "PreserveFramePointer", "objtool"]
+
+
+def cures_in(made):
+    text = flowed(explain(made))
+    return [cure for cure in CURES if cure in text]
+
+
+@pytest.mark.parametrize(
+    "runtime, cures",
+    [("/usr/bin/node", CURES[2:3]), ("/jdk/libjvm.so", CURES[3:4]), ("/usr/bin/luajit", [])],
+)
+def test_flags_are_advised_only_for_their_runtime(made, runtime, cures):
+    made.sample(made.half("main", file=made.file(runtime)))
+    made.sample(made.half("f", file=made.file("[jit]", forge.JIT), ending=forge.NO_UNWIND_DATA))
+    assert cures_in(made) == cures
+
+
+@pytest.mark.parametrize(
+    "rule, cures",
+    [("no unwind data", CURES[:2]), ("no unwind data; a debug file would add none", CURES[1:2])],
+)
+def test_a_debug_package_is_advised_only_if_it_could_help(made, rule, cures):
+    copy = made.frame("copy")
+    made.add(forge.Chunk.RULES, copy, rule)
+    made.sample(made.half(copy, ending=forge.NO_UNWIND_DATA))
+    assert cures_in(made) == cures
+
+
+@pytest.mark.parametrize("owner, cures", [(None, []), ("[bpf]", []), ("[ext4]", CURES[4:])])
+def test_a_rebuild_is_advised_only_for_a_module(made, owner, cures):
+    file = made.file(owner, forge.MODULE) if owner else Forge.VMLINUX
+    made.sample(kernel=made.half("code", file=file, ending=forge.NO_UNWIND_DATA))
+    assert cures_in(made) == cures
 
 
 def test_a_guess_is_blamed_on_the_function_without_a_rule(made):
@@ -106,7 +130,7 @@ def test_every_ending_has_advice_and_an_unknown_one_says_so(made):
         made.sample((number, 0))
     groups = explain(made).split("\n\n")[1:]
     assert [group.split(" (")[0] for group in groups] == [*FAULTS, "unknown ending"]
-    assert ["Upgrade cctrace" in group for group in groups] == [False] * len(FAULTS) + [True]
+    assert ["A newer cctrace" in group for group in groups] == [False] * len(FAULTS) + [True]
 
 
 def test_the_page_has_every_ending_with_its_number_cause_and_cure():
@@ -120,4 +144,9 @@ def test_every_option_in_a_cure_exists(made):
         made.sample(made.half("f", ending=ENDINGS[name]))
     cures = flowed(explain(made)) + PAGE.split("## The list")[1].split("\n## ")[0]
     options = re.compile(r"--[a-z][a-z-]+")
-    assert set() < set(options.findall(cures)) <= set(options.findall(output("record", "--help")))
+    # --build-id is the linker's.
+    assert (
+        set()
+        < set(options.findall(cures)) - {"--build-id"}
+        <= set(options.findall(output("record", "--help")))
+    )

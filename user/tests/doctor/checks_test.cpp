@@ -51,7 +51,8 @@ struct Healthy : Scratch {
         CHECK(finding->fix.empty() == (verdict == ok));
     }
 
-    Machine machine{path(), "6.12.9", ModuleInfo{CCTRACE_ABI_VERSION, "1.0", "orc", 0}, 0};
+    Machine machine{path(), "6.12.9",
+                    ModuleInfo{CCTRACE_ABI_VERSION, "1.0", "orc", ModuleInfo::needed_flags}, 0};
 };
 
 TEST_CASE_METHOD(Healthy, "a healthy machine passes every check")

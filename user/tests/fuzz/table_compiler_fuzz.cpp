@@ -12,5 +12,9 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     const auto pieces = file.compiler.code_pieces();
     for (const std::uint64_t piece : std::span(pieces).first(std::min(pieces.size(), 2UL)))
         file.piece_at(piece << CCTRACE_PIECE_SHIFT);
+    for (const std::uint64_t offset : {0x1040, 0x1149, 0x5000}) {
+        if (!file.compiler.is_false_return(offset))
+            std::ignore = file.compiler.is_borne_out(offset);
+    }
     return 0;
 }

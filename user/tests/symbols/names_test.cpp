@@ -60,6 +60,11 @@ TEST_CASE("a symbol covers only its size")
         CHECK(next.symbol.empty());
         CHECK(next.start == binary["unsized"].offset + 8);
     }
+    SECTION("and a label without one only the code that it leads to")
+    {
+        CHECK(symbols.name(binary["bare"].offset + 3, true).symbol == "bare");
+        CHECK(symbols.name(binary["bare"].offset + 10, true).symbol.empty());
+    }
     SECTION("and the innermost symbol wins")
     {
         CHECK(symbols.name(binary["whole"].offset, true).symbol == "whole");

@@ -131,7 +131,7 @@ TEST_CASE("a rule is described in words")
 TEST_CASE("what no rule can express is named, and costs only its own rows")
 {
     const auto [program, reason] = GENERATE(table<Bytes, const char*>({
-        {cfa_expression({DW_OP_breg7, 0, DW_OP_deref, DW_OP_deref}), "two loads"},
+        {cfa_expression({DW_OP_breg7, 0, DW_OP_deref, DW_OP_deref, DW_OP_deref}), "loads"},
         {cfa_expression({DW_OP_skip, 0xfd, 0xff}), "a branch"},
         {cfa_expression({DW_OP_plus}), "empties its stack"},
         {cfa_expression({DW_OP_lit8}), "based on no register"},
@@ -220,7 +220,7 @@ TEST_CASE("guesses from the instructions agree with the unwind data that was hid
     CHECK(unflagged == 0);
 }
 
-TEST_CASE("what is no x86-64 ELF file has valid pieces without unwind data")
+TEST_CASE("what is no x86-64 ELF file has valid pieces that say so")
 {
     auto other_machine = file_with({});
     other_machine[offsetof(Elf64_Ehdr, e_machine)] = EM_AARCH64;
@@ -233,8 +233,8 @@ TEST_CASE("what is no x86-64 ELF file has valid pieces without unwind data")
     for (auto& descriptor : files) {
         CompiledFile file(std::move(descriptor));
         CHECK(file.compiler.code_pieces().empty());
-        CHECK(file.rule_at(text).kind == CCTRACE_RULE_NONE);
-        CHECK(file.rule_at(CCTRACE_FRAME_OFFSET).kind == CCTRACE_RULE_NONE);
+        CHECK(file.rule_at(text).kind == CCTRACE_RULE_UNKNOWN_FORMAT);
+        CHECK(file.rule_at(CCTRACE_FRAME_OFFSET).kind == CCTRACE_RULE_UNKNOWN_FORMAT);
     }
 }
 

@@ -27,7 +27,7 @@ public:
         bool operator==(const Chain&) const = default;
     };
 
-    FakeTask() : cct_stack{}, cct_code{1, find_place} {}
+    FakeTask() : cct_stack{}, cct_code{1, find_place, nullptr} {}
 
     /// The piece must be valid.
     void map(std::vector<std::byte> piece)

@@ -21,15 +21,19 @@ CHAIN_static-pie = $(UNWIND_CC) -static-pie
 CHAIN_no-header = $(UNWIND_CC) -Wl,--no-eh-frame-hdr
 CHAIN_debug-frame = $(UNWIND_CC) -fno-asynchronous-unwind-tables -g -gz
 CHAIN_no-data = $(UNWIND_CC) -static -fno-asynchronous-unwind-tables
+CHAIN_retpoline-inline = $(UNWIND_CC) -fcf-protection=none -mindirect-branch=thunk-inline -mfunction-return=thunk-inline
+CHAIN_retpoline-thunk = $(UNWIND_CC) -fcf-protection=none -mindirect-branch=thunk -mfunction-return=thunk
+CHAIN_retpoline-clang = clang -O2 -mretpoline
 CHAIN_musl = musl-gcc -O2 -fno-asynchronous-unwind-tables -g
 CHAIN_musl-static = $(CHAIN_musl) -static
 CHAINS := bfd gold lld mold bfd-bare-plt lld-ibt clang unoptimised frame-pointers no-pie static \
-	static-pie no-header debug-frame no-data musl musl-static
+	static-pie no-header debug-frame no-data musl musl-static retpoline-inline retpoline-thunk \
+	retpoline-clang
 
 TEST_NEEDS_unwind += $(addprefix $(UNWIND_PROGRAMS)/,$(CHAINS:%=chain-%) \
 	chain-bfd.sectionless chain-static.sectionless chain-debug-frame.stripped \
 	chain-debug-frame.debug libc_scenes musl_scenes cxx_scenes crypto_scenes go_scenes \
-	go_scenes.stripped go_scenes_pie)
+	go_scenes.stripped go_scenes_pie numeric_scenes)
 
 $(CHAINS:%=$(UNWIND_PROGRAMS)/chain-%): $(UNWIND_PROGRAMS)/chain-%: $(UNWIND_SOURCES)/chain.c
 	$(call step,CC)
@@ -62,6 +66,10 @@ $(UNWIND_PROGRAMS)/cxx_scenes: $(UNWIND_SOURCES)/cxx_scenes.cc
 $(UNWIND_PROGRAMS)/crypto_scenes: $(UNWIND_SOURCES)/crypto_scenes.c
 	$(call step,CC)
 	$(Q)$(UNWIND_CC) $(WARNINGS) -o $@ $< -lcrypto
+
+$(UNWIND_PROGRAMS)/numeric_scenes: $(UNWIND_SOURCES)/numeric_scenes.c
+	$(call step,CC)
+	$(Q)$(UNWIND_CC) $(WARNINGS) -o $@ $< -l:libopenblas.so.0 -lgmp -ljpeg
 
 $(UNWIND_PROGRAMS)/go_scenes $(UNWIND_PROGRAMS)/go_scenes_pie: $(UNWIND_SOURCES)/go_scenes.go
 	$(call step,GO)

@@ -63,6 +63,14 @@ TEST_CASE("no instruction of main -> foo -> bar skips a caller, however it is bu
     CHECK(steps.like_libdwfl >= steps.total - 2);
 }
 
+TEST_CASE("a retpoline doubles no frame")
+{
+    const std::string build = GENERATE("inline", "thunk", "clang");
+    INFO(build);
+    check_exact(step_through({program("chain-retpoline-" + build), "marks"}, Span::between_marks),
+                150);
+}
+
 TEST_CASE("a program needs no section headers")
 {
     check_exact(step_through({program("chain-bfd.sectionless"), "marks"}, Span::between_marks),
@@ -170,6 +178,24 @@ TEST_CASE(
     const auto steps = step_through({program("libc_scenes"), scene}, Span::between_marks, bind_now);
     check_true(steps, 25);
     CHECK((steps.guessed > 0 || scene == "printf"));
+}
+
+TEST_CASE("numeric libraries get a true chain at every instruction of their assembly")
+{
+    const auto [scene, kernels] = GENERATE(table<std::string, std::string>({
+        {"blas", "Haswell"},
+        {"blas", "Sandybridge"},
+        {"blas", "Nehalem"},
+        {"blas", "Prescott"},
+        {"gmp", ""},
+        {"jpeg_out", ""},
+        {"jpeg_in", ""},
+    }));
+    INFO(scene << ' ' << kernels);
+    const auto steps = step_through({program("numeric_scenes"), scene}, Span::between_marks,
+                                    {"OPENBLAS_NUM_THREADS=1", "OPENBLAS_CORETYPE=" + kernels});
+    check_true(steps, 10'000);
+    CHECK(steps.guessed > 3'000);
 }
 
 TEST_CASE("wrong unwind data ends the walk with a reason")

@@ -142,6 +142,12 @@ private:
         if (is_syscall)
             tracee_.read_mappings();
         if (instruction.flow == Instruction::Flow::call) {
+            // A retpoline's call is none, and the call of one that is in line takes effect later.
+            in_retpoline_ |= is_retpoline(instruction.target) && ip - instruction.target < 32;
+            if (!is_retpoline(ip) && !in_retpoline_)
+                truth_.called(regs_.reg[CCT_SP]);
+        } else if (instruction.flow == Instruction::Flow::ret &&
+                   std::exchange(in_retpoline_, false)) {
             truth_.called(regs_.reg[CCT_SP]);
         } else if (is_sigreturn || (!instruction.falls_through() && !instruction.target)) {
             const bool is_return = instruction.flow == Instruction::Flow::ret;
@@ -150,6 +156,12 @@ private:
             settle_doubts(may_be_tail_call);
         }
         return true;
+    }
+
+    [[nodiscard]] bool is_retpoline(std::uint64_t call) const
+    {
+        constexpr std::uint64_t pause_and_lfence = 0xe8ae0f90f3;
+        return (tracee_.word_at(call + 5) & 0xffffffffff) == pause_and_lfence;
     }
 
     /// Runs one instruction or, if a signal is pending, enters its handler.
@@ -247,6 +259,7 @@ private:
     Steps& steps_;
     cct_user_regs regs_{};
     bool interrupted_ = false;
+    bool in_retpoline_ = false;
     std::set<std::uint64_t> seen_;
     /// The walks that differed from the truth since the last return or computed jump.
     std::vector<Doubt> doubts_;

@@ -22,7 +22,7 @@ std::string file_name(const std::string& path)
 } // namespace
 
 Tracee::Tracee(pid_t pid)
-    : cct_stack{0, 0, 0, slide_to}, cct_code{0, find_place}, pid_(pid),
+    : cct_stack{0, 0, 0, slide_to}, cct_code{0, find_place, nullptr}, pid_(pid),
       memory_(open_file(fmt::format("/proc/{}/mem", pid)))
 {
     read_mappings();

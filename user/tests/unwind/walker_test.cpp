@@ -124,7 +124,7 @@ TEST_CASE("each way to fail has its ending, and keeps the frames before it")
     check_walk(task_with({leaf}, {FakeTask::late + 5}), {in(0) | exact, FakeTask::late + 5},
                CCTRACE_ENDING_TABLE_LATE);
     check_walk(task_with({leaf}, {FakeTask::probes}), one, CCTRACE_ENDING_RETURN_PROBE);
-    check_walk(task_with({leaf}, {0}), one, CCTRACE_ENDING_BAD_FRAME);
+    check_walk(task_with({leaf}, {0}), one, CCTRACE_ENDING_NULL_RETURN);
     check_walk(task_with({leaf}, {0xffffffff81000000}), one, CCTRACE_ENDING_BAD_FRAME);
 
     // A word that is no code address is not given out, but the map may be at fault.
@@ -143,8 +143,16 @@ TEST_CASE("wrong rules give a bad frame")
     };
     check_bad(call_rule("", CCT_SP, -8));
     check_bad(call_rule("", CCT_SP, 0));
-    check_bad(framed);
+    check_bad(framed.with_flags(CCTRACE_RULE_GUESS));
     check_bad(leaf.with_saved(CCTRACE_SLOT_IP, CCTRACE_SAVED_SAME));
+}
+
+TEST_CASE("a frame that is found through a register may lie on a lower stack")
+{
+    auto task = task_with({framed, root}, {0, in(1)});
+    task.regs.reg[CCT_SP] = stack + 4096;
+    task.regs.reg[CCT_FP] = stack;
+    check_walk(task, {in(0) | exact, in(1)}, CCTRACE_ENDING_COMPLETE);
 }
 
 TEST_CASE("a loop between stacks ends long before the depth limit")

@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 namespace cctrace {
 namespace {
@@ -57,6 +58,51 @@ struct Blame {
     std::vector<LocationId> outermost;
     std::vector<LocationId> guessed_from; ///< the innermost frame whose caller is a guess
 };
+
+/// What advice needs to know of each file, besides its definition.
+struct FileFacts {
+    Runtime runtime = Runtime::unknown; ///< of the process that generated it
+    std::string_view guess;             ///< the rule of some frame in it whose caller is a guess
+};
+
+std::vector<FileFacts> find_file_facts(const Recording& recording)
+{
+    std::vector<FileFacts> facts(recording.files().size());
+    std::vector<Runtime> by_file;
+    for (const File& file : recording.files())
+        by_file.push_back(runtime_named(file.path));
+
+    // For each stack, a runtime's file and a file of generated code that it has a frame in.
+    const auto nodes = recording.stacks();
+    std::vector<std::pair<Runtime, FileFacts*>> seen(nodes.size());
+    for (StackId id = empty_stack + 1; id < nodes.size(); ++id) {
+        const auto [location, callers] = nodes[id];
+        const FileId file = recording.locations()[location].file;
+        seen[id] = {std::max(seen[callers].first, by_file[file]),
+                    recording.files()[file].kind == FileKind::jit ? &facts[file]
+                                                                  : seen[callers].second};
+        if (callers != empty_stack && recording.locations()[nodes[callers].location].guessed &&
+            facts[file].guess.empty())
+            facts[file].guess = recording.rule(location);
+    }
+
+    std::map<std::uint32_t, std::pair<Runtime, std::set<FileFacts*>>> processes;
+    for (const Thread& thread : recording.threads())
+        processes[thread.pid].first =
+            std::max(processes[thread.pid].first, runtime_named(thread.comm));
+    recording.for_each_sample([&](const Sample& sample) {
+        const auto [runtime, generated] = seen[sample.chain.user.stack];
+        auto& process = processes[recording.threads()[sample.thread].pid];
+        process.first = std::max(process.first, runtime);
+        if (generated != nullptr)
+            process.second.insert(generated);
+    });
+    for (const auto& [pid, process] : processes) {
+        for (FileFacts* generated : process.second)
+            generated->runtime = process.first;
+    }
+    return facts;
+}
 
 Counts count_faults(const Recording& recording, const Filter& filter, Summary& summary)
 {
@@ -127,7 +173,8 @@ std::string paragraph(std::string_view title, std::string_view text)
 class Explanation {
 public:
     Explanation(const Recording& recording, const Summary& summary, std::size_t limit)
-        : recording_(recording), summary_(summary), limit_(limit)
+        : recording_(recording), summary_(summary), limit_(limit),
+          facts_(find_file_facts(recording))
     {
     }
 
@@ -206,16 +253,26 @@ private:
 
     [[nodiscard]] std::string advice(Fault fault, LocationId id) const
     {
-        const File* const file = id == nowhere ? nullptr : &file_of(id);
+        Site site{fault.kernel};
+        const std::string& command = recording_.header().command_line;
+        site.frame_pointers = command.find("--unwind fp") != command.npos ||
+                              command.find("--unwind=fp") != command.npos;
+        if (id != nowhere) {
+            const FileFacts& facts = facts_[recording_.locations()[id].file];
+            site.file = &file_of(id);
+            site.rule = is_whole(fault.ending) ? facts.guess : recording_.rule(id);
+            site.runtime = facts.runtime;
+        }
         const Advice words = is_whole(fault.ending)
-                                 ? advise_on_guess(fault.kernel, file)
-                                 : advise(fault.ending, fault.kernel, file, recording_.header());
+                                 ? advise_on_guess(site)
+                                 : advise(fault.ending, site, recording_.header());
         return paragraph("Cause:", words.cause) + paragraph("Cure:", words.cure);
     }
 
     const Recording& recording_;
     const Summary& summary_;
     std::size_t limit_;
+    std::vector<FileFacts> facts_;
 };
 
 } // namespace

@@ -75,4 +75,7 @@ __asm__(".text\n"
 	".globl unsized\nunsized:\n.cfi_startproc\n.fill 8,1,0x90\n.cfi_endproc\n"
 	".cfi_startproc\n.fill 8,1,0x90\n.cfi_endproc\n"
 
+	/* Like frame_dummy, and code without symbols after it. */
+	".globl bare\nbare:\njz 1f\nret\n1: jmp neighbour\n.fill 8,1,0x50\n"
+
 	BEGIN(whole) "nop\n" FUNCTION(part, "nop\n") "ret\n" END(whole));

@@ -69,12 +69,14 @@ __attribute__((constructor)) static void constructor(void)
 	KEEP(foo(count));
 }
 
+static int (*volatile through_pointer)(int) = foo;
+
 int main(int argc, char **argv)
 {
 	(void)argv;
 	if (argc == 2)
 		MARK();
-	KEEP(foo(count));
+	KEEP(through_pointer(count));
 	large_frame();
 	growing_frame(count);
 	if (argc > 1)

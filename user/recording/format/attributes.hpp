@@ -1,0 +1,27 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#pragma once
+
+#include "base/text.hpp"
+#include "recording/format/codec.hpp"
+
+namespace cctrace::format {
+
+// The values of attributes.
+
+inline void add_callee(Encoder& attributes, LocationId location, const CodeName& name)
+{
+    if (name.callee)
+        attributes(Subject::location, location, callee_key,
+                   fmt::format("{} {}", name.callee->start, name.callee->symbol));
+}
+
+inline std::optional<Callee> parse_callee(std::string_view value)
+{
+    const std::size_t space = value.find(' ');
+    const auto start = parse_number<std::uint64_t>(value.substr(0, space));
+    if (!start || space == value.npos)
+        return std::nullopt;
+    return Callee{std::string(value.substr(space + 1)), *start};
+}
+
+} // namespace cctrace::format
