@@ -8,6 +8,7 @@
 #   make test             the host tests, the guest suite on 6.12, and a short pass on other kernels
 #   make test-full        everything on every kernel; after an interruption it goes on
 #   make check-builds     compile the module for every kernel, and once with clang
+#   make survey           how whole the chains of stock programs are
 #   make bench, make stress, make fuzz, make check-tables, make lint, make format
 #   make install, make uninstall, make deb
 #

@@ -87,6 +87,11 @@ build/tests/check-tables: $(addprefix build/obj/user/tests/unwind/,tools/check_t
 	$(call step,LINK)
 	$(Q)$(LINK) $^ $(CLIENT_LIBS)
 
+build/tests/compare-stops: $(addprefix build/obj/user/tests/unwind/,tools/compare_stops.o tracee.o) \
+		$(TEST_LIBS_unwind) $(LIB)
+	$(call step,LINK)
+	$(Q)$(LINK) $^ $(CLIENT_LIBS)
+
 .PHONY: check-tables
 check-tables: build/tests/check-tables
 	$< $(TABLES)

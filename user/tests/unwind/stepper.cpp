@@ -8,7 +8,6 @@
 
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
-#include <sys/user.h>
 #include <sys/wait.h>
 
 #include <algorithm>
@@ -45,15 +44,6 @@ int resume(__ptrace_request how, pid_t thread, long signal = 0)
 {
     ::ptrace(how, thread, nullptr, signal);
     return wait_for(thread);
-}
-
-cct_user_regs registers_of(pid_t thread)
-{
-    user_regs_struct r{};
-    ::ptrace(PTRACE_GETREGS, thread, nullptr, &r);
-    return {{r.rax, r.rdx, r.rcx, r.rbx, r.rsi, r.rdi, r.rbp, r.rsp, r.r8, r.r9, r.r10, r.r11,
-             r.r12, r.r13, r.r14, r.r15, r.rip},
-            false};
 }
 
 /// A program that is stopped after its exec, and killed at the end.

@@ -2,6 +2,8 @@
 #include "tracee.hpp"
 
 #include <fmt/core.h>
+#include <sys/ptrace.h>
+#include <sys/user.h>
 
 #include <algorithm>
 #include <cinttypes>
@@ -20,6 +22,15 @@ std::string file_name(const std::string& path)
 }
 
 } // namespace
+
+cct_user_regs registers_of(pid_t thread)
+{
+    user_regs_struct r{};
+    ::ptrace(PTRACE_GETREGS, thread, nullptr, &r);
+    return {{r.rax, r.rdx, r.rcx, r.rbx, r.rsi, r.rdi, r.rbp, r.rsp, r.r8, r.r9, r.r10, r.r11,
+             r.r12, r.r13, r.r14, r.r15, r.rip},
+            false};
+}
 
 Tracee::Tracee(pid_t pid)
     : cct_stack{0, 0, 0, slide_to}, cct_code{0, find_place, nullptr}, pid_(pid),

@@ -21,6 +21,9 @@ struct Walk {
     bool guessed = false;
 };
 
+/// Of a thread that is stopped under ptrace.
+cct_user_regs registers_of(pid_t thread);
+
 /// The memory and code of a process that is stopped under ptrace, and two unwinders for it.
 class Tracee : cct_stack, cct_code {
 public:
