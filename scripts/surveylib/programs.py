@@ -40,7 +40,7 @@ create temporary table t as with recursive n(i) as (select 1 union all select i 
 where i < 60000) select i, i * 7919 % 10007 h from n; create index x on t(h); \
 select count(distinct h) from t;
 END
-cp -r "$(dirname "$(dpkg -L liblapack-test | grep /dtest.in)")"/{dtest.in,xlintstd} .
+ln -s "$(dirname "$(dpkg -L liblapack-test | grep /dtest.in)")"/{dtest.in,xlintstd} .
 """
 
 # PostgreSQL refuses to be root.

@@ -194,6 +194,7 @@ private:
         survives([&] { fill_v8_builtins(code); });
         fill_from_debug_file(code);
         set_fiber_roots(code);
+        survives([&] { set_program_root(code); });
         if (!go_.problem().empty())
             code.rules.fill(code.rules.window(), Rule::unknown_format(go_.problem()));
         for (const auto gap : code.uncovered())
@@ -234,6 +235,15 @@ private:
             }
         }
         fill_from_fdes(arch_, debug_file_frame_, code);
+    }
+
+    /// In older C libraries, _start says that it is a root only after its first instruction.
+    void set_program_root(CodeWindow& code)
+    {
+        const auto start = start_up_.is_program ? eh_frame_.function_at(start_up_.entry) : std::nullopt;
+        if (start && start->start == start_up_.entry &&
+            code.rules.at(start->end - 1).kind == CCTRACE_RULE_ROOT)
+            code.rules.set(*start, Rule(code.rules.at(start->end - 1)));
     }
 
     /// A greenlet runs on its creator's stack, and what lies above its entry is not its own.

@@ -46,6 +46,8 @@ public:
             code_.rules.set(function_.code, Rule::of_kind(CCTRACE_RULE_ROOT, origin));
         else if (function_.writes_sp)
             correct_after_switch();
+        if (name_ == "runtime.clone")
+            mark_clone();
     }
 
 private:
@@ -121,6 +123,24 @@ private:
                               ? go_rule(rbp, 16, true)
                               : Rule::of_kind(CCTRACE_RULE_FRAME_POINTER, "Go has switched stacks");
         return rule.with_flags(CCTRACE_RULE_NEW_STACK);
+    }
+
+    /// The child is on its own stack from the system call on, before the code says so.
+    void mark_clone()
+    {
+        bool has_cloned = false;
+        for (auto address = function_.code.start; address < function_.code.end;) {
+            const auto instruction = instruction_at(code_, address);
+            if (!instruction)
+                break;
+            has_cloned |= code_.has(address, "0f 05");
+            const Range bytes{address, address + instruction->length};
+            if (has_cloned)
+                code_.rules.set(bytes, code_.rules.at(address).with_flags(CCTRACE_RULE_CLONE));
+            if (has_cloned && moves_rsp_freely(*instruction))
+                break;
+            address = bytes.end;
+        }
     }
 
     /// Frame sizes hold up to the switch of stacks, and again in an epilogue.
