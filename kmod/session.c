@@ -90,9 +90,10 @@ int cct_session_start(struct cct_session *session)
 	if (err)
 		return err;
 
+	/* Handlers do nothing before the phase changes, so all events start at one instant. */
+	cct_perf_events_enable(&session->events);
 	WRITE_ONCE(core->start_ns, cct_now());
 	cct_set_phase(core, CCT_STARTED);
-	cct_perf_events_enable(&session->events);
 	return cct_has_flag(core, CCTRACE_F_OFF_CPU) ? cct_offcpu_start(&session->offcpu) : 0;
 }
 

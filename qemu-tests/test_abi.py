@@ -33,11 +33,12 @@ def test_bad_commands(guest):
         "EINVAL": {
             *("unknown attribute", "unknown flag", "wakers alone", "odd ring", "huge ring"),
             *("half an event", "timer without rate", "unknown tracepoint", "two targets"),
-            "short attribute",
+            *("short attribute", "half a test", "open glob", "two rates"),
         },
         "EOPNOTSUPP": {"unknown command", "breakpoint"},
         "ERANGE": {
             *("no frames", "too many frames", "endless pause", "no requests", "frantic timer"),
+            "frantic period",
         },
         "ESRCH": {"no such process"},
     }

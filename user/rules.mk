@@ -41,6 +41,8 @@ sources_in = $(foreach folder,$1,$(wildcard user/$(folder)/*.cpp user/$(folder)/
 
 LIB := build/libcctrace.a
 LIB_SOURCES := $(filter-out user/tests/% user/benchmarks/% user/cli/%,$(call sources_in,*))
+# Recordings are filtered by the module's own code.
+LIB_SOURCES += kmod/filter/filter.c
 # The module's user walker, which tests and benchmarks run on the host.
 WALKER_SOURCES := $(wildcard kmod/unwind/*.c)
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* What the user walker takes from the kernel, and stand-ins for its tests on the host. */
+/* What the user walker and filters take from the kernel, and stand-ins for the host. */
 #ifndef CCTRACE_COMPAT_FREESTANDING_H
 #define CCTRACE_COMPAT_FREESTANDING_H
 

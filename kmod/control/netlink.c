@@ -34,6 +34,17 @@ static const struct nla_policy policy[CCTRACE_NR_ATTRS] = {
 	[CCTRACE_ATTR_CPUS]		= { .type = NLA_NUL_STRING },
 	[CCTRACE_ATTR_MAX_OVERHEAD]	= NLA_POLICY_RANGE(NLA_U32, 1, 100),
 	[CCTRACE_ATTR_TARGET_HELPER]	= { .type = NLA_U32 },
+	[CCTRACE_ATTR_EVENT_CONFIG1]	= { .type = NLA_U64 },
+	[CCTRACE_ATTR_EVENT_CONFIG2]	= { .type = NLA_U64 },
+	[CCTRACE_ATTR_EVENT_BP_TYPE]	= { .type = NLA_U32 },
+	[CCTRACE_ATTR_EVENT_PERIOD]	= { .type = NLA_U64 },
+	[CCTRACE_ATTR_EVENT_FLAGS]	= NLA_POLICY_MASK(NLA_U32, CCT_ALL_EVENT_FLAGS),
+	[CCTRACE_ATTR_EVENT_FILTER]	= { .type = NLA_BINARY },
+	[CCTRACE_ATTR_EVENT_FILTER_TEXT] = { .type = NLA_BINARY },
+	[CCTRACE_ATTR_EVENT_RESULT]	= { .type = NLA_U32 },
+	[CCTRACE_ATTR_TARGET_TID]	= { .type = NLA_U32 },
+	[CCTRACE_ATTR_TARGET_UID]	= { .type = NLA_U32 },
+	[CCTRACE_ATTR_TARGET_COMM]	= { .type = NLA_NUL_STRING, .len = CCTRACE_LIMIT_COMM_GLOB },
 };
 
 static u32 u32_or(struct genl_info *info, enum cctrace_attribute type, u32 otherwise)
@@ -171,53 +182,107 @@ static int configure(struct cct_session *session, struct genl_info *info)
 	return 0;
 }
 
+static int read_filter(struct cct_filter *filter, struct genl_info *info)
+{
+	struct nlattr *tests = info->attrs[CCTRACE_ATTR_EVENT_FILTER];
+	struct nlattr *text = info->attrs[CCTRACE_ATTR_EVENT_FILTER_TEXT];
+
+	if (tests && nla_len(tests) % sizeof(struct cctrace_test))
+		return fail(info, -EINVAL, "the filter is malformed");
+	filter->tests = tests ? nla_data(tests) : ZERO_SIZE_PTR;
+	filter->nr_tests = tests ? nla_len(tests) / sizeof(struct cctrace_test) : 0;
+	filter->text = text ? nla_data(text) : ZERO_SIZE_PTR;
+	filter->text_size = text ? nla_len(text) : 0;
+	return 0;
+}
+
 static int add_event(struct cct_session *session, struct genl_info *info)
 {
-	u32 hz = u32_or(info, CCTRACE_ATTR_EVENT_HZ, 0);
+	struct cct_event_spec spec = {
+		.type = u32_or(info, CCTRACE_ATTR_EVENT_TYPE, 0),
+		.bp_type = u32_or(info, CCTRACE_ATTR_EVENT_BP_TYPE, 0),
+		.config = {
+			u64_or(info, CCTRACE_ATTR_EVENT_CONFIG, 0),
+			u64_or(info, CCTRACE_ATTR_EVENT_CONFIG1, 0),
+			u64_or(info, CCTRACE_ATTR_EVENT_CONFIG2, 0),
+		},
+		.hz = u32_or(info, CCTRACE_ATTR_EVENT_HZ, 0),
+		.period = u64_or(info, CCTRACE_ATTR_EVENT_PERIOD, 0),
+		.flags = u32_or(info, CCTRACE_ATTR_EVENT_FLAGS, 0),
+		.result = u32_or(info, CCTRACE_ATTR_EVENT_RESULT, 0),
+	};
 	struct added_event event;
 	int err;
 
 	if (!info->attrs[CCTRACE_ATTR_EVENT_TYPE] || !info->attrs[CCTRACE_ATTR_EVENT_CONFIG])
 		return fail(info, -EINVAL, "an event needs a type and a config");
-	if (hz > CCTRACE_LIMIT_HZ)
-		return fail(info, -ERANGE, "the frequency is above 100000 Hz");
+	err = read_filter(&spec.filter, info);
+	if (err)
+		return err;
 
 	if (!zalloc_cpumask_var(&event.refused, GFP_KERNEL))
 		return -ENOMEM;
-	event.id = cct_perf_events_add(&session->events, u32_or(info, CCTRACE_ATTR_EVENT_TYPE, 0),
-				       u64_or(info, CCTRACE_ATTR_EVENT_CONFIG, 0), hz,
-				       event.refused, info->extack);
+	event.id = cct_perf_events_add(&session->events, &spec, event.refused, info->extack);
 	err = event.id < 0 ? event.id : reply(info, fill_event, &event);
 	free_cpumask_var(event.refused);
 	return err;
 }
 
+/* NULL unless there is exactly one. */
+static struct nlattr *find_target(struct genl_info *info)
+{
+	static const u8 types[] = {
+		CCTRACE_ATTR_TARGET_ALL, CCTRACE_ATTR_TARGET_PID, CCTRACE_ATTR_TARGET_EXEC,
+		CCTRACE_ATTR_TARGET_CGROUP, CCTRACE_ATTR_TARGET_HELPER, CCTRACE_ATTR_TARGET_TID,
+		CCTRACE_ATTR_TARGET_UID, CCTRACE_ATTR_TARGET_COMM,
+	};
+	struct nlattr *target = NULL;
+	unsigned int i;
+
+	for (i = 0; i < ARRAY_SIZE(types); i++) {
+		if (target && info->attrs[types[i]])
+			return NULL;
+		target = target ?: info->attrs[types[i]];
+	}
+	return target;
+}
+
 static int add_target(struct cct_session *session, struct genl_info *info)
 {
 	struct cct_targets *targets = &session->targets;
-	struct nlattr *pid = info->attrs[CCTRACE_ATTR_TARGET_PID];
-	struct nlattr *exec = info->attrs[CCTRACE_ATTR_TARGET_EXEC];
-	struct nlattr *cgroup = info->attrs[CCTRACE_ATTR_TARGET_CGROUP];
-	struct nlattr *helper = info->attrs[CCTRACE_ATTR_TARGET_HELPER];
-	struct nlattr *all = info->attrs[CCTRACE_ATTR_TARGET_ALL];
+	struct nlattr *target = find_target(info);
 	int err;
 
-	if (!!pid + !!exec + !!cgroup + !!helper + !!all != 1)
-		return fail(info, -EINVAL, "give exactly one target");
-
-	if (all) {
+	switch (target ? nla_type(target) : CCTRACE_ATTR_UNSPEC) {
+	case CCTRACE_ATTR_TARGET_ALL:
 		cct_targets_add_all(targets);
 		return 0;
-	}
-	if (cgroup) {
-		err = cct_targets_add_cgroup(targets, nla_get_u32(cgroup));
+	case CCTRACE_ATTR_TARGET_CGROUP:
+		err = cct_targets_add_cgroup(targets, nla_get_u32(target));
 		if (err == -EEXIST)
 			return fail(info, err, "a session can trace only one cgroup");
 		return err ? fail(info, err, "not a folder of the cgroup2 hierarchy") : 0;
+	case CCTRACE_ATTR_TARGET_UID:
+		err = cct_targets_require_user(targets, nla_get_u32(target));
+		return err ? fail(info, err, "a session takes one valid user") : 0;
+	case CCTRACE_ATTR_TARGET_COMM:
+		err = cct_targets_allow_comm(targets, nla_data(target));
+		return err ? fail(info, err, "a session takes at most 8 names") : 0;
+	case CCTRACE_ATTR_TARGET_TID:
+		err = cct_targets_add_thread(targets, nla_get_u32(target));
+		return err ? fail(info, err, "no such thread") : 0;
+	case CCTRACE_ATTR_TARGET_PID:
+		err = cct_targets_add_process(targets->processes, nla_get_u32(target));
+		break;
+	case CCTRACE_ATTR_TARGET_EXEC:
+		err = cct_targets_add_process(targets->after_exec, nla_get_u32(target));
+		break;
+	case CCTRACE_ATTR_TARGET_HELPER:
+		err = cct_targets_add_process(targets->helpers, nla_get_u32(target));
+		break;
+	default:
+		return fail(info, -EINVAL, "give exactly one target");
 	}
-	err = cct_targets_add_process(pid ? targets->processes :
-				      exec ? targets->after_exec : targets->helpers,
-				      nla_get_u32(pid ?: exec ?: helper));
 	return err ? fail(info, err, "no such process") : 0;
 }
 

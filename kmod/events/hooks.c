@@ -42,7 +42,7 @@ static void on_exec(void *data, struct task_struct *task, pid_t old_pid,
 {
 	struct cct_hooks *hooks = data;
 
-	cct_targets_note_exec(hooks->targets, task);
+	cct_targets_note_exec(hooks->targets, task, old_pid);
 	update_map(hooks, task, false);
 	cct_offcpu_note_exec(hooks->offcpu);
 }

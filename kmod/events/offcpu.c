@@ -208,8 +208,8 @@ void cct_offcpu_on_switch(void *data, bool preempt, struct task_struct *prev,
 {
 	struct cct_offcpu *offcpu = data;
 	bool watch_prev = is_watched(offcpu, prev), watch_next = is_watched(offcpu, next);
-	/* A task can leave a cgroup with its account open. */
-	bool in_doubt = READ_ONCE(offcpu->targets->cgroup);
+	/* A task can cease to be traced with its account open. */
+	bool in_doubt = READ_ONCE(offcpu->targets->changeable);
 	bool out = watch_prev || in_doubt || prev_state & TASK_DEAD;
 	bool in = watch_next || in_doubt;
 	struct pt_regs regs;

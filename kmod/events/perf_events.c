@@ -4,25 +4,10 @@
 #include <linux/perf_event.h>
 
 #include "compat/trace.h"
-#include "core/own_work.h"
 #include "events/perf_events.h"
 
 /* perf's MAX_INTERRUPTS: the counter is about to stop until the next tick. */
 #define THROTTLED		(~0ULL)
-
-/* The id of ftrace:function, which would trace every function in the kernel. */
-#define FUNCTION_TRACER_ID	1
-
-/* @periodic events sample time, or something like it; the others record each hit. */
-struct cct_event {
-	struct cct_perf_events *owner;
-	u16 id;
-	bool periodic;
-	struct list_head node;
-	struct rcu_head rcu;
-	struct perf_event_attr attr;
-	struct perf_event *on_cpu[];
-};
 
 static enum cpuhp_state hotplug_state __ro_after_init;
 
@@ -47,42 +32,16 @@ static void add_fields(struct cct_trigger *trigger, struct trace_event_call *cal
 		trigger->tracepoint = call->tp->name;
 }
 
-/*
- * A handler was interrupted. If by something that it raised itself, or by a
- * sample of its own time, the program has lost nothing. A kprobe's breakpoint
- * counts as an NMI.
- */
-static void count_nested(const struct cct_event *event, const struct cct_trigger *trigger)
-{
-	if (in_nmi() && !event->periodic && !trigger->kprobe)
-		cct_count_event(event->owner->core, CCTRACE_COUNT_LOST_NESTED);
-	else
-		cct_count(event->owner->core, OWN_EVENTS);
-}
-
 static void on_overflow(struct perf_event *counter, struct perf_sample_data *data,
 			struct pt_regs *regs)
 {
 	const struct cct_event *event = counter->overflow_handler_context;
-	const struct cct_targets *targets = event->owner->targets;
-	struct cct_core *core = event->owner->core;
 	struct cct_trigger trigger;
-	unsigned long flags;
 
 	if (unlikely(counter->hw.interrupts == THROTTLED))
-		cct_count(core, THROTTLES);
-	if (!cct_recording(core))
+		cct_count(event->core, THROTTLES);
+	if (!cct_event_is_wanted(event))
 		return;
-	if (!cct_is_traced(targets, current)) {
-		/* Only the client escapes a session that traces everything. */
-		if (targets->all)
-			cct_count(core, OWN_EVENTS);
-		return;
-	}
-	if (cct_in_own_work(current) && (event->periodic || in_task())) {
-		cct_count(core, OWN_EVENTS);
-		return;
-	}
 
 	trigger = (struct cct_trigger) {
 		.task = current,
@@ -94,24 +53,22 @@ static void on_overflow(struct perf_event *counter, struct perf_sample_data *dat
 	};
 	if (event->attr.type == PERF_TYPE_TRACEPOINT)
 		add_fields(&trigger, counter->tp_event, data->raw);
+	cct_event_fire(event, &trigger);
+}
 
-	if (!cct_guard_enter(&flags)) {
-		count_nested(event, &trigger);
-		return;
-	}
-	trigger.time = cct_now();
-	cct_count_event(core, cct_write_sample(event->owner->sampler, &trigger));
-	cct_guard_leave(flags);
+static struct perf_event **counter_on(const struct cct_event *event, unsigned int cpu)
+{
+	return &per_cpu_ptr(event->on_cpu, cpu)->counter;
 }
 
 static bool needs_pmu(const struct cct_event *event)
 {
-	return event->attr.type != PERF_TYPE_SOFTWARE && event->attr.type != PERF_TYPE_TRACEPOINT;
+	return event->periodic && event->attr.type != PERF_TYPE_SOFTWARE;
 }
 
 static void close_counter(struct cct_event *event, unsigned int cpu)
 {
-	struct perf_event *counter = event->on_cpu[cpu];
+	struct perf_event *counter = *counter_on(event, cpu);
 	u64 enabled, running;
 
 	if (!counter)
@@ -119,10 +76,10 @@ static void close_counter(struct cct_event *event, unsigned int cpu)
 	/* With more events than the PMU has room for, they take turns. */
 	if (needs_pmu(event)) {
 		perf_event_read_value(counter, &enabled, &running);
-		cct_count_add(event->owner->core, MULTIPLEXED_NS, enabled - running);
+		cct_count_add(event->core, MULTIPLEXED_NS, enabled - running);
 	}
 	perf_event_release_kernel(counter);
-	event->on_cpu[cpu] = NULL;
+	*counter_on(event, cpu) = NULL;
 }
 
 /* A CPU that is offline gets its counter when it returns. */
@@ -133,63 +90,22 @@ static int open_counter(struct cct_event *event, unsigned int cpu)
 	counter = perf_event_create_kernel_counter(&event->attr, cpu, NULL, on_overflow, event);
 	if (IS_ERR(counter))
 		return cpu_active(cpu) ? PTR_ERR(counter) : 0;
-	event->on_cpu[cpu] = counter;
+	*counter_on(event, cpu) = counter;
 	return 0;
 }
 
-static void free_event(struct cct_event *event)
+static void close_counters(struct cct_event *event)
 {
 	unsigned int cpu;
 
 	for_each_possible_cpu(cpu)
 		close_counter(event, cpu);
-	/* Before Linux 6.1.167 and 6.12.77, a handler can start as its counter is released. */
-	kfree_rcu(event, rcu);
-}
-
-static int describe(struct perf_event_attr *attr, u32 type, u64 config, u32 hz,
-		    struct netlink_ext_ack *extack)
-{
-	bool is_clock = type == PERF_TYPE_SOFTWARE &&
-			(config == PERF_COUNT_SW_CPU_CLOCK || config == PERF_COUNT_SW_TASK_CLOCK);
-	bool can_count_hits = type == PERF_TYPE_TRACEPOINT ||
-			      (type == PERF_TYPE_SOFTWARE && !is_clock);
-
-	if (type == PERF_TYPE_BREAKPOINT ||
-	    (type == PERF_TYPE_TRACEPOINT && config == FUNCTION_TRACER_ID)) {
-		NL_SET_ERR_MSG(extack, "breakpoints and the function tracer are not supported");
-		return -EOPNOTSUPP;
-	}
-	if (hz ? type == PERF_TYPE_TRACEPOINT : !can_count_hits) {
-		NL_SET_ERR_MSG(extack, "clocks and the PMU need a frequency; trace events take none");
-		return -EINVAL;
-	}
-
-	*attr = (struct perf_event_attr) {
-		.size = sizeof(*attr),
-		.type = type,
-		.config = config,
-		/* Without PERIOD, an event that counts n calls the handler n times. */
-		.sample_type = PERF_SAMPLE_PERIOD,
-		.sample_period = 1,
-		.disabled = 1,
-		.exclude_guest = 1,
-	};
-	if (type == PERF_TYPE_TRACEPOINT) {
-		attr->sample_type |= PERF_SAMPLE_RAW;
-	} else if (is_clock) {
-		attr->sample_period = NSEC_PER_SEC / hz;
-	} else if (hz) {
-		attr->freq = 1;
-		attr->sample_freq = hz;
-	}
-	return 0;
 }
 
 /* The cores of a hybrid processor do not all have the same events. */
-static int open_counters(struct cct_event *event, struct cpumask *refused)
+static int open_counters(struct cct_perf_events *events, struct cct_event *event,
+			 struct cpumask *refused)
 {
-	struct cct_perf_events *events = event->owner;
 	bool some_will_do = needs_pmu(event) && cct_has_flag(events->core, CCTRACE_F_SOME_CPUS);
 	bool opened = false;
 	int err, refusal = 0;
@@ -202,7 +118,7 @@ static int open_counters(struct cct_event *event, struct cpumask *refused)
 		if (err)
 			cpumask_set_cpu(cpu, refused);
 		refusal = refusal ?: err;
-		opened |= !!event->on_cpu[cpu];
+		opened |= !!*counter_on(event, cpu);
 	}
 	return opened ? 0 : refusal;
 }
@@ -213,17 +129,33 @@ static int open_event(struct cct_perf_events *events, struct cct_event *event,
 	int err;
 
 	mutex_lock(&events->lock);
-	err = open_counters(event, refused);
+	err = open_counters(events, event, refused);
 	if (!err) {
 		list_add_tail(&event->node, &events->list);
 		WRITE_ONCE(events->nr_events, event->id + 1);
-		cct_count_add(event->owner->core, REFUSED_COUNTERS, cpumask_weight(refused));
+		cct_count_add(event->core, REFUSED_COUNTERS, cpumask_weight(refused));
 	}
 	mutex_unlock(&events->lock);
 	return err;
 }
 
-int cct_perf_events_add(struct cct_perf_events *events, u32 type, u64 config, u32 hz,
+static int explain(const struct cct_event *event, int err, struct netlink_ext_ack *extack)
+{
+	/* That is a uprobe's answer, and netlink would take it for "do not reply". */
+	if (err == -EINTR) {
+		NL_SET_ERR_MSG(extack, "tracefs has the event enabled; disable it there");
+		return -EBUSY;
+	}
+	if (event->attr.type != PERF_TYPE_BREAKPOINT)
+		NL_SET_ERR_MSG(extack, "this kernel or machine cannot sample the event");
+	else if (err == -ENOSPC)
+		NL_SET_ERR_MSG(extack, "the processor has no debug register left; watch fewer places");
+	else
+		NL_SET_ERR_MSG(extack, "the processor cannot watch that address in that way");
+	return err;
+}
+
+int cct_perf_events_add(struct cct_perf_events *events, const struct cct_event_spec *spec,
 			struct cpumask *refused, struct netlink_ext_ack *extack)
 {
 	struct cct_event *event;
@@ -233,39 +165,32 @@ int cct_perf_events_add(struct cct_perf_events *events, u32 type, u64 config, u3
 		NL_SET_ERR_MSG(extack, "too many events");
 		return -E2BIG;
 	}
-	event = kzalloc(struct_size(event, on_cpu, nr_cpu_ids), GFP_KERNEL);
-	if (!event)
-		return -ENOMEM;
-	event->owner = events;
+	event = cct_event_new(spec, extack);
+	if (IS_ERR(event))
+		return PTR_ERR(event);
+	event->core = events->core;
+	event->sampler = events->sampler;
+	event->targets = events->targets;
 	event->id = events->nr_events;
-	event->periodic = hz;
 
-	err = describe(&event->attr, type, config, hz, extack);
-	if (!err) {
-		err = open_event(events, event, refused);
-		if (!err)
-			return event->id;
-		/* That is a uprobe's answer, and netlink would take it for "do not reply". */
-		if (err == -EINTR) {
-			err = -EBUSY;
-			NL_SET_ERR_MSG(extack, "tracefs has the event enabled; disable it there");
-		} else {
-			NL_SET_ERR_MSG(extack, "this kernel or machine cannot sample the event");
-		}
-	}
-	free_event(event);
+	err = open_event(events, event, refused);
+	if (!err)
+		return event->id;
+	err = explain(event, err, extack);
+	close_counters(event);
+	cct_event_free(event);
 	return err;
 }
 
 /* Idle CPUs have no tick, without which perf soon throttles a clock that it has to serve. */
 static void enable_counter(struct cct_event *event, unsigned int cpu)
 {
-	struct perf_event *counter = event->on_cpu[cpu];
+	struct perf_event *counter = *counter_on(event, cpu);
 
 	if (!counter)
 		return;
 	if (event->periodic && event->attr.type == PERF_TYPE_SOFTWARE)
-		counter->attr.exclude_idle = !event->owner->targets->all;
+		counter->attr.exclude_idle = !cct_traces_everything(event->targets);
 	perf_event_enable(counter);
 }
 
@@ -287,13 +212,12 @@ void cct_perf_events_enable(struct cct_perf_events *events)
 static void release(struct work_struct *work)
 {
 	struct cct_perf_events *events = container_of(work, struct cct_perf_events, release);
-	struct cct_event *event, *next;
+	struct cct_event *event;
 
 	mutex_lock(&events->lock);
-	list_for_each_entry_safe(event, next, &events->list, node) {
-		list_del(&event->node);
-		free_event(event);
-	}
+	list_for_each_entry(event, &events->list, node)
+		close_counters(event);
+	list_splice_init(&events->list, &events->closed);
 	mutex_unlock(&events->lock);
 	complete_all(&events->released);
 }
@@ -324,7 +248,7 @@ static void reopen(struct work_struct *work)
 		list_for_each_entry(event, &events->list, node) {
 			close_counter(event, cpu);
 			if (open_counter(event, cpu))
-				cct_count(event->owner->core, CPU_GAPS);
+				cct_count(event->core, CPU_GAPS);
 			if (events->enabled)
 				enable_counter(event, cpu);
 		}
@@ -350,6 +274,7 @@ void cct_perf_events_setup(struct cct_perf_events *events)
 {
 	mutex_init(&events->lock);
 	INIT_LIST_HEAD(&events->list);
+	INIT_LIST_HEAD(&events->closed);
 	INIT_WORK(&events->reopen, reopen);
 	INIT_WORK(&events->release, release);
 	init_completion(&events->released);
@@ -362,11 +287,18 @@ int cct_perf_events_alloc(struct cct_perf_events *events)
 
 void cct_perf_events_free(struct cct_perf_events *events)
 {
+	struct cct_event *event, *next;
+
 	if (!hlist_unhashed(&events->hotplug))
 		cpuhp_state_remove_instance_nocalls(hotplug_state, &events->hotplug);
 	cancel_work_sync(&events->reopen);
 	cancel_work_sync(&events->release);
 	release(&events->release);
+
+	/* Before Linux 6.1.167 and 6.12.77, a handler can start as its counter is released. */
+	synchronize_rcu();
+	list_for_each_entry_safe(event, next, &events->closed, node)
+		cct_event_free(event);
 }
 
 int __init cct_perf_events_init(void)

@@ -10,10 +10,7 @@
 #include <linux/mutex.h>
 #include <linux/workqueue.h>
 
-#include "events/targets.h"
-#include "sample/sample.h"
-
-struct netlink_ext_ack;
+#include "events/event.h"
 
 /**
  * struct cct_perf_events - a session's events
@@ -23,6 +20,7 @@ struct netlink_ext_ack;
  * @cpus: where they are opened; constant once the session is configured
  * @lock: guards @list, their counters and @enabled
  * @list: of struct cct_event
+ * @closed: those that have no counters any more
  * @nr_events: how many have been added
  * @enabled: new counters must be enabled too
  * @hotplug: hashed while the session follows CPU hotplug
@@ -38,6 +36,7 @@ struct cct_perf_events {
 	struct cpumask cpus;
 	struct mutex lock;
 	struct list_head list;
+	struct list_head closed;
 	u32 nr_events;
 	bool enabled;
 	struct hlist_node hotplug;
@@ -55,7 +54,7 @@ int cct_perf_events_alloc(struct cct_perf_events *events);
 void cct_perf_events_free(struct cct_perf_events *events);
 
 /* Returns the event's id. Sets in @refused the CPUs that it has to do without. */
-int cct_perf_events_add(struct cct_perf_events *events, u32 type, u64 config, u32 hz,
+int cct_perf_events_add(struct cct_perf_events *events, const struct cct_event_spec *spec,
 			struct cpumask *refused, struct netlink_ext_ack *extack);
 void cct_perf_events_enable(struct cct_perf_events *events);
 void cct_perf_events_release(struct cct_perf_events *events);

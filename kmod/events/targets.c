@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <linux/cgroup.h>
+#include <linux/cred.h>
 #include <linux/pid_namespace.h>
-#include <linux/sched/task.h>
+#include <linux/sched/signal.h>
 #include <linux/vmalloc.h>
 
 #include "events/targets.h"
+#include "filter/filter.h"
 
 #define BITMAP_BYTES	(BITS_TO_LONGS(PID_MAX_LIMIT) * sizeof(long))
 
@@ -26,6 +28,40 @@ int cct_targets_add_process(unsigned long *set, pid_t nr)
 	return task ? 0 : -ESRCH;
 }
 
+int cct_targets_add_thread(struct cct_targets *targets, pid_t nr)
+{
+	struct task_struct *task;
+
+	rcu_read_lock();
+	task = pid_task(find_vpid(nr), PIDTYPE_PID);
+	if (task)
+		set_bit(task->pid, targets->threads);
+	rcu_read_unlock();
+	return task ? 0 : -ESRCH;
+}
+
+int cct_targets_require_user(struct cct_targets *targets, uid_t uid)
+{
+	kuid_t user = make_kuid(current_user_ns(), uid);
+
+	if (targets->has_user || !uid_valid(user))
+		return -EINVAL;
+	targets->user = user;
+	WRITE_ONCE(targets->has_user, true);
+	WRITE_ONCE(targets->changeable, true);
+	return 0;
+}
+
+int cct_targets_allow_comm(struct cct_targets *targets, const char *glob)
+{
+	if (targets->nr_comms == CCTRACE_LIMIT_COMMS)
+		return -E2BIG;
+	strscpy(targets->comms[targets->nr_comms], glob, sizeof(targets->comms[0]));
+	WRITE_ONCE(targets->nr_comms, targets->nr_comms + 1);
+	WRITE_ONCE(targets->changeable, true);
+	return 0;
+}
+
 #ifdef CONFIG_CGROUPS
 
 int cct_targets_add_cgroup(struct cct_targets *targets, int fd)
@@ -38,20 +74,13 @@ int cct_targets_add_cgroup(struct cct_targets *targets, int fd)
 	if (IS_ERR(cgroup))
 		return PTR_ERR(cgroup);
 	WRITE_ONCE(targets->cgroup, cgroup);
+	WRITE_ONCE(targets->changeable, true);
 	return 0;
 }
 
-bool cct_in_cgroup(struct task_struct *task, struct cgroup *cgroup)
+static bool in_cgroup(struct task_struct *task, struct cgroup *cgroup)
 {
-	bool inside;
-
-	/* The idle task's events can come while RCU is not watching. */
-	if (!task->pid)
-		return false;
-	rcu_read_lock();
-	inside = task_under_cgroup_hierarchy(task, cgroup);
-	rcu_read_unlock();
-	return inside;
+	return cgroup && task_under_cgroup_hierarchy(task, cgroup);
 }
 
 static void put_cgroup(struct cgroup *cgroup)
@@ -67,7 +96,7 @@ int cct_targets_add_cgroup(struct cct_targets *targets, int fd)
 	return -EOPNOTSUPP;
 }
 
-bool cct_in_cgroup(struct task_struct *task, struct cgroup *cgroup)
+static bool in_cgroup(struct task_struct *task, struct cgroup *cgroup)
 {
 	return false;
 }
@@ -78,16 +107,52 @@ static void put_cgroup(struct cgroup *cgroup)
 
 #endif /* CONFIG_CGROUPS */
 
-/* The test keeps the bitmap's cache lines shared when nothing changes. */
-static void update_bit(unsigned long *bitmap, pid_t tgid, bool value)
+static bool has_comm(const struct cct_targets *targets, const struct task_struct *task)
 {
-	if (test_bit(tgid, bitmap) != value)
-		assign_bit(tgid, bitmap, value);
+	u32 i;
+
+	for (i = 0; i < READ_ONCE(targets->nr_comms); i++)
+		if (cct_glob_matches(targets->comms[i], task->comm, sizeof(task->comm)))
+			return true;
+	return false;
+}
+
+static bool meets_conditions(const struct cct_targets *targets, struct task_struct *task)
+{
+	if (READ_ONCE(targets->has_user) && !uid_eq(__task_cred(task)->euid, targets->user))
+		return false;
+	return !READ_ONCE(targets->nr_comms) || has_comm(targets, task) ||
+	       (!thread_group_leader(task) && pid_alive(task) &&
+		has_comm(targets, READ_ONCE(task->group_leader)));
+}
+
+bool cct_is_traced_for_now(const struct cct_targets *targets, struct task_struct *task)
+{
+	bool all = READ_ONCE(targets->all), traced;
+
+	/* The idle task's events can come while RCU is not watching. */
+	if (!task->pid)
+		return all && !READ_ONCE(targets->has_user) && !READ_ONCE(targets->nr_comms);
+
+	rcu_read_lock();
+	traced = cct_is_named(targets, task) ||
+		 ((all || in_cgroup(task, READ_ONCE(targets->cgroup))) && !cct_is_ours(targets, task));
+	traced = traced && meets_conditions(targets, task);
+	rcu_read_unlock();
+	return traced;
+}
+
+/* The test keeps the bitmap's cache lines shared when nothing changes. */
+static void update_bit(unsigned long *bitmap, pid_t id, bool value)
+{
+	if (test_bit(id, bitmap) != value)
+		assign_bit(id, bitmap, value);
 }
 
 void cct_targets_note_fork(struct cct_targets *targets, struct task_struct *parent,
 			   struct task_struct *child)
 {
+	update_bit(targets->threads, child->pid, false);
 	if (child->tgid == parent->tgid)
 		return;
 	update_bit(targets->processes, child->tgid, test_bit(parent->tgid, targets->processes));
@@ -95,8 +160,10 @@ void cct_targets_note_fork(struct cct_targets *targets, struct task_struct *pare
 	update_bit(targets->after_exec, child->tgid, false);
 }
 
-void cct_targets_note_exec(struct cct_targets *targets, struct task_struct *task)
+void cct_targets_note_exec(struct cct_targets *targets, struct task_struct *task, pid_t old_pid)
 {
+	/* A thread that execs takes its process's id. */
+	update_bit(targets->threads, task->pid, test_bit(old_pid, targets->threads));
 	if (test_bit(task->tgid, targets->after_exec))
 		set_bit(task->tgid, targets->processes);
 }
@@ -130,12 +197,15 @@ int cct_targets_alloc(struct cct_targets *targets)
 	targets->processes = vzalloc(BITMAP_BYTES);
 	targets->after_exec = vzalloc(BITMAP_BYTES);
 	targets->helpers = vzalloc(BITMAP_BYTES);
-	return targets->processes && targets->after_exec && targets->helpers ? 0 : -ENOMEM;
+	targets->threads = vzalloc(BITMAP_BYTES);
+	return targets->processes && targets->after_exec && targets->helpers && targets->threads ?
+	       0 : -ENOMEM;
 }
 
 void cct_targets_free(struct cct_targets *targets)
 {
 	put_cgroup(targets->cgroup);
+	vfree(targets->threads);
 	vfree(targets->helpers);
 	vfree(targets->after_exec);
 	vfree(targets->processes);

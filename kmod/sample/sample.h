@@ -47,7 +47,7 @@ struct cct_trigger {
 	struct task_struct *task;
 	struct pt_regs *regs;
 	const char *tracepoint;
-	const void *raw;
+	void *raw;
 	u32 raw_size;
 	u64 time;
 	u64 value;

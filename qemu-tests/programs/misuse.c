@@ -121,6 +121,10 @@ static void commands(void)
 	show("timer without rate", ASK(ADD_EVENT, OURS, TIMER(0)));
 	show("frantic timer", ASK(ADD_EVENT, OURS, TIMER(1U << 31)));
 	show("breakpoint", ASK(ADD_EVENT, OURS, U32(EVENT_TYPE, 5), U64(EVENT_CONFIG, 0)));
+	show("half a test", ASK(ADD_EVENT, OURS, TIMER(100), U64(EVENT_FILTER, 0)));
+	show("open glob", ASK(ADD_EVENT, OURS, TIMER(100), U32(EVENT_FILTER_TEXT, ~0U)));
+	show("two rates", ASK(ADD_EVENT, OURS, TIMER(100), U64(EVENT_PERIOD, 1000000)));
+	show("frantic period", ASK(ADD_EVENT, OURS, TIMER(0), U64(EVENT_PERIOD, 1)));
 	show("unknown tracepoint", ASK(ADD_EVENT, OURS, U32(EVENT_TYPE, 2), U64(EVENT_CONFIG, 65000)));
 	show("two targets", ASK(ADD_TARGET, OURS, FLAG(TARGET_ALL), U32(TARGET_PID, 1)));
 	show("no such process", ASK(ADD_TARGET, OURS, U32(TARGET_PID, ~0U)));

@@ -46,7 +46,9 @@ ln -s "$(dirname "$(dpkg -L liblapack-test | grep /dtest.in)")"/{dtest.in,xlints
 # PostgreSQL refuses to be root.
 AS_USER = '$([ "$UID" != 0 ] || echo setpriv --reuid nobody --regid nogroup --clear-groups)'
 POSTGRES = '"$(ls -d /usr/lib/postgresql/*/bin | tail -1)"'
-MAKE_DATABASE = f"mkdir -m 777 pg; {AS_USER} {POSTGRES}/initdb --no-sync --no-locale -A peer pg/data"
+MAKE_DATABASE = (
+    f"mkdir -m 777 pg; {AS_USER} {POSTGRES}/initdb --no-sync --no-locale -A peer pg/data"
+)
 OWN_DATABASE = '[ "$UID" != 0 ] || chown -R nobody pg'
 
 REDIS = """(exec -a redis-server redis-check-rdb --port 0 --unixsocket redis --save '') &

@@ -5,6 +5,7 @@
 #include "binary/start_up.hpp"
 #include "table/code_window.hpp"
 
+#include <functional>
 #include <memory>
 #include <optional>
 
@@ -37,6 +38,9 @@ struct PltJump {
     std::optional<int> index;
 };
 
+/// Gives the number that follows "@+" to fetch a variable.
+using LocateSymbol = std::function<std::optional<std::uint64_t>(std::string_view name)>;
+
 /// All that a port of the client supplies. Its code goes in a folder beside this file, must build
 /// on any host, and is listed in architecture.cpp. kmod/arch/port.h is the module's counterpart.
 struct Architecture {
@@ -68,6 +72,13 @@ struct Architecture {
     std::optional<std::uint64_t> (*jump_target)(std::string_view code, std::uint64_t end);
     /// How much of `code` can belong to the function that starts it, for a symbol without a size.
     std::size_t (*function_length)(ByteView code);
+
+    // For probes. These speak the kernel's language for fetching arguments.
+    /// Where a function has an argument at its entry; they count from 1.
+    std::string (*fetch_argument)(unsigned number);
+    /// Where a USDT marker's operand is. Nothing if the kernel cannot fetch it.
+    std::optional<std::string> (*fetch_operand)(std::string_view operand,
+                                                const LocateSymbol& locate);
 };
 
 /// Null for a file of any other machine.

@@ -66,6 +66,14 @@ std::optional<Number> parse_number(std::string_view text, auto... format)
     return error == std::errc() && rest == text.end() ? std::optional(number) : std::nullopt;
 }
 
+/// In decimal, or after "0x" in hexadecimal.
+inline std::optional<std::uint64_t> parse_c_number(std::string_view text)
+{
+    return text.starts_with("0x") || text.starts_with("0X")
+               ? parse_number<std::uint64_t>(text.substr(2), 16)
+               : parse_number<std::uint64_t>(text);
+}
+
 inline std::string_view environment(const char* name, const char* if_unset = "")
 {
     const char* value = std::getenv(name);

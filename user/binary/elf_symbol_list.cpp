@@ -94,4 +94,18 @@ bool ElfSymbolList::has_hidden_version(int index) const
             hidden) != 0;
 }
 
+std::optional<std::uint64_t> ElfSymbolList::find(std::string_view name) const
+{
+    std::optional<std::uint64_t> address;
+    GElf_Sym symbol;
+    for (int index = 0; gelf_getsym(symbols, index, &symbol) != nullptr; ++index) {
+        if (symbol.st_shndx == SHN_UNDEF || string_at(names, symbol.st_name) != name)
+            continue;
+        if (address && address != symbol.st_value)
+            return std::nullopt;
+        address = symbol.st_value;
+    }
+    return address;
+}
+
 } // namespace cctrace

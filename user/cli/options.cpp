@@ -2,10 +2,12 @@
 #include "cli/options.hpp"
 
 #include "base/error.hpp"
+#include "base/text.hpp"
 
 #include <boost/program_options.hpp>
 
 #include <iostream>
+#include <map>
 #include <type_traits>
 
 namespace cctrace {
@@ -36,6 +38,9 @@ std::vector<po::option> take_command(std::vector<std::string>& rest)
 struct Options::Parser {
     Help help;
     po::options_description options{"Options", help_width};
+    po::options_description hidden;
+    std::map<std::string, const char*> refusals; ///< advice, by long name
+    std::vector<std::pair<std::string, std::string>> in_order;
     po::variables_map values;
     std::vector<std::string>* operands = nullptr;
     bool takes_command = false;
@@ -83,6 +88,42 @@ template Options& Options::value(const char*, const char*, std::vector<std::stri
 template Options& Options::value(const char*, const char*, unsigned&, const char*);
 template Options& Options::value(const char*, const char*, double&, const char*);
 
+Options& Options::hidden_flag(const char* name, bool& target)
+{
+    parser_->hidden.add_options()(name, po::bool_switch(&target));
+    return *this;
+}
+
+Options& Options::hidden_value(const char* name, std::vector<std::string>& target)
+{
+    parser_->hidden.add_options()(name, po::value(&target));
+    return *this;
+}
+
+Options& Options::hidden_optional(const char* name, std::vector<std::string>& target)
+{
+    parser_->hidden.add_options()(name, po::value(&target)->implicit_value({""}, ""));
+    return *this;
+}
+
+Options& Options::needless(std::initializer_list<std::string_view> names)
+{
+    for (const std::string_view name : names) {
+        auto* ignored = po::value<std::vector<std::string>>();
+        parser_->hidden.add_options()(
+            std::string(trim(name, "=")).c_str(),
+            name.ends_with('=') ? ignored : ignored->implicit_value({}, "")->zero_tokens());
+    }
+    return *this;
+}
+
+Options& Options::refused(std::initializer_list<std::string_view> names, const char* advice)
+{
+    for (const std::string_view name : names)
+        parser_->refusals.emplace(name.substr(0, name.find_first_of(",=")), advice);
+    return needless(names);
+}
+
 Options& Options::operands(std::vector<std::string>& target)
 {
     parser_->operands = &target;
@@ -103,11 +144,19 @@ bool Options::parse(const Arguments& arguments)
     try {
         po::command_line_parser line(arguments);
         // An abbreviation that works today would break when an option is added.
-        line.options(parser.options)
+        po::options_description all;
+        line.options(all.add(parser.options).add(parser.hidden))
             .style(po::command_line_style::default_style & ~po::command_line_style::allow_guessing);
         if (parser.takes_command)
             line.extra_style_parser(take_command);
         const po::parsed_options parsed = line.run();
+        for (const po::option& option : parsed.options) {
+            if (const auto found = parser.refusals.find(option.string_key);
+                found != parser.refusals.end())
+                throw Error("cctrace cannot do perf's --{}; {}", found->first, found->second);
+            if (!option.value.empty())
+                parser.in_order.emplace_back(option.string_key, option.value.front());
+        }
         po::store(parsed, parser.values);
         if (given("help")) {
             std::cout << "Usage: cctrace " << help.usage << "\n\n"
@@ -133,6 +182,11 @@ bool Options::given(const char* name) const
 {
     const po::variable_value& value = parser_->values[name];
     return !value.empty() && !value.defaulted();
+}
+
+const std::vector<std::pair<std::string, std::string>>& Options::in_order() const
+{
+    return parser_->in_order;
 }
 
 } // namespace cctrace

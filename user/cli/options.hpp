@@ -32,6 +32,16 @@ public:
     template <typename T>
     Options& value(const char* name, const char* placeholder, T& target, const char* help);
 
+    // The next five are for the habits of perf's users, and --help leaves them out.
+    Options& hidden_flag(const char* name, bool& target);
+    Options& hidden_value(const char* name, std::vector<std::string>& target);
+    /// Without its value, the option adds an empty one.
+    Options& hidden_optional(const char* name, std::vector<std::string>& target);
+    /// Options that change nothing. After "=" at the end of a name, the option has a value.
+    Options& needless(std::initializer_list<std::string_view> names);
+    /// Likewise, but each is an error that gives `advice`.
+    Options& refused(std::initializer_list<std::string_view> names, const char* advice);
+
     /// Accepts arguments that are not options.
     Options& operands(std::vector<std::string>& target);
 
@@ -43,6 +53,9 @@ public:
 
     /// Whether the option with this long name was on the command line.
     [[nodiscard]] bool given(const char* name) const;
+
+    /// The long name and the value of each option that had one, in the order of the command line.
+    [[nodiscard]] const std::vector<std::pair<std::string, std::string>>& in_order() const;
 
 private:
     struct Parser;

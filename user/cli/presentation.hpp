@@ -14,18 +14,23 @@ public:
     // These throw Error for a value that makes no sense.
     [[nodiscard]] TextStyle style(const Options& options) const;
     [[nodiscard]] bool by_total() const;
+    /// The names of the tables that perf's keys for --sort ask for.
+    [[nodiscard]] std::vector<std::string> tables() const;
 
     [[nodiscard]] bool json() const { return json_; }
     /// JSON is for programs, which get every row unless they ask for fewer.
     [[nodiscard]] std::size_t limit(const Options& options) const;
 
 private:
+    [[nodiscard]] std::vector<std::string> sort_keys() const;
+
     std::string sort_ = "self";
     std::string color_ = "auto";
     unsigned limit_ = 20;
     unsigned width_ = 0;
     bool full_names_ = false;
     bool json_ = false;
+    bool children_ = false;
 };
 
 } // namespace cctrace

@@ -23,6 +23,22 @@ std::vector<std::uint32_t> parse_ids(const std::vector<std::string>& words, std:
     return ids;
 }
 
+std::vector<std::pair<std::uint32_t, std::uint32_t>>
+parse_cpus(const std::vector<std::string>& lists)
+{
+    std::vector<std::pair<std::uint32_t, std::uint32_t>> ranges;
+    for (const std::string& list : lists) {
+        for (const std::string_view range : split(list, ",")) {
+            const auto first = parse_number<std::uint32_t>(trim(range.substr(0, range.find('-'))));
+            const auto last = parse_number<std::uint32_t>(trim(range.substr(range.find('-') + 1)));
+            if (!first || !last || *first > *last)
+                throw Error("--cpu takes a list such as 0-3,8, and not '{}'", escape(list));
+            ranges.emplace_back(*first, *last);
+        }
+    }
+    return ranges;
+}
+
 } // namespace
 
 void warn_of_damage(const Recording& recording)
@@ -51,20 +67,31 @@ void ReadingOptions::add_filters(Options& options)
         .value("time", "FROM,TO", criteria_.time,
                "only these seconds of the recording; either end may be left out")
         .value("symbol", "FUNCTION", criteria_.symbols,
-               "only chains through this function; may be a glob");
+               "only chains through this function; may be a glob")
+        .value("where", "EXPR", criteria_.where, "only samples whose fields fit, as in 'ret < 0'")
+        .value("cpu,C", "LIST", cpus_, "only these CPUs, such as 0-3,8")
+        .flag("no-idle", criteria_.no_idle, "leave out idle CPUs")
+        .hidden_value("comms", comm_lists_)
+        .hidden_value("symbols", symbol_lists_)
+        .needless({"force", "header", "no-header", "verbose,v", "quiet,q"})
+        .refused({"vmlinux,k=", "symfs=", "kallsyms="},
+                 "a recording holds its names, and 'cctrace symbolize PATH' adds more");
 }
 
-void ReadingOptions::add_inline(Options& options)
+void ReadingOptions::add_frames(Options& options)
 {
-    options.flag("no-inline", no_inline_, "leave out inlined functions");
+    options.flag("no-inline", no_inline_, "leave out inlined functions")
+        .flag("no-kernel", no_kernel_,
+              "leave out kernel frames, and charge the user frame that called")
+        .flag("no-user", no_user_, "leave out user frames")
+        .needless({"inline"});
 }
 
 void ReadingOptions::add_profile(Options& options)
 {
     options.value("weight", "WHAT", weight_,
                   "on-cpu, off-cpu, wall, samples, or a number field of the event");
-    add_inline(options);
-    options.flag("no-kernel", no_kernel_, "charge the kernel's time to the user frame that called");
+    add_frames(options);
 }
 
 Input ReadingOptions::open(const std::string& path) const
@@ -72,6 +99,13 @@ Input ReadingOptions::open(const std::string& path) const
     Criteria criteria = criteria_;
     criteria.pids = parse_ids(pids_, "pid");
     criteria.tids = parse_ids(tids_, "tid");
+    criteria.cpus = parse_cpus(cpus_);
+    for (const std::string& list : comm_lists_)
+        std::ranges::move(split(list, ","), std::back_inserter(criteria.comms));
+    for (const std::string& list : symbol_lists_)
+        std::ranges::move(split(list, ","), std::back_inserter(criteria.symbols));
+    if (no_kernel_ && no_user_)
+        throw Error("--no-kernel and --no-user leave no frames; give one of them");
 
     Recording recording(path);
     warn_of_damage(recording);

@@ -21,11 +21,11 @@ class ReadingOptions {
 public:
     /// -i
     void add_input(Options& options);
-    /// -e, --pid, --tid, --comm, --time, --symbol
+    /// -e, --pid, --tid, --comm, --time, --symbol, --where, --cpu, --no-idle
     void add_filters(Options& options);
-    /// --no-inline
-    void add_inline(Options& options);
-    /// --weight, --no-inline, --no-kernel: for commands that make a Profile.
+    /// --no-inline, --no-kernel, --no-user
+    void add_frames(Options& options);
+    /// --weight and those three: for commands that make a Profile.
     void add_profile(Options& options);
 
     /// Opens the file of -i, and warns of any damage.
@@ -34,16 +34,23 @@ public:
 
     /// For choose_measure().
     [[nodiscard]] const std::string& weight() const { return weight_; }
-    [[nodiscard]] Detail detail() const { return {.inlined = !no_inline_, .kernel = !no_kernel_}; }
+    [[nodiscard]] Detail detail() const
+    {
+        return {.inlined = !no_inline_, .kernel = !no_kernel_, .user = !no_user_};
+    }
 
 private:
     std::string path_ = "cctrace.data";
     Criteria criteria_;
     std::vector<std::string> pids_;
     std::vector<std::string> tids_;
+    std::vector<std::string> cpus_;
+    std::vector<std::string> comm_lists_;
+    std::vector<std::string> symbol_lists_;
     std::string weight_;
     bool no_inline_ = false;
     bool no_kernel_ = false;
+    bool no_user_ = false;
 };
 
 /// Warns on stderr if anything is missing from the file.

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "views/report/report.hpp"
 #include "base/error.hpp"
+#include "base/text.hpp"
 #include "cli/presentation.hpp"
 #include "cli/reading.hpp"
 #include "views/output_file.hpp"
@@ -18,7 +19,8 @@ constexpr Help help{
     "  cctrace report --callers malloc\n"
     "  cctrace report --by line --symbol parse_header\n"
     "  cctrace report --wall --no-kernel\n"
-    "  cctrace report -e kmem:kmalloc --weight bytes_alloc\n",
+    "  cctrace report -e kmem:kmalloc --weight bytes_alloc\n"
+    "  cctrace report --where 'ret < 0' --by field:ret\n",
 };
 
 struct ViewOptions {
@@ -26,11 +28,36 @@ struct ViewOptions {
     {
         options.flag("flat", flat, "the table of functions")
             .value("by", "KEY", tables,
-                   "a table by function, file, source, line, thread, process or event")
+                   "a table by function, file, source, line, thread, process, event, comm, cpu or "
+                   "field:NAME")
             .flag("top-down", top_down, "the call tree, from the roots")
             .flag("bottom-up", bottom_up, "the call tree, from the leaves")
             .value("callers", "FUNCTION", callers, "who calls a function; may be a glob")
-            .value("callees", "FUNCTION", callees, "what a function calls; may be a glob");
+            .value("callees", "FUNCTION", callees, "what a function calls; may be a glob")
+            .hidden_optional("call-graph,g", call_graphs)
+            .hidden_flag("inverted,G", inverted)
+            .needless({"hierarchy", "forced,f"})
+            .refused({"dsos,d="}, "--by file is a table of binaries, and --symbol picks chains")
+            .refused({"max-stack="}, "--max-depth limits a tree");
+    }
+
+    /// perf's -g takes a list such as "graph,0.5,caller", whose number is a least percentage.
+    void read_call_graphs(Pruning& pruning)
+    {
+        for (const std::string& list : call_graphs) {
+            for (const std::string& word : split(list, ",")) {
+                if (word == "folded")
+                    throw Error("for folded stacks, run 'cctrace export --format folded'");
+                if (word.find('.') != word.npos || word == "0")
+                    pruning.min_percent = parse_number<double>(word).value_or(-1);
+                inverted |= word == "caller";
+                bottom_up |= word == "callee";
+                flat |= word == "none" || word == "callee";
+            }
+        }
+        flat |= inverted;
+        top_down |= inverted;
+        flat &= tables.empty() || (call_graphs.empty() && !inverted);
     }
 
     [[nodiscard]] std::vector<View> views() const
@@ -54,10 +81,23 @@ struct ViewOptions {
     bool flat = false;
     bool top_down = false;
     bool bottom_up = false;
+    bool inverted = false;
+    std::vector<std::string> call_graphs;
     std::vector<std::string> tables;
     std::vector<std::string> callers;
     std::vector<std::string> callees;
 };
+
+/// Our -n takes a number, and perf's, which adds a column that we always have, takes none.
+Arguments without_bare_n(Arguments arguments)
+{
+    for (auto word = arguments.begin(); word != arguments.end(); ++word) {
+        if (*word == "-n" && (word + 1 == arguments.end() ||
+                              (word[1].starts_with('-') && !parse_number<long long>(word[1]))))
+            *word = "--show-nr-samples";
+    }
+    return arguments;
+}
 
 int report(const Arguments& arguments)
 {
@@ -65,6 +105,7 @@ int report(const Arguments& arguments)
     ViewOptions views;
     PresentationOptions presentation;
     ReportRequest request;
+    std::vector<std::string> percent_limits;
     bool wall = false;
     bool no_fold = false;
     Options options(help);
@@ -74,13 +115,18 @@ int report(const Arguments& arguments)
         .value("min-percent", "P", request.pruning.min_percent,
                "leave smaller branches out of trees (1)")
         .value("max-depth", "N", request.pruning.max_depth, "levels of a tree (0, which is all)")
-        .flag("no-fold", no_fold, "show every round of a recursion");
+        .flag("no-fold", no_fold, "show every round of a recursion")
+        .hidden_value("percent-limit", percent_limits);
     presentation.add(options);
     reading.add_profile(options);
     reading.add_filters(options);
-    if (!options.parse(arguments))
+    if (!options.parse(without_bare_n(arguments)))
         return 0;
 
+    std::ranges::move(presentation.tables(), std::back_inserter(views.tables));
+    views.read_call_graphs(request.pruning);
+    for (const std::string& limit : percent_limits)
+        request.pruning.min_percent = parse_number<double>(limit).value_or(-1);
     if (wall && !reading.weight().empty() && reading.weight() != "wall")
         throw Error("--wall weighs by wall-clock time; leave out --weight");
     if (!(request.pruning.min_percent >= 0 && request.pruning.min_percent <= 100))

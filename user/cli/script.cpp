@@ -21,14 +21,16 @@ int script(const Arguments& arguments)
     ScriptOptions settings;
     Options options(help);
     reading.add_input(options);
-    reading.add_inline(options);
+    reading.add_frames(options);
     options.flag("lines", settings.lines, "print each frame's source file and line below it")
         .flag("wakers", settings.wakers, "print the chain that ended each wait, as a sample");
     reading.add_filters(options);
+    options.needless({"show-info", "full-source-path"})
+        .refused({"fields,F=", "ns"}, "the columns are fixed, and --lines adds source lines");
     if (!options.parse(arguments))
         return 0;
 
-    settings.inlined = reading.detail().inlined;
+    settings.detail = reading.detail();
     const Input input = reading.open();
     OutputFile output("-");
     write_script(input.recording, input.filter, settings, output);

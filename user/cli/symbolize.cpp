@@ -3,6 +3,7 @@
 #include "base/text.hpp"
 #include "cli/reading.hpp"
 #include "recording/recording.hpp"
+#include "symbols/kernel_lines.hpp"
 #include "symbols/source_reader.hpp"
 
 #include <map>
@@ -18,6 +19,7 @@ constexpr Help help{
     "too. Only files of the very build that ran are used, and no name is taken away.",
     "  sudo apt install libc6-dbg && cctrace symbolize\n"
     "  cctrace symbolize -i server.data build/server.debug\n"
+    "  cctrace symbolize ~/linux/vmlinux ~/driver/driver.ko\n"
     "  DEBUGINFOD_URLS=https://debuginfod.debian.net cctrace symbolize\n",
 };
 
@@ -53,13 +55,21 @@ std::vector<SourceQuery> queries_for_gaps(const Recording& recording, const Debu
 {
     std::vector<SourceQuery> queries;
     for (const File& file : recording.files()) {
-        const auto open = [&] { return ElfSymbols(file.path, file.build_id, file.layout, search); };
+        const auto open = [&]() -> Describer {
+            if (is_elf(file.kind))
+                return ElfSymbols(file.path, file.build_id, file.layout, search);
+            return Describer([&, lines = std::make_shared<KernelLines>(file, search)](
+                                 LocationId id, const Location& location) {
+                return lines->with_source(recording.name(id), location.inside());
+            });
+        };
         queries.push_back({file.path, open, {}});
     }
     for (LocationId id = 0; id < recording.stored_locations(); ++id) {
         const Location& location = recording.locations()[id];
         const CodeName& name = recording.name(id);
-        if (is_elf(recording.files()[location.file].kind) &&
+        const File& file = recording.files()[location.file];
+        if ((is_elf(file.kind) || (is_kernel(file.kind) && !file.build_id.empty())) &&
             (name.symbol.empty() || name.source.empty()) && !name.symbol.ends_with("@plt"))
             queries[location.file].locations.emplace_back(id, location);
     }

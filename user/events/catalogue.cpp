@@ -4,7 +4,9 @@
 #include "base/error.hpp"
 #include "base/file.hpp"
 #include "base/text.hpp"
+#include "events/event_name.hpp"
 #include "events/suggestion.hpp"
+#include "events/watchpoint.hpp"
 
 #include <linux/perf_event.h>
 
@@ -15,26 +17,6 @@
 
 namespace cctrace {
 namespace {
-
-/// Commas inside brackets belong to a C++ name or to a glob.
-std::vector<std::string> split_list(std::string_view list)
-{
-    std::vector<std::string> names(1);
-    int depth = 0;
-    for (const char c : list) {
-        if (c == '(' || c == '<' || c == '[')
-            ++depth;
-        else if (c == ')' || c == '>' || c == ']')
-            --depth;
-        if (c == ',' && depth <= 0)
-            names.emplace_back();
-        else if (c != ' ' || !names.back().empty())
-            names.back() += c;
-    }
-    if (std::ranges::any_of(names, &std::string::empty))
-        throw Error("'{}' has an empty event name; see 'cctrace list'", escape(list));
-    return names;
-}
 
 /// The tracer's own records are not events, and a sample of irq_work_exit would raise the next.
 bool can_be_sampled(std::string_view name)
@@ -60,8 +42,8 @@ bool matches_event(const std::string& glob, const std::string& name)
     return matches_glob(glob, name) || matches_glob(glob, name.substr(name.find(':') + 1));
 }
 
-EventCatalogue::EventCatalogue(Tracefs tracefs, bool pmu)
-    : tracefs_(std::move(tracefs)), has_pmu_(pmu)
+EventCatalogue::EventCatalogue(Tracefs tracefs, bool pmu, Pmus pmus)
+    : tracefs_(std::move(tracefs)), has_pmu_(pmu), pmus_(std::move(pmus))
 {
 }
 
@@ -84,38 +66,28 @@ std::vector<std::string> EventCatalogue::tracepoints(const std::string& systems)
 
 std::vector<std::string> EventCatalogue::fields(const std::string& name)
 {
-    // Each has a line such as "\tfield:char comm[16];\toffset:8; ...".
-    std::vector<std::string> names;
-    const std::string format = tracepoint(name, path_of(name)).value_or(EventSpec{}).format;
-    for (std::string_view line : lines_of(format)) {
-        if (!line.starts_with("\tfield:"))
-            continue;
-        line = line.substr(0, line.find(';'));
-        if (line.ends_with(']'))
-            line = line.substr(0, line.find('['));
-        line.remove_prefix(line.find_last_of(" *") + 1);
-        if (!line.starts_with("common_"))
-            names.emplace_back(line);
-    }
-    return names;
+    return names_of(fields_of(tracepoint(name, path_of(name)).value_or(EventSpec{}).format));
 }
 
-std::vector<EventSpec> EventCatalogue::resolve(const std::vector<std::string>& arguments)
+std::vector<EventSpec> EventCatalogue::resolve(const std::vector<EventRequest>& requests)
 {
     if (!tracefs_)
         tracefs_ = Tracefs::find();
     if (tracefs_ && probes_.empty())
         Probe::remove_orphans(*tracefs_);
 
+    using Key = std::pair<std::string, std::vector<std::string>>;
     std::vector<EventSpec> events;
-    std::set<std::string> asked;
-    std::map<std::string, std::size_t> positions;
-    for (const std::string& argument : arguments) {
-        for (const std::string& name : split_list(argument)) {
-            if (!asked.insert(name).second)
+    std::set<Key> asked;
+    std::map<Key, std::size_t> positions;
+    for (const auto& [list, filters] : requests) {
+        for (const std::string& name : split_event_list(list)) {
+            if (!asked.emplace(name, filters).second)
                 continue;
-            for (EventSpec& event : resolve_one(name)) {
-                const auto [position, is_new] = positions.try_emplace(event.name, events.size());
+            for (EventSpec& event : is_probe(name) ? make_probes(name) : resolve_one(name)) {
+                event.filter = compile_predicate(filters, fields_of(event.format), event.name);
+                const auto [position, is_new] = positions.try_emplace(
+                    {fmt::format("{} {}", event.name, event.config), filters}, events.size());
                 if (is_new)
                     events.push_back(std::move(event));
                 else if (!event.from_glob)
@@ -126,27 +98,72 @@ std::vector<EventSpec> EventCatalogue::resolve(const std::vector<std::string>& a
     return events;
 }
 
+std::vector<EventSpec> EventCatalogue::make_probes(const std::string& name)
+{
+    std::vector<EventSpec> events;
+    for (const ProbeDefinition& definition : define_probe(name)) {
+        auto event =
+            tracepoint(definition.name, probes_.emplace_back(tracefs(), definition).path());
+        if (!event)
+            throw Error("the probe '{}' has been removed by someone else", escape(definition.name));
+        const std::vector<Field> fields = fields_of(event->format);
+        if (const Field* result = find_field(fields, "retval");
+            definition.at_return && result != nullptr && result->size == 8 && result->is_signed)
+            event->result = result->offset;
+        events.push_back(*std::move(event));
+    }
+    return events;
+}
+
 std::vector<EventSpec> EventCatalogue::resolve_one(const std::string& name)
 {
-    for (const Counter& counter : counters()) {
-        if (!counter.is_called(name))
-            continue;
-        if (counter.needs_pmu() && !has_pmu_)
-            throw Error("'{}' needs a PMU, and this machine has none; use cpu-clock", name);
-        return {counter.spec()};
+    const auto [base, flags] = take_modifiers(name);
+    std::vector<EventSpec> events = is_glob(base) ? expand(base) : std::vector{find(base)};
+    for (EventSpec& event : events) {
+        event.flags = flags;
+        if (flags != 0)
+            event.name += event.name.ends_with('/')          ? name.substr(base.size())
+                          : flags == CCTRACE_EVENT_F_NO_USER ? ":k"
+                                                             : ":u";
+        // Of the kernel's trace events, only those of system calls count as user mode.
+        if (flags == CCTRACE_EVENT_F_NO_KERNEL && event.type == PERF_TYPE_TRACEPOINT &&
+            !event.name.starts_with("syscalls:") && event.format.find("__probe_") == name.npos)
+            throw Error("'{}' fires only in the kernel; leave out :u", escape(base));
     }
+    return events;
+}
+
+EventSpec EventCatalogue::find(const std::string& name)
+{
+    const auto counter =
+        std::ranges::find_if(counters(), [&](auto& one) { return one.is_called(name); });
     std::optional<EventSpec> event;
-    if (Probe::is_probe(name))
-        event = tracepoint(name, probes_.emplace_back(tracefs(), name).path());
-    else if (is_glob(name))
-        return expand(name);
-    else if (name.find(':') != name.npos && name.find_first_of("/.") == name.npos)
+    if (counter != counters().end())
+        event = counter->spec();
+    else if (name.starts_with(watchpoint_prefix))
+        event = watchpoint(name);
+    else if (name.find(':') == name.npos)
+        event = pmus_.find(name);
+    else if (name.find_first_of("/.") == name.npos)
         event = tracepoint(name, path_of(name));
     if (!event)
         reject(name);
+
+    const std::array of_the_processor{PERF_TYPE_HARDWARE, PERF_TYPE_HW_CACHE, PERF_TYPE_RAW};
+    if (!has_pmu_ && std::ranges::count(of_the_processor, event->type) != 0)
+        throw Error("'{}' needs a PMU, and this machine has none; use cpu-clock", name);
     if (!can_be_sampled(name))
         throw Error("the kernel does not let '{}' be sampled; see 'cctrace list'", escape(name));
-    return {*std::move(event)};
+    return *std::move(event);
+}
+
+void EventCatalogue::warn_of_missed_returns() const
+{
+    for (const Probe& probe : probes_) {
+        if (const std::uint64_t missed = probe.missed_returns())
+            warn(fmt::format("the kernel missed {} of {}", format_count(missed, "return"),
+                             escape(probe.name())));
+    }
 }
 
 std::vector<EventSpec> EventCatalogue::expand(const std::string& glob)
@@ -182,11 +199,6 @@ void EventCatalogue::reject(const std::string& name)
 {
     if (name == "off-cpu")
         throw Error("waits are not recorded with -e; use --off-cpu");
-    for (const Counter& counter : counters()) {
-        if (counter.is_called(name.substr(0, name.find_first_of(":/"))))
-            throw Error("'{}' has modifiers, which cctrace does not take; write '{}'", escape(name),
-                        counter.name);
-    }
     std::vector<std::string> known;
     try {
         known = tracepoints();

@@ -3,6 +3,7 @@
 
 #include "events/counters.hpp"
 #include "events/event_spec.hpp"
+#include "events/pmu.hpp"
 #include "events/probe.hpp"
 #include "events/tracefs.hpp"
 
@@ -24,11 +25,13 @@ class EventCatalogue {
 public:
     /// Uses this system's tracefs, and mounts it only if a trace event is asked for.
     EventCatalogue() = default;
-    EventCatalogue(Tracefs tracefs, bool pmu);
+    EventCatalogue(Tracefs tracefs, bool pmu, Pmus pmus = Pmus());
 
-    /// Each argument is a comma-separated list of names, globs and probes. The events come in
-    /// that order, each once. Throws for one that does not exist, saying what was probably meant.
-    std::vector<EventSpec> resolve(const std::vector<std::string>& arguments);
+    /// The events come in the order asked for, each once with each filter. Throws for one that does
+    /// not exist, saying what was probably meant.
+    std::vector<EventSpec> resolve(const std::vector<EventRequest>& requests);
+
+    void warn_of_missed_returns() const;
 
     /// The sorted names of the trace events that can be sampled.
     std::vector<std::string> tracepoints(const std::string& systems = "*");
@@ -39,12 +42,15 @@ public:
 private:
     const Tracefs& tracefs();
     std::vector<EventSpec> resolve_one(const std::string& name);
+    std::vector<EventSpec> make_probes(const std::string& name);
+    EventSpec find(const std::string& name);
     std::vector<EventSpec> expand(const std::string& glob);
     std::optional<EventSpec> tracepoint(const std::string& name, const std::string& path);
     [[noreturn]] void reject(const std::string& name);
 
     std::optional<Tracefs> tracefs_;
     bool has_pmu_ = has_pmu();
+    Pmus pmus_;
     std::list<Probe> probes_;
 };
 

@@ -81,8 +81,7 @@ std::span<const Counter> counters()
 
 bool has_pmu(const std::string& root)
 {
-    // Processors with two kinds of core have a PMU for each.
-    return std::ranges::any_of(std::array{"cpu", "cpu_core", "cpu_atom"}, [&](const char* name) {
+    return std::ranges::any_of(core_pmus, [&](const char* name) {
         return ::access((root + "/sys/bus/event_source/devices/" + name).c_str(), F_OK) == 0;
     });
 }

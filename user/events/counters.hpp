@@ -25,6 +25,9 @@ struct Counter {
 
 std::span<const Counter> counters();
 
+/// Processors with two kinds of core have a PMU for each.
+inline constexpr std::array core_pmus{"cpu", "cpu_core", "cpu_atom"};
+
 /// Whether the system whose root directory is `root` has a PMU. Most virtual machines do not.
 bool has_pmu(const std::string& root = "");
 

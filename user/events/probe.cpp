@@ -1,30 +1,24 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "events/probe.hpp"
 
-#include "arch/architecture.hpp"
-#include "base/demangle.hpp"
 #include "base/error.hpp"
-#include "base/file.hpp"
 #include "base/text.hpp"
-#include "symbols/elf_symbols.hpp"
 
 #include <sys/stat.h>
 
-#include <algorithm>
-#include <cctype>
 #include <charconv>
 #include <chrono>
 #include <csignal>
-#include <filesystem>
+#include <sstream>
 #include <thread>
 
 namespace cctrace {
 namespace {
 
-constexpr std::string_view kprobe_prefix = "kprobe:";
-constexpr std::string_view uprobe_prefix = "uprobe:";
 constexpr std::string_view kprobe_file = "kprobe_events";
 constexpr std::string_view uprobe_file = "uprobe_events";
+/// With room for this many calls at one time, which is the most. The default is two for each CPU.
+constexpr std::string_view kretprobe_command = "r4096";
 
 /// Pids repeat between namespaces, and the kernel would merge two probes of one name.
 std::string namespace_prefix()
@@ -34,10 +28,11 @@ std::string namespace_prefix()
     return fmt::format("{}{}_", Probe::system_prefix, status.st_ino);
 }
 
+/// kprobe_profile does not show the system, so the event has the pid too.
 std::string new_path()
 {
     static unsigned count = 0;
-    return fmt::format("{}{}/probe_{}", namespace_prefix(), ::getpid(), count++);
+    return fmt::format("{0}{1}/probe_{1}_{2}", namespace_prefix(), ::getpid(), count++);
 }
 
 /// Makers in other namespaces cannot be seen, but the kernel keeps a probe that is in use.
@@ -49,82 +44,6 @@ bool may_be_orphan(std::string_view path)
     pid_t pid = 0;
     std::from_chars(path.data() + prefix.size(), path.data() + path.size(), pid);
     return pid == ::getpid() || (pid > 0 && ::kill(pid, 0) != 0 && errno == ESRCH);
-}
-
-/// Anything more would be read by the kernel as further arguments or commands.
-bool is_kernel_function(std::string_view name)
-{
-    return !name.empty() && std::ranges::all_of(name, [](unsigned char c) {
-        return std::isalnum(c) != 0 || c == '_' || c == '.' || c == ':' || c == '+';
-    });
-}
-
-/// A name without a slash is looked for here, on PATH, and among the system's libraries.
-std::string locate(const std::string& file)
-{
-    std::vector<std::string> candidates{file};
-    if (file.find('/') == file.npos) {
-        for (const std::string& directory :
-             split(fmt::format("{}:/usr/lib/{}:/usr/lib64:/usr/lib", environment("PATH"),
-                               host_architecture().triplet),
-                   ":"))
-            candidates.push_back(fmt::format("{}/{}", directory, file));
-    }
-    for (const std::string& candidate : candidates) {
-        if (open_regular(candidate))
-            return std::filesystem::canonical(candidate);
-    }
-    throw Error("cannot find the file '{}' for a uprobe; give its path", escape(file));
-}
-
-std::uint64_t offset_of_function(const std::string& path, const std::string& name)
-{
-    const auto functions = ElfSymbols(open_regular(path), path).functions_named(name);
-    if (functions.empty())
-        throw Error("'{}' has no function '{}'; check the name with nm, or install the debug file",
-                    escape(path), escape(name));
-    if (functions.front().indirect)
-        throw Error("'{}' only chooses an implementation when a program starts; probe one of those",
-                    escape(name));
-    if (functions.size() > 1 && functions[0].symbol != functions[1].symbol)
-        throw Error("'{}' has {} functions called '{}'; name one, such as '{}' ({})", escape(path),
-                    functions.size(), escape(name), escape(functions[0].symbol),
-                    escape(demangle(functions[0].symbol)));
-    if (functions.size() > 1)
-        throw Error("'{}' has {} functions called '{}'; give the offset of one, such as {:#x}",
-                    escape(path), functions.size(), escape(name), functions[0].offset);
-    return functions.front().offset;
-}
-
-std::uint64_t parse_offset(const std::string& text)
-{
-    if (const auto offset = parse_number<std::uint64_t>(text.substr(2), 16))
-        return *offset;
-    throw Error("'{}' is not an offset; write one such as 0x1a40", escape(text));
-}
-
-/// Where a uprobe goes, in the kernel's words.
-struct UprobePlace {
-    UniqueFd file;
-    std::string text;
-};
-
-UprobePlace uprobe_place(const std::string& event)
-{
-    const std::size_t colon = event.find(':', uprobe_prefix.size());
-    if (colon == event.npos || colon == uprobe_prefix.size() || colon + 1 == event.size())
-        throw Error("'{}' is not a uprobe; write uprobe:FILE:FUNCTION", escape(event));
-    std::string path = locate(event.substr(uprobe_prefix.size(), colon - uprobe_prefix.size()));
-    const std::string function = event.substr(colon + 1);
-
-    const std::uint64_t offset =
-        function.starts_with("0x") ? parse_offset(function) : offset_of_function(path, function);
-
-    // The kernel has no quoting, but it follows a descriptor's link.
-    UniqueFd file = open_regular(path);
-    if (escape(path, " #") != path || std::ranges::any_of(path, [](char c) { return c < 0; }))
-        path = fmt::format("/proc/self/fd/{}", file.get());
-    return {std::move(file), fmt::format("{}:{:#x}", path, offset)};
 }
 
 std::string_view kprobe_cure(int error)
@@ -142,36 +61,71 @@ std::string_view kprobe_cure(int error)
     }
 }
 
-} // namespace
-
-bool Probe::is_probe(std::string_view event)
+/// What the kernel's log says of the command that had `path` in it: the fault, and the word that
+/// its caret points at.
+std::string complaint_about(const Tracefs& tracefs, const std::string& path)
 {
-    return event.starts_with(kprobe_prefix) || event.starts_with(uprobe_prefix);
+    constexpr std::string_view label = "error: ";
+    const std::vector<std::string> lines = lines_of(tracefs.read("error_log").value_or(""));
+    for (std::size_t caret = lines.size(); caret-- > 2;) {
+        const std::string& command = lines[caret - 1];
+        const std::size_t column = lines[caret].find('^');
+        const std::size_t words = lines[caret - 2].find(label);
+        const std::size_t place = command.find(path + ' ');
+        if (place == command.npos || column == command.npos || words == command.npos)
+            continue;
+        // A fault in the place has a better cure.
+        if (column <= command.find(' ', place + path.size() + 1))
+            return {};
+        const std::size_t start = command.rfind(' ', column - 1) + 1;
+        return escape(fmt::format("the kernel refuses '{}': {}",
+                                  command.substr(start, command.find(' ', start) - start),
+                                  lines[caret - 2].substr(words + label.size())));
+    }
+    return {};
 }
 
-Probe::Probe(Tracefs tracefs, const std::string& event)
-    : tracefs_(std::move(tracefs)),
-      control_file_(event.starts_with(kprobe_prefix) ? kprobe_file : uprobe_file), path_(new_path())
+} // namespace
+
+Probe::Probe(Tracefs tracefs, const ProbeDefinition& definition)
+    : tracefs_(std::move(tracefs)), control_file_(definition.in_kernel ? kprobe_file : uprobe_file),
+      name_(definition.name), path_(new_path()),
+      is_kretprobe_(definition.in_kernel && definition.at_return)
 {
-    const auto create = [&](std::string_view place) {
-        return tracefs_.append(control_file_, fmt::format("p:{} {}", path_, place));
-    };
-    int error = 0;
-    if (control_file_ == kprobe_file) {
-        const std::string function = event.substr(kprobe_prefix.size());
-        if (!is_kernel_function(function))
-            throw Error("'{}' is not a kprobe; write kprobe:FUNCTION", escape(event));
-        error = create(function);
-    } else {
-        error = create(uprobe_place(event).text);
+    const std::string_view command = is_kretprobe_          ? kretprobe_command
+                                     : definition.at_return ? "r"
+                                                            : "p";
+    for (const std::string& site : definition.sites) {
+        const int error =
+            tracefs_.append(control_file_, fmt::format("{}:{} {}", command, path_, site));
+        if (error == 0)
+            continue;
+        if (&site != &definition.sites.front())
+            (void)tracefs_.append(control_file_, "-:" + path_);
+        fail(error);
     }
-    if (error == 0)
-        return;
+}
+
+void Probe::fail(int error) const
+{
     if (!tracefs_.read(control_file_) && errno == ENOENT)
-        throw Error("cannot make '{}': this kernel has no {}; see 'cctrace doctor'", escape(event),
+        throw Error("cannot make '{}': this kernel has no {}; see 'cctrace doctor'", escape(name_),
                     control_file_);
-    throw Error("cannot make '{}' ({}): {}", escape(event), error_text(error),
+    if (const std::string complaint = complaint_about(tracefs_, path_); !complaint.empty())
+        throw Error("cannot make '{}': {}", escape(name_), complaint);
+    throw Error("cannot make '{}' ({}): {}", escape(name_), error_text(error),
                 control_file_ == kprobe_file ? kprobe_cure(error) : "see 'cctrace doctor'");
+}
+
+std::uint64_t Probe::missed_returns() const
+{
+    std::istringstream profile(is_kretprobe_ ? tracefs_.read("kprobe_profile").value_or("") : "");
+    std::string event;
+    for (std::uint64_t hits = 0, misses = 0; profile >> event >> hits >> misses;) {
+        if (event == base_name(path_))
+            return misses;
+    }
+    return 0;
 }
 
 Probe::~Probe()

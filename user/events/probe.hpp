@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #pragma once
 
+#include "events/probe_definition.hpp"
 #include "events/tracefs.hpp"
 
 #include <string>
@@ -15,13 +16,10 @@ public:
     /// Begins the name of the probes' system. The maker's pid namespace and pid follow.
     static constexpr std::string_view system_prefix = "cctrace_probes_";
 
-    /// Whether `event` begins as "kprobe:FUNCTION" or "uprobe:FILE:FUNCTION" do.
-    static bool is_probe(std::string_view event);
-
     /// Removes the probes of cctrace processes that no longer exist.
     static void remove_orphans(const Tracefs& tracefs);
 
-    Probe(Tracefs tracefs, const std::string& event);
+    Probe(Tracefs tracefs, const ProbeDefinition& definition);
     Probe(const Probe&) = delete;
     Probe& operator=(const Probe&) = delete;
     ~Probe();
@@ -29,10 +27,19 @@ public:
     /// "system/event", as under the events directory.
     [[nodiscard]] const std::string& path() const { return path_; }
 
+    [[nodiscard]] const std::string& name() const { return name_; }
+
+    /// The calls whose return the kernel could not follow.
+    [[nodiscard]] std::uint64_t missed_returns() const;
+
 private:
+    [[noreturn]] void fail(int error) const;
+
     Tracefs tracefs_;
     std::string_view control_file_;
+    std::string name_;
     std::string path_;
+    bool is_kretprobe_;
 };
 
 } // namespace cctrace

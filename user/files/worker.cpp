@@ -6,6 +6,7 @@
 #include "recording/name_codec.hpp"
 #include "symbols/debug_files.hpp"
 #include "symbols/elf_symbols.hpp"
+#include "symbols/kernel_lines.hpp"
 #include "symbols/perf_map.hpp"
 #include "unwind/table_compiler.hpp"
 
@@ -39,6 +40,7 @@ struct Readers {
     std::optional<ElfSymbols> symbols;
     bool symbols_may_download = false;
     std::optional<PerfMap> perf_map;
+    std::unique_ptr<KernelLines> kernel_lines;
 };
 
 std::vector<ElfSymbols::Place> places_of(const Job& job)
@@ -107,6 +109,23 @@ void read_perf_map(const Job& job, Readers& file, UniqueFd folder, Answer& answe
     answer.set_names(encode_names(names));
 }
 
+void read_kernel_lines(const Job& job, Readers& file, Answer& answer)
+{
+    const FileKind kind = job.module() ? FileKind::kernel_module : FileKind::kernel;
+    if (!file.kernel_lines)
+        file.kernel_lines = std::make_unique<KernelLines>(
+            File{kind, job.path(), job.build_id(), job.layout()}, DebugSearch());
+    std::vector<CodeName> names;
+    for (int i = 0; i < job.offsets_size(); ++i) {
+        const Location location{.address = job.offsets(i), .exact = job.exact(i)};
+        names.push_back(
+            file.kernel_lines->with_source({job.symbols(i), job.starts(i), {}}, location.inside()));
+        if (names.back().source.empty())
+            names.back() = {};
+    }
+    answer.set_names(encode_names(names));
+}
+
 class Worker {
 public:
     Answer run(const Job& job, UniqueFd place)
@@ -114,6 +133,10 @@ public:
         Answer answer;
         if (job.kind() == Job::PERF_MAP) {
             read_perf_map(job, readers_of(job), std::move(place), answer);
+            return answer;
+        }
+        if (job.kind() == Job::KERNEL_LINES) {
+            read_kernel_lines(job, readers_of(job), answer);
             return answer;
         }
         // If a file is touched while it is read, its readers give up. The module knows whether it

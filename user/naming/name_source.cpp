@@ -2,7 +2,10 @@
 #include "naming/name_source.hpp"
 
 #include "recording/name_codec.hpp"
+#include "symbols/kernel_lines.hpp"
 #include "transcribe/kernel_symbol.hpp"
+
+#include <sys/utsname.h>
 
 namespace cctrace {
 namespace {
@@ -15,13 +18,14 @@ void post_names(Naming& naming, Naming::Names names)
         [&](Findings& found) { std::ranges::move(names, std::back_inserter(found.names)); });
 }
 
-/// For the kernel's image. Other kernel code comes with its names, since it may be gone by now.
+/// Names the kernel's image. Other kernel code comes with its names, since it may be gone by now.
 class KernelNames final : public NameSource {
 public:
     explicit KernelNames(Naming& naming) : naming_(naming) {}
 
-    void name(FileId, std::span<const LocationId> locations) override
+    void name(FileId file, std::span<const LocationId> locations) override
     {
+        identify(file);
         Naming::Names names;
         for (const LocationId id : locations) {
             const auto& [frame, location] = naming_.locations[id];
@@ -30,12 +34,29 @@ public:
             const std::string text = naming_.device.kernel_symbol(location.inside());
             if (CodeName name = parse_kernel_symbol(text, location.inside()).name;
                 !name.symbol.empty())
-                names.push_back({id, std::move(name)});
+                names.push_back({id, naming_.kernel_names[id] = std::move(name)});
         }
         post_names(naming_, std::move(names));
     }
 
 private:
+    /// A module that is replaced by another build of itself has no one build id, and gets no lines.
+    void identify(FileId id)
+    {
+        File& file = naming_.files[id].file;
+        const bool is_new = file.layout.empty();
+        if (!is_new && (file.kind == FileKind::kernel || file.build_id.empty()))
+            return;
+        const std::string build_id = running_build_id(file);
+        if (!is_new && build_id == file.build_id)
+            return;
+        utsname system{};
+        ::uname(&system);
+        file.layout = system.release;
+        file.build_id = is_new ? build_id : "";
+        naming_.findings.post([&](Findings& found) { found.files.emplace_back(id, file); });
+    }
+
     Naming& naming_;
 };
 
@@ -188,9 +209,14 @@ void Naming::ask(Job::Kind kind, FileId file, std::span<const LocationId> wanted
         job.set_path(seen.file.path);
         job.set_build_id(seen.file.build_id);
         job.set_layout(seen.file.layout);
+        job.set_module(seen.file.kind == FileKind::kernel_module);
         for (const LocationId id : batch) {
             job.add_offsets(locations[id].location.address);
             job.add_exact(locations[id].location.exact);
+            if (kind == Job::KERNEL_LINES) {
+                job.add_symbols(kernel_names[id].symbol);
+                job.add_starts(kernel_names[id].start);
+            }
         }
         pool.submit(job, [=, this, id = seen.module_id](const jobs::Answer& answer, UniqueFd) {
             const bool sound = answer.error() == 0 && !device.has_changed(id);
@@ -203,6 +229,7 @@ std::unique_ptr<NameSource> make_name_source(FileKind kind, Naming& naming)
 {
     switch (kind) {
     case FileKind::kernel:
+    case FileKind::kernel_module:
         return std::make_unique<KernelNames>(naming);
     case FileKind::elf:
     case FileKind::vdso:

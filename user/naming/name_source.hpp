@@ -36,6 +36,7 @@ struct Naming {
     Mailbox<Findings>& findings;
     std::vector<SeenFile> files{};
     std::vector<SeenLocation> locations{};
+    std::unordered_map<LocationId, CodeName> kernel_names{}; ///< which lead to their lines
 };
 
 /// Names one kind of code while a recording goes on. It reads no DWARF, and never blocks.

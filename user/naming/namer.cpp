@@ -55,6 +55,8 @@ void Namer::name(const SeenCode& code)
         unnamed[seen.location.file].push_back(naming_.locations.size());
         naming_.locations.push_back(seen);
     }
+    for (const auto& [id, name] : code.kernel_names)
+        naming_.kernel_names[id] = name;
     std::map<FileId, std::vector<LocationId>> stopping_points;
     for (const LocationId id : code.stopping_points)
         stopping_points[naming_.locations[id].location.file].push_back(id);
@@ -65,7 +67,9 @@ void Namer::name(const SeenCode& code)
                           [this](LocationId id) { return naming_.locations[id].location.address; });
         if (NameSource* source = source_for(file))
             source->name(file, locations);
-        if (wants_lines_ && is_elf(naming_.files[file].file.kind))
+        const File& known = naming_.files[file].file;
+        if (wants_lines_ &&
+            (is_elf(known.kind) || (is_kernel(known.kind) && !known.build_id.empty())))
             lines_.add(file, locations);
     }
     for (auto& [file, locations] : stopping_points) {

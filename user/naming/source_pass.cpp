@@ -69,24 +69,27 @@ void SourcePass::next_file()
 void SourcePass::next_batch(const std::shared_ptr<Turn>& turn)
 {
     const auto batch = std::span(turn->left).last(std::min(turn->left.size(), batch_size));
-    naming_.ask(Job::LINES, turn->file, batch, [=, this](const jobs::Answer& answer, auto names) {
-        const SeenFile& seen = naming_.files[turn->file];
-        post(std::move(names));
-        const bool is_late = WorkerPool::Clock::now() > turn->deadline;
-        const bool fails = answer.error() != 0 || (is_late && batch.size() < turn->left.size());
-        if (fails)
-            warn(fmt::format("{} the debug information of {}; it gets no more source lines",
-                             is_late || answer.error() == ETIMEDOUT ? "gave up waiting for"
-                                                                    : "cannot read",
-                             escape(seen.file.path)));
+    const bool in_kernel = is_kernel(naming_.files[turn->file].file.kind);
+    naming_.ask(
+        in_kernel ? Job::KERNEL_LINES : Job::LINES, turn->file, batch,
+        [=, this](const jobs::Answer& answer, auto names) {
+            const SeenFile& seen = naming_.files[turn->file];
+            post(std::move(names));
+            const bool is_late = WorkerPool::Clock::now() > turn->deadline;
+            const bool fails = answer.error() != 0 || (is_late && batch.size() < turn->left.size());
+            if (fails)
+                warn(fmt::format("{} the debug information of {}; it gets no more source lines",
+                                 is_late || answer.error() == ETIMEDOUT ? "gave up waiting for"
+                                                                        : "cannot read",
+                                 escape(seen.file.path)));
 
-        const std::size_t count = fails ? turn->left.size() : batch.size();
-        turn->left.resize(turn->left.size() - count);
-        done_ += count;
-        if (!turn->left.empty())
-            return next_batch(turn);
-        naming_.pool.forget(seen.module_id, [this] { next_file(); });
-    });
+            const std::size_t count = fails ? turn->left.size() : batch.size();
+            turn->left.resize(turn->left.size() - count);
+            done_ += count;
+            if (!turn->left.empty())
+                return next_batch(turn);
+            naming_.pool.forget(seen.module_id, [this] { next_file(); });
+        });
 }
 
 } // namespace cctrace

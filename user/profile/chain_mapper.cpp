@@ -16,13 +16,14 @@ ChainMapper::ChainMapper(const Recording& recording, CallTree& tree, const Detai
 
 NodeId ChainMapper::map(const Chain& chain)
 {
-    NodeId node = hang(root_node, chain.user);
+    NodeId node = detail_.user ? hang(root_node, chain.user) : root_node;
     if (detail_.kernel)
         node = hang(node, chain.kernel);
     if (node != root_node)
         return node;
-    return tree_.add_node(node,
-                          note(chain.kernel.stack == empty_stack ? "[no stack]" : "[kernel]"));
+    if (chain.kernel.stack != empty_stack)
+        return tree_.add_node(node, note("[kernel]"));
+    return tree_.add_node(node, note(detail_.user ? "[no stack]" : "[user]"));
 }
 
 FrameId ChainMapper::note(std::string_view name, FrameKind kind)

@@ -12,6 +12,7 @@ namespace cctrace {
 struct Detail {
     bool inlined = true; ///< inlined functions are frames
     bool kernel = true;  ///< else kernel time goes to the user frame that entered the kernel
+    bool user = true;    ///< else chains start in the kernel
     bool files = true;   ///< else a name is one function, in whichever binary, inlined or not
     bool lines = false;  ///< each source line is a frame of its own
     bool states = false; ///< a wait ends in a frame for its state: "[sleeping]"

@@ -37,11 +37,6 @@ std::string short_name(const File& file);
 /// The frame that stands for the missing callers: "[incomplete: depth limit]".
 std::string incomplete_name(Ending ending);
 
-constexpr bool is_kernel(FileKind kind)
-{
-    return kind == FileKind::kernel || kind == FileKind::kernel_module;
-}
-
 constexpr std::string_view name_of(WaitState state)
 {
     if (state == WaitState::sleeping)

@@ -23,10 +23,11 @@ bool none(const std::vector<bool>& flags)
     return std::find(flags.begin(), flags.end(), true) == flags.end();
 }
 
-/// The subsystem of a tracepoint may be left out.
+/// The subsystem of a tracepoint may be left out, and so may a modifier.
 bool matches_event(const std::string& pattern, const Event& event)
 {
-    return matches_glob(pattern, event.name) || matches_glob("*:" + pattern, event.name);
+    return matches_glob(pattern, event.name) || matches_glob("*:" + pattern, event.name) ||
+           matches_glob(pattern + ":[uk]", event.name);
 }
 
 std::vector<bool> select_events(const Recording& recording, const Criteria& criteria)
@@ -57,6 +58,8 @@ std::vector<bool> select_threads(const Recording& recording, const Criteria& cri
     if (none(selected) && criteria.pids.size() + criteria.tids.size() + criteria.comms.size() > 0)
         throw Error("no thread in {} matches; 'cctrace report --by thread' lists them",
                     recording.path());
+    for (ThreadId id = 0; criteria.no_idle && id < selected.size(); ++id)
+        selected[id] = selected[id] && !recording.threads()[id].is_idle();
     return selected;
 }
 
@@ -106,8 +109,10 @@ Nanoseconds parse_moment(std::string_view text, Nanoseconds start)
 
 Filter::Filter(const Recording& recording, const Criteria& criteria)
     : events_(select_events(recording, criteria)), threads_(select_threads(recording, criteria)),
-      stacks_(select_stacks(recording, criteria))
+      stacks_(select_stacks(recording, criteria)), cpus_(criteria.cpus)
 {
+    if (!criteria.where.empty())
+        compile(recording, criteria.where);
     for (const Event& event : recording.events())
         waits_.push_back(event.kind == EventKind::off_cpu);
 
@@ -131,13 +136,52 @@ Filter::Filter(const Recording& recording, const Criteria& criteria)
                     range, format_duration(progress.end - start));
 }
 
+/// An event without one of the fields is left out, unless that leaves none.
+void Filter::compile(const Recording& recording, const std::vector<std::string>& where)
+{
+    std::optional<MissingField> missing;
+    predicates_.resize(events_.size());
+    for (EventId id = 0; id < events_.size(); ++id) {
+        const Event& event = recording.events()[id];
+        try {
+            if (events_[id])
+                predicates_[id] = compile_predicate(where, fields_of(event.format), event.name);
+        } catch (const MissingField& error) {
+            events_[id] = false;
+            if (!missing || (!event.format.empty() && recording.events()[0].format.empty()))
+                missing = error;
+        }
+    }
+    if (missing && none(events_))
+        throw Error("{}", missing->what());
+
+    for (const Thread& thread : recording.threads()) {
+        cctrace_thread& identity =
+            identities_.emplace_back(cctrace_thread{thread.pid, thread.tid, {}});
+        thread.comm.copy(std::data(identity.comm), sizeof identity.comm);
+    }
+}
+
+bool Filter::satisfies(const Sample& sample) const
+{
+    return allows(cpus_,
+                  [&](auto range) {
+                      return range.first <= sample.cpu && sample.cpu <= range.second;
+                  }) &&
+           (predicates_.empty() ||
+            predicates_[sample.event].accepts({&identities_[sample.thread], sample.fields.data(),
+                                               static_cast<__u32>(sample.fields.size()), sample.cpu,
+                                               sample.period}));
+}
+
 bool Filter::accepts(const Sample& sample) const
 {
     const Chain& chain = sample.chain;
     return events_[sample.event] && threads_[sample.thread] &&
            (stacks_.empty() || stacks_[chain.user.stack] || stacks_[chain.kernel.stack]) &&
            ((sample.time >= from_ && sample.time < to_) ||
-            (waits_[sample.event] && overlap(sample.time, sample.period) > 0));
+            (waits_[sample.event] && overlap(sample.time, sample.period) > 0)) &&
+           satisfies(sample);
 }
 
 Nanoseconds Filter::overlap(Nanoseconds begin, Nanoseconds length) const
@@ -149,7 +193,8 @@ Nanoseconds Filter::overlap(Nanoseconds begin, Nanoseconds length) const
 
 bool Filter::splits_threads() const
 {
-    return from_ != 0 || to_ != UINT64_MAX || !stacks_.empty();
+    return from_ != 0 || to_ != UINT64_MAX || !stacks_.empty() || !cpus_.empty() ||
+           !predicates_.empty();
 }
 
 std::string event_names(const Recording& recording)

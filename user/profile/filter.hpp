@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #pragma once
 
+#include "fields/predicate.hpp"
 #include "recording/recording.hpp"
 
 #include <string>
@@ -18,6 +19,10 @@ struct Criteria {
     /// "FROM,TO" in seconds since the recording began, or after '@' on the samples' own clock.
     /// Either end may be left out.
     std::string time;
+    std::vector<std::pair<std::uint32_t, std::uint32_t>>
+        cpus{};                       ///< the first and last of each range
+    std::vector<std::string> where{}; ///< expressions, which must all hold
+    bool no_idle = false;
 };
 
 /// Criteria, applied to one recording. It does not change once made.
@@ -34,14 +39,21 @@ public:
     /// How much of a span of time is in the range.
     [[nodiscard]] Nanoseconds overlap(Nanoseconds begin, Nanoseconds length) const;
 
-    /// Whether it takes only some of a thread's time: by a time range or by a symbol.
+    /// Whether it takes only some of a thread's time: by a time range, a symbol, a CPU or a field.
     [[nodiscard]] bool splits_threads() const;
 
 private:
+    void compile(const Recording& recording, const std::vector<std::string>& where);
+    [[nodiscard]] bool satisfies(const Sample& sample) const;
+
     std::vector<bool> events_;
     std::vector<bool> waits_; ///< by event
     std::vector<bool> threads_;
     std::vector<bool> stacks_; ///< empty if no symbol is asked for
+    std::vector<std::pair<std::uint32_t, std::uint32_t>> cpus_;
+    // By event and by thread. Both are empty without an expression.
+    std::vector<Predicate> predicates_;
+    std::vector<cctrace_thread> identities_;
     Nanoseconds from_ = 0;
     Nanoseconds to_ = UINT64_MAX; ///< the first moment outside
 };

@@ -3,7 +3,6 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "profile/fields.hpp"
 
 #include <fmt/format.h>
 
@@ -87,6 +86,17 @@ std::string Measure::format(std::uint64_t weight) const
 std::string Measure::describe(std::uint64_t weight) const
 {
     return name + ": " + format(weight);
+}
+
+Scale::Scale(const Recording& recording, const Filter& filter, const Measure& measure)
+    : filter_(filter), source_(measure.source), events_(recording.events().size())
+{
+    for (const EventId id : measure.events) {
+        const Event& event = recording.events()[id];
+        events_[id] = {true, event.kind == EventKind::off_cpu, event.every};
+        if (source_ == Measure::Source::field)
+            events_[id].field = FieldDecoder(event).number(measure.field).value();
+    }
 }
 
 bool has_waits(const Recording& recording, const Measure& measure)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #pragma once
 
+#include "profile/fields.hpp"
 #include "profile/filter.hpp"
 
 #include <string>
@@ -23,6 +24,38 @@ struct Measure {
     [[nodiscard]] std::string format(std::uint64_t weight) const;
     /// "on-CPU time: 1.50 s"
     [[nodiscard]] std::string describe(std::uint64_t weight) const;
+};
+
+/// Weighs samples by a measure. It borrows the filter.
+class Scale {
+public:
+    Scale(const Recording& recording, const Filter& filter, const Measure& measure);
+
+    [[nodiscard]] bool measures(EventId event) const { return events_[event].measured; }
+    [[nodiscard]] bool is_wait(EventId event) const { return events_[event].is_wait; }
+
+    /// A wait is clipped to the filter's time range, and a negative field weighs nothing.
+    [[nodiscard]] std::uint64_t weigh(const Sample& sample) const
+    {
+        const Use& use = events_[sample.event];
+        if (source_ == Measure::Source::field)
+            return std::max<std::int64_t>(0, use.field.read(sample.fields)) * use.every;
+        if (source_ == Measure::Source::samples)
+            return 1;
+        return use.is_wait ? filter_.overlap(sample.time, sample.period) : sample.period;
+    }
+
+private:
+    struct Use {
+        bool measured = false;
+        bool is_wait = false;
+        std::uint64_t every = 1;
+        NumberField field{};
+    };
+
+    const Filter& filter_;
+    Measure::Source source_;
+    std::vector<Use> events_;
 };
 
 inline constexpr std::string_view wall_clock_name = "wall-clock time";

@@ -2,7 +2,6 @@
 #include "profile/profile.hpp"
 
 #include "profile/display.hpp"
-#include "profile/fields.hpp"
 
 #include <algorithm>
 #include <optional>
@@ -56,25 +55,18 @@ public:
     Aggregator(const Recording& recording, const Filter& filter, const Measure& measure,
                const Detail& detail, CallTree& tree)
         : filter_(filter), measure_(measure), detail_(detail), tree_(tree),
-          mapper_(recording, tree, detail), events_(recording.events().size())
+          mapper_(recording, tree, detail), scale_(recording, filter, measure)
     {
-        for (const EventId id : measure.events) {
-            const Event& event = recording.events()[id];
-            events_[id] = {.measured = true, .wait = event.kind == EventKind::off_cpu};
-            if (measure.source == Measure::Source::field)
-                events_[id].field = FieldDecoder(event).number(measure.field).value();
-        }
     }
 
     void add(const Sample& sample)
     {
-        const EventUse& use = events_[sample.event];
-        if (!use.measured)
+        if (!scale_.measures(sample.event))
             return;
-        if (use.wait)
+        if (scale_.is_wait(sample.event))
             add_wait(sample);
         else
-            add(sample, std::nullopt, {1, weigh(sample, use)});
+            add(sample, std::nullopt, {1, scale_.weigh(sample)});
     }
 
     void finish(Profile& profile)
@@ -98,19 +90,6 @@ public:
     }
 
 private:
-    struct EventUse {
-        bool measured = false;
-        bool wait = false;
-        NumberField field{};
-    };
-
-    [[nodiscard]] std::uint64_t weigh(const Sample& sample, const EventUse& use) const
-    {
-        if (measure_.source == Measure::Source::field)
-            return std::max<std::int64_t>(0, use.field.read(sample.fields));
-        return measure_.source == Measure::Source::samples ? 1 : sample.period;
-    }
-
     void add(const Sample& sample, std::optional<WaitState> state, const Amount& amount)
     {
         const auto& [kernel, user] = sample.chain;
@@ -158,7 +137,7 @@ private:
     const Detail& detail_;
     CallTree& tree_;
     ChainMapper mapper_;
-    std::vector<EventUse> events_;
+    Scale scale_;
     std::array<FrameId, 3> state_frames_{};
     Tally<SampleKey> samples_;
     Tally<WakeupKey> wakeups_;

@@ -85,10 +85,13 @@ public:
         preload_tables();
 
         Pipeline pipeline(device_, plan_.config.ring_bytes, namer_, *sink_, events_);
+        if (plan_.delay.count() != 0)
+            delay();
         start();
         wait_for_end(pipeline);
         run_command(watchdog_, Watchdog::for_walks, device_, [&] { control_.stop(); });
         end_command(pipeline);
+        catalogue_.warn_of_missed_returns();
         pipeline.flush(progress());
         finish_naming(watchdog_, pipeline, namer_, plan_.source_lines);
         return close(pipeline.failure());
@@ -98,21 +101,33 @@ public:
     [[nodiscard]] bool was_stopped() const { return was_stopped_; }
 
 private:
+    void set_rate(EventSpec& event) const
+    {
+        if (event.period == 0)
+            event.period = plan_.period;
+        if (event.kind == EventSpec::Kind::tracepoint)
+            return;
+        event.hz = event.period == 0 ? plan_.hz : 0;
+        event.flags = event.flags != 0 ? event.flags : plan_.event_flags;
+    }
+
     void add_events()
     {
         std::vector<std::string> refused;
         bool interrupts = false;
-        for (const EventSpec& event : catalogue_.resolve(plan_.events)) {
+        for (EventSpec& event : catalogue_.resolve(plan_.events)) {
             const bool sampled = event.kind != EventSpec::Kind::tracepoint;
+            set_rate(event);
             try {
-                const auto [id, refused_cpus] =
-                    control_.add_event(event.type, event.config, sampled ? plan_.hz : 0);
+                const auto [id, refused_cpus] = control_.add_event(event);
                 if (!refused_cpus.empty())
                     warn(fmt::format("leaving out CPUs {} for {}, which they do not have",
                                      refused_cpus, escape(event.name)));
                 interrupts |= sampled;
                 events_.samples.resize(std::max<std::size_t>(events_.samples.size(), id + 1));
-                events_.samples[id] = sink_->add_event({event.name, event.kind, event.format});
+                events_.samples[id] =
+                    sink_->add_event({event.name, event.kind, event.format,
+                                      sampled ? 1 : std::max<std::uint64_t>(event.period, 1)});
                 event_names_.push_back(event.name);
             } catch (const ModuleError& error) {
                 refused.push_back(fmt::format("{}: {}", escape(event.name), error.what()));
@@ -136,12 +151,7 @@ private:
     {
         for (const pid_t helper : {destination_.pid(), spawner_.pid()})
             control_.add_target(CCTRACE_ATTR_TARGET_HELPER, helper);
-        for (const std::uint32_t pid : plan_.pids)
-            process_exits_.push_back(target_process(control_, pid));
-        if (plan_.cgroup)
-            target_cgroup(control_, *plan_.cgroup);
-        if (plan_.all)
-            control_.add_target(CCTRACE_ATTR_TARGET_ALL);
+        process_exits_ = cctrace::add_targets(control_, plan_.targets);
         if (command_is_target())
             control_.add_target(CCTRACE_ATTR_TARGET_EXEC, child_->pid());
         if (child_ != nullptr)
@@ -150,7 +160,7 @@ private:
 
     [[nodiscard]] bool command_is_target() const
     {
-        return child_ != nullptr && !plan_.all && plan_.pids.empty() && !plan_.cgroup;
+        return child_ != nullptr && plan_.targets.empty();
     }
 
     void preload_tables()
@@ -165,10 +175,38 @@ private:
         await_idle(watchdog_, Watchdog::at_once, tables_.thread());
     }
 
+    /// A command runs meanwhile.
+    void delay()
+    {
+        if (child_ != nullptr)
+            release_command();
+        std::array<pollfd, 2> sources{
+            {{watchdog_.fd(), POLLIN, 0}, {command_exit_.get(), POLLIN, 0}}};
+        const auto ms = std::chrono::ceil<std::chrono::milliseconds>(plan_.delay).count();
+        ::poll(sources.data(), sources.size(), static_cast<int>(ms));
+        if (sources[1].revents != 0)
+            warn("the command ended before -D had passed");
+    }
+
+    /// Only its exec makes the recording worth keeping.
+    void release_command()
+    {
+        child_->release(watchdog_);
+        destination_.commit();
+    }
+
+    void tell(const std::string& news) const
+    {
+        if (!plan_.quiet)
+            say(news);
+    }
+
     void start()
     {
         if (watchdog_.signals() == 0)
             run_command(watchdog_, Watchdog::at_once, device_, [&] { control_.start(); });
+        if (watchdog_.signals() != 0 && child_ != nullptr && plan_.delay.count() != 0)
+            child_->signal(SIGTERM);
         if (watchdog_.signals() != 0)
             throw Error("interrupted before the recording began");
         if (plan_.duration) {
@@ -182,14 +220,12 @@ private:
             event_names_.size() <= 3 ? escape(fmt::format("{}", fmt::join(event_names_, ", ")))
                                      : format_count(event_names_.size(), "event"),
             destination_.label(), child_ != nullptr || plan_.duration ? "" : "; Ctrl-C stops it");
-        if (child_ == nullptr) {
+        if (child_ == nullptr)
             destination_.commit();
-            return say(announcement);
-        }
-        // Before the command's own output; but only its exec makes the recording worth keeping.
-        say(announcement);
-        child_->release(watchdog_);
-        destination_.commit();
+        // Before the command's own output.
+        tell(announcement);
+        if (child_ != nullptr && plan_.delay.count() == 0)
+            release_command();
     }
 
     void wait_for_end(Pipeline& pipeline)
@@ -209,6 +245,8 @@ private:
             if (std::any_of(sources.begin(), sources.begin() + first_process, is_ready))
                 return;
             if (std::erase_if(sources, is_ready) != 0 && sources.size() == first_process)
+                return;
+            if (threads_are_gone(plan_.targets))
                 return;
             if (Clock::now() < deadline_)
                 pipeline.flush(progress());
@@ -255,7 +293,7 @@ private:
                             format_size(sink.summary().file_size)));
             return false;
         }
-        say(fmt::format("Wrote {}\n{}", destination_.label(), summary_text(sink.summary())));
+        tell(fmt::format("Wrote {}\n{}", destination_.label(), summary_text(sink.summary())));
         return true;
     }
 

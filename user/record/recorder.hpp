@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #pragma once
 
-#include "session/control.hpp"
+#include "session/targets.hpp"
 
 #include <chrono>
 #include <optional>
@@ -12,21 +12,21 @@ namespace cctrace {
 
 /// What `cctrace record` is asked to do.
 struct RecordPlan {
-    std::vector<std::string> events; ///< as EventCatalogue::resolve() takes them
+    std::vector<EventRequest> events;
     unsigned hz = 999;
+    std::uint64_t period = 0;      ///< in place of `hz`, and for trace events too
+    std::uint32_t event_flags = 0; ///< for the timer and counters that have none of their own
     SessionConfig config;
-
-    // At most one of these three. With none, the command is the target.
-    bool all = false;
-    std::vector<std::uint32_t> pids;
-    std::optional<std::string> cgroup;
+    TargetPlan targets; ///< if it is empty, the command is the target
 
     std::vector<std::string> command;
     bool as_root = false;
     std::optional<std::chrono::nanoseconds> duration;
+    std::chrono::nanoseconds delay{};
 
     std::string output = "cctrace.data";
     bool source_lines = true;
+    bool quiet = false;
     std::string command_line; ///< for the recording's header
 };
 

@@ -44,7 +44,8 @@ enum class EventKind : std::uint8_t { timer, tracepoint, hardware, off_cpu };
 struct Event {
     std::string name; ///< "cpu-clock", "kmem:mm_page_alloc", "off-cpu"
     EventKind kind = EventKind::timer;
-    std::string format; ///< a tracepoint's format file
+    std::string format;      ///< a tracepoint's format file
+    std::uint64_t every = 1; ///< one in so many of its occurrences is a sample
 };
 
 /// A kind that a later version adds is `unknown` to this one.
@@ -53,6 +54,11 @@ enum class FileKind : std::uint8_t { kernel, kernel_module, elf, vdso, jit, unkn
 constexpr bool is_elf(FileKind kind)
 {
     return kind == FileKind::elf || kind == FileKind::vdso;
+}
+
+constexpr bool is_kernel(FileKind kind)
+{
+    return kind == FileKind::kernel || kind == FileKind::kernel_module;
 }
 
 /// Something that holds code.
@@ -91,6 +97,9 @@ struct Thread {
     std::uint32_t pid = 0;
     std::uint32_t tid = 0;
     std::string comm;
+
+    /// Threads outside the recorder's pid namespace have the id 0 too.
+    [[nodiscard]] bool is_idle() const { return tid == 0 && comm.starts_with("swapper"); }
 };
 
 struct HalfChain {

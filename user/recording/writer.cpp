@@ -104,6 +104,9 @@ EventId Writer::add_event(const Event& event)
     const auto id = static_cast<EventId>(state_->events.size());
     state_->events.push_back(event.kind);
     state_->add(ChunkType::events, id, event);
+    if (event.every != 1)
+        state_->attributes(format::Subject::event, id, format::every_key,
+                           std::to_string(event.every));
     return id;
 }
 

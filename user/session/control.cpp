@@ -104,12 +104,21 @@ Control::Control(int device, const SessionConfig& config) : device_(device)
         [this] { return ask_status().get<std::uint32_t>(CCTRACE_ATTR_OWN_MAPPINGS); });
 }
 
-AddedEvent Control::add_event(std::uint32_t type, std::uint64_t config, std::uint32_t hz)
+AddedEvent Control::add_event(const EventSpec& event)
 {
     Attributes request;
-    request.u32(CCTRACE_ATTR_EVENT_TYPE, type).u64(CCTRACE_ATTR_EVENT_CONFIG, config);
-    if (hz != 0)
-        request.u32(CCTRACE_ATTR_EVENT_HZ, hz);
+    request.u32(CCTRACE_ATTR_EVENT_TYPE, event.type)
+        .u64(CCTRACE_ATTR_EVENT_CONFIG, event.config)
+        .u64(CCTRACE_ATTR_EVENT_CONFIG1, event.config1)
+        .u64(CCTRACE_ATTR_EVENT_CONFIG2, event.config2)
+        .u32(CCTRACE_ATTR_EVENT_BP_TYPE, event.bp_type)
+        .u32(CCTRACE_ATTR_EVENT_HZ, event.hz)
+        .u64(CCTRACE_ATTR_EVENT_PERIOD, event.period)
+        .u32(CCTRACE_ATTR_EVENT_FLAGS, event.flags)
+        .u32(CCTRACE_ATTR_EVENT_RESULT, event.result);
+    if (const auto& [tests, text] = event.filter; !tests.empty())
+        request.put(CCTRACE_ATTR_EVENT_FILTER, tests.data(), std::span(tests).size_bytes())
+            .put(CCTRACE_ATTR_EVENT_FILTER_TEXT, text.data(), text.size());
     const Attributes reply = call(CCTRACE_CMD_ADD_EVENT, request);
     return {reply.get<std::uint32_t>(CCTRACE_ATTR_EVENT_ID), reply.text(CCTRACE_ATTR_REFUSED_CPUS)};
 }
@@ -117,6 +126,11 @@ AddedEvent Control::add_event(std::uint32_t type, std::uint64_t config, std::uin
 void Control::add_target(cctrace_attribute kind, std::optional<std::uint32_t> value)
 {
     call(CCTRACE_CMD_ADD_TARGET, value ? Attributes().u32(kind, *value) : Attributes().flag(kind));
+}
+
+void Control::add_comm(const std::string& glob)
+{
+    call(CCTRACE_CMD_ADD_TARGET, Attributes().string(CCTRACE_ATTR_TARGET_COMM, glob));
 }
 
 SessionStatus Control::status()

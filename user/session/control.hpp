@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #pragma once
 
-#include "recording/model.hpp"
+#include "events/event_spec.hpp"
 #include "session/netlink.hpp"
 
 #include <array>
@@ -19,7 +19,8 @@ struct ModuleInfo {
     std::string unwinder;    ///< of kernel stacks
     std::uint32_t flags = 0; ///< the CCTRACE_F_* that it supports
 
-    static constexpr std::uint32_t needed_flags = CCTRACE_F_SOME_CPUS | CCTRACE_F_FILE_EVENTS;
+    static constexpr std::uint32_t needed_flags =
+        CCTRACE_F_SOME_CPUS | CCTRACE_F_FILE_EVENTS | CCTRACE_F_FILTERS;
     [[nodiscard]] bool is_too_old() const
     {
         return abi_version < CCTRACE_ABI_VERSION || (flags & needed_flags) != needed_flags;
@@ -72,11 +73,11 @@ public:
     /// Configures the session of an open device, which must outlive this object.
     Control(int device, const SessionConfig& config);
 
-    /// `hz` is 0 to sample every occurrence.
-    AddedEvent add_event(std::uint32_t type, std::uint64_t config, std::uint32_t hz);
+    AddedEvent add_event(const EventSpec& event);
 
     /// `kind` is a CCTRACE_ATTR_TARGET_*.
     void add_target(cctrace_attribute kind, std::optional<std::uint32_t> value = {});
+    void add_comm(const std::string& glob);
 
     // These three block, and need other threads to drain the rings and serve tables meanwhile.
     void start() { call(CCTRACE_CMD_START); }

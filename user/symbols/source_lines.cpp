@@ -107,14 +107,24 @@ std::string_view find_callee(Dwarf_Die& scope, std::uint64_t return_address, int
 } // namespace
 
 SourceLines::SourceLines(const ElfFile& file, std::unique_ptr<ElfFile> shared)
-    : dwarf_(file, std::move(shared))
+    : file_(std::in_place, file, std::move(shared)), dwarf_(file_->handle())
+{
+    index_units();
+}
+
+SourceLines::SourceLines(Dwarf* dwarf) : dwarf_(dwarf)
+{
+    index_units();
+}
+
+void SourceLines::index_units()
 {
     // Clang writes no .debug_aranges, so ask the units. Asking for their split halves as well
     // would make libdw open whatever paths they name.
     std::vector<Piece> pieces;
     Dwarf_Die die;
     for (Dwarf_CU* unit = nullptr;
-         dwarf_get_units(dwarf_.handle(), unit, &unit, nullptr, nullptr, &die, nullptr) == 0;) {
+         dwarf_get_units(dwarf_, unit, &unit, nullptr, nullptr, &die, nullptr) == 0;) {
         if (die.addr != nullptr)
             add_pieces(die, pieces);
     }
@@ -201,7 +211,7 @@ bool SourceLines::defines(std::string_view symbol)
     if (definitions_.insert("").second) {
         Dwarf_Die die;
         for (Dwarf_CU* unit = nullptr;
-             dwarf_get_units(dwarf_.handle(), unit, &unit, nullptr, nullptr, &die, nullptr) == 0;)
+             dwarf_get_units(dwarf_, unit, &unit, nullptr, nullptr, &die, nullptr) == 0;)
             add_definitions(die, 0);
     }
     return definitions_.contains(symbol);

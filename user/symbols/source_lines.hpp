@@ -20,6 +20,8 @@ class SourceLines {
 public:
     /// `shared` is the file that .gnu_debugaltlink names, or null.
     SourceLines(const ElfFile& file, std::unique_ptr<ElfFile> shared);
+    /// For DWARF that someone else has opened. It may be null.
+    explicit SourceLines(Dwarf* dwarf);
 
     /// The function that holds a virtual address, if the DWARF has it, and the source frames.
     CodeName describe(std::uint64_t address);
@@ -42,12 +44,14 @@ private:
     static void add_functions(Dwarf_Die& scope, bool thorough, int depth, std::vector<Piece>& out);
     static void add_inlines(Dwarf_Die& scope, int depth, std::vector<Piece>& out);
 
+    void index_units();
     void add_definitions(Dwarf_Die& scope, int depth);
 
     const Piece* function_at(Dwarf_Die& unit, std::uint64_t address);
     const std::vector<Piece>& inlines_of(Dwarf_Die function);
 
-    DwarfFile dwarf_;
+    std::optional<DwarfFile> file_;
+    Dwarf* dwarf_;
     DwarfNames names_;
     RangeIndex<Piece> unit_index_;
     // By the address of the entry.

@@ -33,14 +33,14 @@ std::vector<Batch> batches_of(std::span<const SourceQuery> queries)
 
 void answer(std::span<const Batch> batches, Channel& channel)
 {
-    std::optional<ElfSymbols> symbols;
+    std::optional<Describer> describe;
     const SourceQuery* opened = nullptr;
     for (const Batch& batch : batches) {
         if (std::exchange(opened, batch.query) != batch.query)
-            symbols.emplace(batch.query->open());
+            describe.emplace(batch.query->open());
         std::vector<CodeName> names;
         for (const auto& [id, location] : batch.locations)
-            names.push_back(symbols->name_with_source(location.address, location.exact));
+            names.push_back((*describe)(id, location));
         channel.send(encode_names(names));
     }
 }
@@ -55,6 +55,14 @@ std::vector<NamedLocation> names_in(std::string_view message, const Batch& batch
 }
 
 } // namespace
+
+Describer::Describer(ElfSymbols symbols)
+    : function_([shared = std::make_shared<ElfSymbols>(std::move(symbols))](LocationId,
+                                                                            const Location& at) {
+          return shared->name_with_source(at.address, at.exact);
+      })
+{
+}
 
 bool read_sources(std::span<const SourceQuery> queries, const SourceReceiver& receive,
                   int cancel_fd)

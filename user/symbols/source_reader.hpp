@@ -12,10 +12,27 @@
 
 namespace cctrace {
 
-/// Locations in one ELF file, whose inlined functions and lines are wanted.
+/// Gives a location of one file its name and its source.
+class Describer {
+public:
+    using Function = std::function<CodeName(LocationId, const Location&)>;
+
+    explicit Describer(Function function) : function_(std::move(function)) {}
+    Describer(ElfSymbols symbols); // NOLINT: implicit, since nearly every file is of this kind
+
+    CodeName operator()(LocationId id, const Location& location) const
+    {
+        return function_(id, location);
+    }
+
+private:
+    Function function_;
+};
+
+/// Locations in one file, whose inlined functions and lines are wanted.
 struct SourceQuery {
     std::string path;
-    std::function<ElfSymbols()> open; ///< called in another process
+    std::function<Describer()> open; ///< called in another process
     std::vector<std::pair<LocationId, Location>> locations;
 };
 

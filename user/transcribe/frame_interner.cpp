@@ -90,6 +90,7 @@ LocationId FrameInterner::add_named_location(std::uint64_t frame)
     const KernelSymbol symbol = parse_kernel_symbol(text, exact ? address : address - 1);
     const LocationId id = add(frame, kernel_file(symbol.module), address);
     sink_.name(id, symbol.name);
+    seen_.kernel_names.push_back({id, symbol.name});
     return id;
 }
 

@@ -22,6 +22,7 @@ struct SeenLocation {
 struct SeenCode {
     std::vector<SeenFile> files;
     std::vector<SeenLocation> locations;
+    std::vector<NamedLocation> kernel_names; ///< those that the module gave
     std::vector<LocationId> stopping_points;
     // What the module has said of files, after all the frames in them.
     std::vector<cctrace_file_release> idle_files;

@@ -240,7 +240,8 @@ private:
     /// In older C libraries, _start says that it is a root only after its first instruction.
     void set_program_root(CodeWindow& code)
     {
-        const auto start = start_up_.is_program ? eh_frame_.function_at(start_up_.entry) : std::nullopt;
+        const auto start =
+            start_up_.is_program ? eh_frame_.function_at(start_up_.entry) : std::nullopt;
         if (start && start->start == start_up_.entry &&
             code.rules.at(start->end - 1).kind == CCTRACE_RULE_ROOT)
             code.rules.set(*start, Rule(code.rules.at(start->end - 1)));

@@ -35,6 +35,7 @@ constexpr std::array rare_counters = {
     Cause{CCTRACE_COUNT_REFUSED_COUNTERS, "times an event was left out on a CPU that lacks it"},
     Cause{CCTRACE_COUNT_MULTIPLEXED_NS,
           "unsampled, over all CPUs, while events took turns on the PMU (record fewer)"},
+    Cause{CCTRACE_COUNT_FILTERED, "events that --filter left out"},
     Cause{CCTRACE_COUNT_OWN_EVENTS, "events raised by cctrace's own work, left out"},
 };
 

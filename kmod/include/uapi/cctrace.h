@@ -228,12 +228,64 @@ struct cctrace_piece {
 	};
 };
 
+/* Filters */
+
+#define CCTRACE_FILTER_MAX_TESTS	64
+#define CCTRACE_FILTER_MAX_TEXT		2048
+#define CCTRACE_FILTER_ACCEPT		0xfe
+#define CCTRACE_FILTER_REJECT		0xff
+
+enum cctrace_operand {
+	CCTRACE_OPERAND_UNSIGNED,	/* a field of 1, 2, 4 or 8 bytes */
+	CCTRACE_OPERAND_SIGNED,		/* likewise */
+	CCTRACE_OPERAND_CPU,
+	CCTRACE_OPERAND_PID,		/* as in struct cctrace_thread */
+	CCTRACE_OPERAND_TID,		/* likewise */
+	CCTRACE_OPERAND_PERIOD,
+	/* The rest are text. */
+	CCTRACE_OPERAND_CHARS,		/* a field that is an array of char */
+	CCTRACE_OPERAND_DATA_LOC,	/* a field of 4 bytes: a __data_loc */
+	CCTRACE_OPERAND_REL_LOC,	/* likewise: a __rel_loc */
+	CCTRACE_OPERAND_COMM,
+	CCTRACE_NR_OPERANDS
+};
+
+enum cctrace_relation {
+	CCTRACE_RELATION_EQUAL,
+	CCTRACE_RELATION_LESS,
+	CCTRACE_RELATION_GREATER,
+	CCTRACE_RELATION_SHARES_BITS,
+	CCTRACE_RELATION_MATCHES,	/* a glob; for text, which has no other */
+	CCTRACE_NR_RELATIONS
+};
+
+/**
+ * struct cctrace_test - one step of a filter, which starts at its first
+ * @operand: an enum cctrace_operand
+ * @relation: an enum cctrace_relation
+ * @if_true: the index of a later test, CCTRACE_FILTER_ACCEPT or CCTRACE_FILTER_REJECT
+ * @if_false: likewise
+ * @offset: of a field. If the event is too short to hold it, the test is false.
+ * @size: of a field
+ * @value: the other operand; for a glob, where it starts in the filter's text
+ */
+struct cctrace_test {
+	__u8 operand;
+	__u8 relation;
+	__u8 if_true;
+	__u8 if_false;
+	__u16 offset;
+	__u16 size;
+	__u64 value;
+};
+
 /* Counters */
 
 /*
  * X(constant, number, name). Every event of a traced task is recorded or lost:
  * fired = recorded + lost_ring_full + lost_nested + lost_untracked.
- * over_budget is a part of lost_untracked.
+ * over_budget is a part of lost_untracked. Events that a filter or a period
+ * leaves out have not fired.
  */
 #define CCTRACE_COUNTERS(X)						\
 	X(FIRED,		0,	"fired")			\
@@ -258,7 +310,8 @@ struct cctrace_piece {
 	X(OVER_BUDGET,		19,	"over_budget")			\
 	X(PAUSES_REFUSED,	20,	"pauses_refused")		\
 	X(PARKED,		21,	"parked")			\
-	X(FILES_RELEASED,	22,	"files_released")
+	X(FILES_RELEASED,	22,	"files_released")		\
+	X(FILTERED,		23,	"filtered")
 
 enum cctrace_counter {
 #define CCTRACE_COUNTER_CONSTANT(id, number, name) CCTRACE_COUNT_##id = number,
@@ -558,6 +611,24 @@ enum cctrace_attribute {
 	/* u32: a process and its future children, which TARGET_ALL and TARGET_CGROUP leave out */
 	CCTRACE_ATTR_TARGET_HELPER,
 
+	/* These need CCTRACE_F_FILTERS. */
+	CCTRACE_ATTR_EVENT_CONFIG1,	/* u64: as in struct perf_event_attr */
+	CCTRACE_ATTR_EVENT_CONFIG2,	/* u64: likewise */
+	CCTRACE_ATTR_EVENT_BP_TYPE,	/* u32: likewise; a breakpoint needs it */
+	CCTRACE_ATTR_EVENT_PERIOD,	/* u64: sample one in so many, in place of EVENT_HZ */
+	CCTRACE_ATTR_EVENT_FLAGS,	/* u32: CCTRACE_EVENT_F_* */
+	CCTRACE_ATTR_EVENT_FILTER,	/* struct cctrace_test[] */
+	CCTRACE_ATTR_EVENT_FILTER_TEXT,	/* its globs, each ended by a zero */
+	/*
+	 * u32: the offset of a 64-bit field that holds what a function returned. An
+	 * errno that came as a negative int is widened, before the filter sees it.
+	 */
+	CCTRACE_ATTR_EVENT_RESULT,
+	CCTRACE_ATTR_TARGET_TID,	/* u32: one thread */
+	/* These two are no targets, but narrow all the others. */
+	CCTRACE_ATTR_TARGET_UID,	/* u32: only tasks with this effective id */
+	CCTRACE_ATTR_TARGET_COMM,	/* string: only threads or processes named like one such glob */
+
 	CCTRACE_NR_ATTRS
 };
 
@@ -577,6 +648,10 @@ enum cctrace_held {
 #define CCTRACE_F_WAKERS		0x10
 #define CCTRACE_F_SOME_CPUS		0x20	/* take a PMU event that some CPUs lack */
 #define CCTRACE_F_FILE_EVENTS		0x40	/* the client takes FILE_ records and endings */
+#define CCTRACE_F_FILTERS		0x80	/* changes nothing; INFO gives it */
+
+#define CCTRACE_EVENT_F_NO_USER		0x01	/* as exclude_user in struct perf_event_attr */
+#define CCTRACE_EVENT_F_NO_KERNEL	0x02	/* as exclude_kernel */
 
 #define CCTRACE_DEFAULT_MAX_STACK	1024
 #define CCTRACE_LIMIT_MAX_STACK		32767
@@ -588,6 +663,8 @@ enum cctrace_held {
 #define CCTRACE_DEFAULT_REQUESTS	4096
 #define CCTRACE_LIMIT_REQUESTS		32767
 #define CCTRACE_LIMIT_HZ		100000
+#define CCTRACE_LIMIT_COMMS		8
+#define CCTRACE_LIMIT_COMM_GLOB		63
 #define CCTRACE_DEFAULT_OVERHEAD	90
 #define CCTRACE_DEFAULT_TIMER_OVERHEAD	25
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "arch/architecture.hpp"
 #include "arch/x86/known_code.hpp"
+#include "arch/x86/operands.hpp"
 
 #include <dwarf.h>
 
@@ -191,6 +192,8 @@ extern constexpr Architecture architecture{
     .decode_plt_stub = decode_plt_stub,
     .jump_target = jump_target,
     .function_length = function_length,
+    .fetch_argument = fetch_argument,
+    .fetch_operand = fetch_operand,
 };
 
 } // namespace cctrace::x86

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "base/error.hpp"
+#include "base/file.hpp"
 #include "base/text.hpp"
 #include "cli/options.hpp"
 #include "events/catalogue.hpp"
@@ -17,10 +18,12 @@ constexpr Help help{
     "list [OPTION]... [PATTERN]...",
     "List the events that 'cctrace record -e' takes on this machine. A pattern is a\n"
     "glob, or any part of a name. Only root can read the kernel's trace events.\n\n"
-    "-e also takes kprobe:FUNCTION and uprobe:FILE:FUNCTION, which are not listed.",
+    "usdt:FILE, or a path, lists that file's USDT markers. -e also takes probes and\n"
+    "watchpoints, which are not listed.",
     "  sudo cctrace list\n"
     "  sudo cctrace list 'syscalls:sys_enter_*'\n"
-    "  sudo cctrace list --fields page_alloc\n",
+    "  sudo cctrace list --fields page_alloc\n"
+    "  cctrace list --fields usdt:libstdc++.so.6\n",
 };
 
 bool is_wanted(const std::vector<std::string>& patterns, const std::string& name)
@@ -44,6 +47,28 @@ std::string join(const std::vector<std::string>& words)
     return fmt::format("{}", fmt::join(words, " "));
 }
 
+bool names_file(const std::string& pattern)
+{
+    return pattern.starts_with("usdt:") ||
+           (!is_glob(pattern) && open_regular(pattern) && pattern.find('/') != pattern.npos);
+}
+
+/// "usdt:FILE", "usdt:FILE:GLOB" or "FILE"
+void print_markers(const std::string& pattern, bool with_fields)
+{
+    const std::vector<std::string> parts = split(pattern, ":");
+    const std::string file = pattern.starts_with("usdt:") ? parts[1] : pattern;
+    bool listed = false;
+    for (const auto& [event, fields] : list_markers(file)) {
+        if (parts.size() > 2 && !matches_glob(pattern + '*', event))
+            continue;
+        print_event(escape(event), with_fields ? join(fields) : "");
+        listed = true;
+    }
+    if (!listed)
+        throw Error("no USDT marker matches '{}'; a uprobe needs none", escape(pattern));
+}
+
 int list_events(const Arguments& arguments)
 {
     bool with_fields = false;
@@ -51,6 +76,13 @@ int list_events(const Arguments& arguments)
     Options options(help);
     options.flag("fields", with_fields, "show the fields of each trace event").operands(patterns);
     if (!options.parse(arguments))
+        return 0;
+
+    for (const std::string& pattern : patterns) {
+        if (names_file(pattern))
+            print_markers(pattern, with_fields);
+    }
+    if (std::erase_if(patterns, names_file) != 0 && patterns.empty())
         return 0;
 
     bool listed = false;
@@ -64,6 +96,13 @@ int list_events(const Arguments& arguments)
             continue;
         }
         print_event(counter.name, counter.description);
+        listed = true;
+    }
+
+    for (const std::string& name : Pmus().names()) {
+        if (!is_wanted(patterns, name))
+            continue;
+        print_event(name, "");
         listed = true;
     }
 

@@ -1,11 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include "base/file.hpp"
 #include "base/quantity.hpp"
 #include "base/text.hpp"
+#include "cli/live/record_habits.hpp"
 #include "cli/options.hpp"
 #include "record/child.hpp"
 #include "record/recorder.hpp"
 #include "session/targets.hpp"
 
+#include <algorithm>
 #include <bit>
 #include <cstdio>
 
@@ -15,13 +18,16 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Help help{
-    "record [OPTION]... [-a | -p PID,... | --cgroup PATH] [-- COMMAND...]",
+    "record [OPTION]... [-a | -p PID | -t TID | --cgroup PATH] [-- COMMAND...]",
     "Record kernel and user call chains: of a command and its descendants, of running\n"
     "processes, of a cgroup, or of the whole system. It needs root. It stops at Ctrl-C,\n"
-    "after --duration, or when the command or the processes exit.",
+    "after --duration, or when the command or the processes exit.\n\n"
+    "perf's options work too, such as -g, --call-graph and -m.",
     "  sudo cctrace record -- xz -k big.tar\n"
     "  sudo cctrace record -a --duration 10\n"
     "  sudo cctrace record -e kmem:mm_page_alloc -p 1234\n"
+    "  sudo cctrace record -e syscalls:sys_enter_write --filter 'count > 1M' -a\n"
+    "  sudo cctrace record -e kretprobe:do_sys_openat2 --filter 'retval < 0' -u www-data\n"
     "  sudo cctrace record --off-cpu --wakers --min-wait 1ms -p \"$(pidof server)\"\n",
 };
 
@@ -36,6 +42,13 @@ void require_between(std::string_view option, std::uint64_t value, std::uint64_t
         throw Error("{} is out of range; give it from {} to {}{}", option, least, most, unit);
 }
 
+/// The kernel keeps only the beginning of a long name.
+std::string as_kernel_comm(const std::string& glob)
+{
+    constexpr std::size_t kept = sizeof(cctrace_thread::comm) - 1;
+    return glob.find_first_of("*?[\\") >= kept ? glob.substr(0, kept) : glob;
+}
+
 /// The command line of `record`, and its checks.
 class RecordOptions {
 public:
@@ -43,21 +56,33 @@ public:
     {
         SessionConfig& config = plan_.config;
         options_
-            .value("event,e", "EVENT", plan_.events,
-                   "an event, a glob, kprobe:FUNCTION or uprobe:FILE:FUNCTION; may repeat "
-                   "(cpu-clock)")
-            .value("freq,F", "HZ", plan_.hz, "samples a second of the timer and of counters (999)")
+            .value("event,e", "EVENT", repeated_,
+                   "an event, a glob, a probe (kprobe:, kretprobe:, uprobe:, uretprobe:, usdt:) or "
+                   "a watchpoint (mem:); may repeat (cpu-clock)")
+            .value("filter", "EXPR", repeated_,
+                   "keep only these events of the -e before, as in 'ret < 0 && comm ~ \"post*\"'")
+            .value("freq,F", "HZ", hz_,
+                   "samples a second of the timer and of counters, or max (999)")
+            .value("count,c", "N", period_, "sample every Nth event; of the timer, nanosecond")
             .flag("off-cpu", off_cpu_, "also record each wait, with its chain and its length")
             .flag("wakers", wakers_, "--off-cpu, with who ended each wait")
             .value("min-wait", "TIME", min_wait_,
                    "--off-cpu, with only a total for shorter waits; microseconds if it has no unit")
-            .flag("all,a", plan_.all, "record the whole system")
+            .flag("all,a", plan_.targets.all, "record the whole system")
             .value("pid,p", "PID,...", pids_, "record these processes and their new children")
-            .value("cgroup", "PATH", cgroup_, "record a cgroup and those below it")
+            .flag("children", plan_.targets.children, "with -p, also the descendants that exist")
+            .value("tid,t", "TID,...", tids_, "record these threads")
+            .value("cgroup,G", "PATH", cgroup_, "record a cgroup and those below it")
+            .value("uid,u", "USER", user_, "only this user's tasks; alone, it implies -a")
+            .value("comm", "GLOB", plan_.targets.comms,
+                   "only threads or processes of this name; may repeat; alone, it implies -a")
             .value("cpu,C", "LIST", cpus_,
-                   "open events only on these CPUs, such as 0-3,8; -a without -p or --cgroup")
+                   "open events only on these CPUs, such as 0-3,8; alone, it implies -a")
+            .value("delay,D", "TIME", delay_,
+                   "start after this time; milliseconds if it has no unit")
             .value("duration", "SECONDS", duration_, "stop after this time")
             .value("output,o", "FILE", plan_.output, "where to write (cctrace.data)")
+            .flag("quiet,q", plan_.quiet, "print only warnings and errors")
             .flag("as-root", plan_.as_root, "under sudo, run the command as root and not as you")
             .flag("no-debuginfo", no_debuginfo_, "do not look up inlined frames and source lines")
             .value("max-stack", "N", config.max_stack, "frames in each half of a chain (1024)")
@@ -74,6 +99,7 @@ public:
             .value("max-requests", "N", config.requests, "deferred walks at one time (4096)")
             .flag("check-unwinder", check_, "compare each kernel chain with the kernel's own")
             .command(plan_.command);
+        habits_.add(options_);
     }
 
     /// Nothing if it has printed the help.
@@ -81,11 +107,14 @@ public:
     {
         if (!options_.parse(arguments))
             return std::nullopt;
+        arguments_ = arguments;
+        habits_.apply(plan_);
+        read_events();
+        read_rate();
         read_targets();
+        read_times();
         read_modes();
         read_limits();
-        if (plan_.events.empty())
-            plan_.events = {"cpu-clock"};
         plan_.source_lines = !no_debuginfo_;
         plan_.command_line = "cctrace record";
         for (const std::string& word : arguments)
@@ -94,21 +123,81 @@ public:
     }
 
 private:
+    void read_events()
+    {
+        for (const auto& [option, value] : options_.in_order()) {
+            if (option == "event")
+                plan_.events.push_back({value});
+            else if (option == "filter" && plan_.events.empty())
+                throw Error("--filter applies to the -e before it; put the event first");
+            else if (option == "filter")
+                plan_.events.back().filters.push_back(value);
+        }
+        if (plan_.events.empty())
+            plan_.events = {{"cpu-clock"}};
+    }
+
+    void read_rate()
+    {
+        if (options_.given("freq") && options_.given("count"))
+            throw Error("-F and -c exclude each other; give one of them");
+        if (options_.given("count")) {
+            plan_.period = parse_number<std::uint64_t>(trim(period_)).value_or(0);
+            require_between("-c", plan_.period, 1, INT64_MAX);
+        }
+        if (hz_ == "max") {
+            const auto most = read_file("/proc/sys/kernel/perf_event_max_sample_rate").value_or("");
+            plan_.hz = std::min<unsigned>(
+                parse_number<unsigned>(trim(most, "\n")).value_or(plan_.hz), CCTRACE_LIMIT_HZ);
+        } else if (options_.given("freq")) {
+            plan_.hz = parse_number<unsigned>(trim(hz_, " +")).value_or(0);
+            require_between("-F", plan_.hz, 1, CCTRACE_LIMIT_HZ, ", or max");
+        }
+    }
+
     void read_targets()
     {
-        plan_.pids = parse_pids(pids_);
+        TargetPlan& targets = plan_.targets;
+        targets.pids = parse_pids(pids_);
+        targets.tids = parse_pids(tids_);
         if (options_.given("cgroup"))
-            plan_.cgroup = cgroup_;
+            targets.cgroup = cgroup_;
+        // perf needs -a beside -G.
+        targets.all &= !(targets.cgroup && std::ranges::count(arguments_, "-G") != 0);
+        if (int{targets.all} + int{!pids_.empty()} + int{!tids_.empty()} +
+                int{targets.cgroup.has_value()} >
+            1)
+            throw Error("-a, -p, -t and --cgroup exclude each other; give one of them");
+        if (targets.children && pids_.empty() && plan_.command.empty())
+            throw Error("--children adds the descendants of -p; give that too");
+        read_conditions();
+        if (targets.empty() && plan_.command.empty())
+            throw Error("there is nothing to record; give a command, -p PID, --cgroup PATH or -a");
+    }
+
+    void read_conditions()
+    {
+        TargetPlan& targets = plan_.targets;
         if (options_.given("cpu")) {
             require_between("the length of -C", cpus_.size(), 1, longest_cpu_list, " characters");
             plan_.config.cpus = cpus_;
-            plan_.all |= pids_.empty() && !plan_.cgroup;
         }
-        const int kinds = int{plan_.all} + int{!pids_.empty()} + int{plan_.cgroup.has_value()};
-        if (kinds > 1)
-            throw Error("-a, -p and --cgroup exclude each other; give one of them");
-        if (kinds == 0 && plan_.command.empty())
-            throw Error("there is nothing to record; give a command, -p PID, --cgroup PATH or -a");
+        if (options_.given("uid"))
+            targets.user = parse_user(user_);
+        require_between("the number of --comm", targets.comms.size(), 0, CCTRACE_LIMIT_COMMS);
+        for (std::string& glob : targets.comms) {
+            require_between("the length of --comm", glob.size(), 1, CCTRACE_LIMIT_COMM_GLOB);
+            glob = as_kernel_comm(glob);
+        }
+        targets.all |=
+            targets.empty() && (plan_.config.cpus || targets.user || !targets.comms.empty());
+    }
+
+    void read_times()
+    {
+        plan_.delay = parse_time("-D", delay_, 1ms);
+        if (plan_.delay > 24h)
+            throw Error("-D is out of range; give it up to 24h");
         if (options_.given("duration"))
             plan_.duration = parse_time("--duration", duration_, 1s);
         if (plan_.duration == 0ns)
@@ -133,7 +222,6 @@ private:
     void read_limits()
     {
         SessionConfig& config = plan_.config;
-        require_between("-F", plan_.hz, 1, CCTRACE_LIMIT_HZ);
         require_between("--max-stack", config.max_stack, 1, CCTRACE_LIMIT_MAX_STACK);
         require_between("--max-requests", config.requests, 1, CCTRACE_LIMIT_REQUESTS);
         if (options_.given("max-pause")) {
@@ -158,7 +246,15 @@ private:
     }
 
     RecordPlan plan_;
+    RecordHabits habits_;
+    Arguments arguments_;
+    std::vector<std::string> repeated_; ///< their order matters, so see Options::in_order()
+    std::string hz_;
+    std::string period_;
     std::vector<std::string> pids_;
+    std::vector<std::string> tids_;
+    std::string user_;
+    std::string delay_ = "0";
     std::string cgroup_;
     std::string cpus_;
     std::string duration_;

@@ -255,6 +255,8 @@ private:
         const auto value = in.read<std::string>();
         if (subject == Subject::recording && key == machine_key)
             contents_.header.machine = value;
+        if (subject == Subject::event && key == every_key && id < contents_.events.size())
+            contents_.events[id].every = parse_number<std::uint64_t>(value).value_or(1);
         if (subject == Subject::location)
             load_amendment(id, key, value);
     }

@@ -39,6 +39,7 @@ enum class ChunkType : std::uint32_t {
 enum class Subject : std::uint32_t { recording, event, file, thread, location };
 
 constexpr std::string_view machine_key = "machine";
+constexpr std::string_view every_key = "every";
 constexpr std::string_view false_return_key = "false return";
 constexpr std::string_view true_rule_key = "true rule";
 constexpr std::string_view callee_key = "callee";

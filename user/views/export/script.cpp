@@ -124,8 +124,10 @@ private:
     void finish_sample(const Chain& chain)
     {
         text_ += '\n';
-        add_half(chain.kernel);
-        add_half(chain.user);
+        if (options_.detail.kernel)
+            add_half(chain.kernel);
+        if (options_.detail.user)
+            add_half(chain.user);
         text_ += '\n';
         flush();
     }
@@ -160,7 +162,7 @@ private:
 
         std::string lines;
         for (const DisplayFrame& frame : display_frames(recording_, id, Parameters::hidden)) {
-            if (frame.inlined && !options_.inlined)
+            if (frame.inlined && !options_.detail.inlined)
                 continue;
             lines += fmt::format("\t{:>16x} {} ({})\n", location.address, symbol_text(id, frame),
                                  frame.inlined ? "inlined" : file);

@@ -1,13 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #pragma once
 
+#include "profile/chain_mapper.hpp"
 #include "profile/filter.hpp"
 #include "views/output_file.hpp"
 
 namespace cctrace {
 
 struct ScriptOptions {
-    bool inlined = true;
+    Detail detail; ///< which frames to print
     bool lines = false;
     bool wakers = false; ///< print their chains as samples
 };

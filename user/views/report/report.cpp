@@ -4,6 +4,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "profile/names.hpp"
+#include "profile/value_table.hpp"
 
 #include <fmt/format.h>
 
@@ -15,9 +16,9 @@ namespace {
 
 using Kind = View::Kind;
 
-constexpr std::array<std::string_view, 11> view_names{
-    "function", "file",     "source",    "line",    "thread",  "process",
-    "event",    "top-down", "bottom-up", "callers", "callees",
+constexpr std::array<std::string_view, 14> view_names{
+    "function", "file", "source", "line",     "thread",    "process", "event",
+    "comm",     "cpu",  "field",  "top-down", "bottom-up", "callers", "callees",
 };
 
 /// Without a weight, each event is reported on once; the timer also in the wall-clock time.
@@ -66,14 +67,14 @@ std::vector<std::string> process_names(const Recording& recording)
 }
 
 /// A table of what samples have beside their stacks.
-std::vector<Row> weigh_entries(const Recording& recording, const Profile& profile, Kind kind)
+ValueTable weigh_entries(const Recording& recording, const Profile& profile, Kind kind)
 {
     std::vector<std::string> names;
     if (kind == Kind::process) {
         names = process_names(recording);
-    } else if (kind == Kind::thread) {
+    } else if (kind != Kind::event) {
         for (const Thread& thread : recording.threads())
-            names.push_back(thread_name(thread));
+            names.push_back(kind == Kind::comm ? escape(thread.comm) : thread_name(thread));
     } else {
         for (const Event& event : recording.events())
             names.push_back(escape(event.name));
@@ -82,16 +83,22 @@ std::vector<Row> weigh_entries(const Recording& recording, const Profile& profil
     for (const Profile::Entry& entry : profile.entries)
         weights[kind == Kind::event ? entry.event : entry.thread] += entry.amount.weight;
 
-    std::map<std::string_view, std::uint64_t> by_name;
+    ValueTable by_name;
     for (std::size_t id = 0; id < names.size(); ++id)
         by_name[names[id]] += weights[id];
+    return by_name;
+}
+
+std::vector<Row> rows_of(const ValueTable& table)
+{
     std::vector<Row> rows;
-    for (const auto& [name, weight] : by_name)
-        rows.push_back({.name = std::string(name), .self = weight, .total = weight});
+    for (const auto& [name, weight] : table)
+        rows.push_back({.name = name, .self = weight, .total = weight});
     return rows;
 }
 
-std::vector<Row> rows_of(const View& view, const Recording& recording, const Profile& profile,
+std::vector<Row> rows_of(const View& view, const Recording& recording, const Filter& filter,
+                         const Measure& measure, const Profile& profile,
                          const WeightedTree& weights, const Pruning& pruning)
 {
     switch (view.kind) {
@@ -111,8 +118,12 @@ std::vector<Row> rows_of(const View& view, const Recording& recording, const Pro
         return callers_of(view.pattern, weights, pruning);
     case Kind::callees:
         return callees_of(view.pattern, weights, pruning);
+    case Kind::cpu:
+        return rows_of(weigh_by_cpu(recording, filter, measure));
+    case Kind::field:
+        return rows_of(weigh_by_field(recording, filter, measure, view.pattern));
     default:
-        return weigh_entries(recording, profile, view.kind);
+        return rows_of(weigh_entries(recording, profile, view.kind));
     }
 }
 
@@ -156,7 +167,7 @@ void add_part(Report& report, const Recording& recording, const Filter& filter,
     const WeightedTree weights(tree, profile);
     for (const View& view : views) {
         part.sections.push_back(
-            {view, rows_of(view, recording, profile, weights, request.pruning)});
+            {view, rows_of(view, recording, filter, measure, profile, weights, request.pruning)});
         if (!view.is_tree())
             keep_heaviest(part.sections.back(), request);
     }
@@ -181,15 +192,23 @@ std::string_view View::name() const
 
 View View::table(std::string_view name)
 {
-    const auto tables = std::span(view_names).first(static_cast<std::size_t>(Kind::top_down));
+    constexpr std::string_view field = "field:";
+    if (name.starts_with(field))
+        return {Kind::field, std::string(trim(name.substr(field.size())))};
+    const auto tables = std::span(view_names).first(static_cast<std::size_t>(Kind::field));
     const auto found = std::ranges::find(tables, name);
     if (found == tables.end())
-        throw Error("cannot group by '{}'; choose from {}", escape(name), fmt::join(tables, ", "));
+        throw Error("cannot group by '{}'; choose from {}, field:NAME", escape(name),
+                    fmt::join(tables, ", "));
     return {static_cast<Kind>(found - tables.begin())};
 }
 
 Report make_report(const Recording& recording, const Filter& filter, const ReportRequest& request)
 {
+    for (const View& view : request.views) {
+        if (view.kind == Kind::field)
+            require_field(recording, filter, view.pattern);
+    }
     Report report{recording.header(), recording.damage(), {}, {}};
     for (const Measure& measure : measures_for(recording, filter, request.weight))
         add_part(report, recording, filter, measure, request);

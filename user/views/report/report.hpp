@@ -20,6 +20,9 @@ struct View {
         thread,
         process,
         event,
+        comm,
+        cpu,
+        field,
         top_down,
         bottom_up,
         callers,
@@ -27,7 +30,7 @@ struct View {
     };
 
     Kind kind = Kind::function;
-    std::string pattern{}; ///< for callers and callees
+    std::string pattern{}; ///< for callers and callees; or the name of a field
 
     [[nodiscard]] bool is_tree() const { return kind >= Kind::top_down; }
     /// Whether its rows have callees, and so a total that differs from their own weight.

@@ -48,6 +48,8 @@ std::string title_of(const View& view)
         return "Callers of " + escape(view.pattern);
     case Kind::callees:
         return "Callees of " + escape(view.pattern);
+    case Kind::field:
+        return "By " + escape(view.pattern);
     default:
         return fmt::format("By {}", view.name());
     }
@@ -256,6 +258,8 @@ private:
 
         std::string subject(table.view.name());
         subject.front() = static_cast<char>(std::toupper(subject.front()));
+        if (table.view.kind == Kind::cpu || table.view.kind == Kind::field)
+            subject = table.view.kind == Kind::cpu ? "CPU" : escape(table.view.pattern);
         header(amount_cell(part, amount_title(part)) +
                (table.view.has_totals() ? "    Self   Total  " : "   Share  ") + subject);
         for (const Row& row : table.rows) {

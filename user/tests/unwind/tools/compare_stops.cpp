@@ -72,7 +72,8 @@ try {
     for (int stops = 0; stops < max_stops && fs::exists(tasks);) {
         std::this_thread::sleep_for(std::chrono::microseconds(700));
         for (const auto& task : fs::directory_iterator(tasks))
-            stops += is_running(task) && stop_and_compare(tracee, std::stoi(task.path().filename()));
+            stops +=
+                is_running(task) && stop_and_compare(tracee, std::stoi(task.path().filename()));
     }
     return 0;
 } catch (const std::exception& error) {

@@ -1,0 +1,38 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#pragma once
+
+#include "base/unique_fd.hpp"
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace cctrace {
+
+/// What to tell tracefs, to make one event of a probe.
+struct ProbeDefinition {
+    std::string name; ///< as the user wrote it, without its arguments
+    bool in_kernel = false;
+    bool at_return = false;
+    /// Each is a place, and what to fetch there. All give the same fields.
+    std::vector<std::string> sites{};
+    /// The sites may name the file by this descriptor.
+    std::shared_ptr<UniqueFd> file{};
+};
+
+/// Whether `event` begins with kprobe:, kretprobe:, uprobe:, uretprobe: or usdt:.
+bool is_probe(std::string_view event);
+
+/// Only a USDT marker gives several: one for each set of types among its sites. Throws Error.
+std::vector<ProbeDefinition> define_probe(const std::string& event);
+
+struct MarkerListing {
+    std::string event;
+    std::vector<std::string> fields;
+};
+
+/// The USDT markers of a file, each once. Throws Error if there is no such file.
+std::vector<MarkerListing> list_markers(const std::string& file);
+
+} // namespace cctrace
