@@ -53,7 +53,7 @@ def stress_ng(guest, options):
 
 
 def start(record, options):
-    """After a signal `record` has five seconds to finish, and an emulated guest may need minutes."""
+    """After a signal `record` has five seconds, and an emulated guest may need minutes."""
     return record.start(f"{options} -- head -c1", TIMEOUT)
 
 

@@ -25,7 +25,7 @@ constexpr unsigned max_frames = 64;
 /// This process's code, with all of its pieces compiled.
 class OwnCode : public cct_code {
 public:
-    OwnCode() : cct_code{1, find_place} { ::dl_iterate_phdr(add_file, this); }
+    OwnCode() : cct_code{1, find_place, nullptr} { ::dl_iterate_phdr(add_file, this); }
 
 private:
     struct Segment {

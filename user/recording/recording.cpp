@@ -4,7 +4,7 @@
 #include "base/file.hpp"
 #include "base/text.hpp"
 #include "recording/format/attributes.hpp"
-#include "recording/format/contents.hpp"
+#include "recording/format/loader.hpp"
 #include "recording/format/sample_codec.hpp"
 #include "recording/time_order.hpp"
 

@@ -30,7 +30,4 @@ struct Contents : Definitions {
     std::vector<Chunk> sample_chunks;
 };
 
-/// Reads a file to its end. Throws Malformed if that would take too much memory for its size.
-Contents load_contents(ChunkReader& chunks, std::uint64_t file_size);
-
 } // namespace cctrace::format

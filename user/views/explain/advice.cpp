@@ -104,7 +104,7 @@ Advice bad_step(const Site& site, std::string_view result)
                         "switched or overwritten.",
                         result),
             "If this is assembly, correct its .cfi directives. A fiber's entry says that it is one "
-            "with .cfi_undefined rip."};
+            "with .cfi_undefined for its return address."};
 }
 
 } // namespace
