@@ -109,13 +109,13 @@ static void quiesce(struct cct_session *session)
 
 int cct_session_stop(struct cct_session *session)
 {
-	int err;
+	int err = cct_offcpu_prepare_stop(&session->offcpu);
 
 	WRITE_ONCE(session->core.stop_ns, cct_now());
 	quiesce(session);
 	cct_perf_events_release(&session->events);
 	cct_offcpu_stop(&session->offcpu);
-	err = cct_requests_flush(&session->requests);
+	err = cct_requests_flush(&session->requests) ?: err;
 	cct_perf_events_await_release(&session->events);
 	return err;
 }

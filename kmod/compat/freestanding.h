@@ -11,6 +11,13 @@
 
 #define CCT_USER_END		TASK_SIZE_MAX
 
+/* For large locals on the hot path, which the kernel would otherwise have zeroed. */
+#if !defined(__uninitialized) && __has_attribute(__uninitialized__)
+#define __uninitialized		__attribute__((__uninitialized__))
+#elif !defined(__uninitialized)
+#define __uninitialized
+#endif
+
 #else /* !__KERNEL__ */
 
 #include <stdbool.h>
@@ -19,6 +26,7 @@
 #define CCT_USER_END		((1ULL << 47) - 4096)
 
 #ifndef __cplusplus
+#define __uninitialized
 #define noinline		__attribute__((__noinline__))
 #define likely(condition)	__builtin_expect(!!(condition), 1)
 #define unlikely(condition)	__builtin_expect(!!(condition), 0)

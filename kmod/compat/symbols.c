@@ -2,6 +2,7 @@
 #include <linux/kallsyms.h>
 #include <linux/kprobes.h>
 #include <linux/module.h>
+#include <linux/tracepoint.h>
 
 #include "compat/symbols.h"
 
@@ -27,6 +28,27 @@ unsigned long __init cct_require_symbol(const char *name)
 struct cct_function __init cct_find_function(const char *name)
 {
 	return cct_function_at(cct_find_symbol(name));
+}
+
+struct tracepoint_search {
+	const char *name;
+	struct tracepoint *found;
+};
+
+static void __init match_tracepoint(struct tracepoint *tracepoint, void *data)
+{
+	struct tracepoint_search *search = data;
+
+	if (!strcmp(tracepoint->name, search->name))
+		search->found = tracepoint;
+}
+
+struct tracepoint * __init cct_find_tracepoint(const char *name)
+{
+	struct tracepoint_search search = { name };
+
+	for_each_kernel_tracepoint(match_tracepoint, &search);
+	return search.found;
 }
 
 struct cct_function cct_function_at(unsigned long address)

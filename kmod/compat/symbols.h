@@ -39,6 +39,7 @@ static inline bool cct_function_holds(const struct cct_function *function, unsig
 unsigned long cct_find_symbol(const char *name);
 unsigned long cct_require_symbol(const char *name);
 struct cct_function cct_find_function(const char *name);
+struct tracepoint *cct_find_tracepoint(const char *name);
 
 /* Zeroes if there is none. Any context; but only in the kernel's image is it quick. */
 struct cct_function cct_function_at(unsigned long address);

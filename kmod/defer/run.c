@@ -147,7 +147,7 @@ static bool has_helped(struct cct_request *request, u64 *room)
 	if (!cct_map_is_fresh(map))
 		return false;
 
-	cct_walk_nofault(walker, map, &request->regs, &chain);
+	cct_walk_nofault(walker, map, &request->regs, false, &chain);
 	return !chain.unmapped && chain.ending != CCTRACE_ENDING_UNREADABLE_PAGE &&
 	       chain.ending != CCTRACE_ENDING_TABLE_LATE;
 }

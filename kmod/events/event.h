@@ -39,10 +39,12 @@ struct cct_event_cpu {
  * @targets: of these tasks
  * @id: which its samples carry
  * @periodic: it samples time, or something like it, and not single occurrences
+ * @hooked: it comes from a hook of our own, and has no counters
  * @result: as CCTRACE_ATTR_EVENT_RESULT, or 0
  * @every: which occurrences become samples, if not all
  * @filter: which count at all
  * @on_cpu: see above
+ * @next_of_syscall: another event of the same side of the same call
  * @node: in the session's list
  * @attr: how to ask perf for it
  */
@@ -52,10 +54,12 @@ struct cct_event {
 	const struct cct_targets *targets;
 	u16 id;
 	bool periodic;
+	bool hooked;
 	u32 result;
 	u64 every;
 	struct cct_filter filter;
 	struct cct_event_cpu __percpu *on_cpu;
+	struct cct_event *next_of_syscall;
 	struct list_head node;
 	struct perf_event_attr attr;
 };

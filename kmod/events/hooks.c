@@ -165,15 +165,6 @@ void cct_hooks_detach(struct cct_hooks *hooks)
 	tracepoint_synchronize_unregister();
 }
 
-static void __init match_tracepoint(struct tracepoint *tracepoint, void *unused)
-{
-	unsigned int i;
-
-	for (i = 0; i < ARRAY_SIZE(probes); i++)
-		if (!strcmp(tracepoint->name, probes[i].name))
-			probes[i].tracepoint = tracepoint;
-}
-
 int __init cct_hooks_init(void)
 {
 	unsigned int i;
@@ -185,8 +176,8 @@ int __init cct_hooks_init(void)
 	check_trace_callback_type_sched_switch(cct_offcpu_on_switch);
 	check_trace_callback_type_sched_waking(cct_offcpu_on_waking);
 
-	for_each_kernel_tracepoint(match_tracepoint, NULL);
 	for (i = 0; i < ARRAY_SIZE(probes); i++) {
+		probes[i].tracepoint = cct_find_tracepoint(probes[i].name);
 		if (!probes[i].tracepoint) {
 			pr_err("this kernel has no %s tracepoint\n", probes[i].name);
 			return -ENOENT;

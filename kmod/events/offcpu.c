@@ -13,6 +13,7 @@
  * struct cct_account - one thread's time
  * @state: what it has been doing since @since
  * @chain: what became of the chain of this wait
+ * @unwalked: nothing yet, since the wait may be too short to need one
  * @serial: of this wait, or while the thread runs, of the next. A waker can come
  *	before the switch. It is not reset when the slot is used again.
  * @since: the last switch
@@ -26,6 +27,7 @@
 struct cct_account {
 	enum cctrace_state state;
 	enum cctrace_counter chain;
+	bool unwalked;
 	u64 serial;
 	u64 since;
 	u64 woken;
@@ -66,10 +68,15 @@ static u64 wait_id(const struct cct_offcpu *offcpu, const struct cct_account *ac
 	return (u64)(account - offcpu->accounts) << SERIAL_BITS | READ_ONCE(account->serial);
 }
 
+static bool is_long(const struct cct_offcpu *offcpu, const struct cct_account *account, u64 now)
+{
+	return max(now, account->since) - account->since >= offcpu->core->config.min_wait_ns;
+}
+
 static void record_wait(struct cct_offcpu *offcpu, struct cct_account *account,
 			u64 woken, u64 now)
 {
-	bool is_short = now - account->since < offcpu->core->config.min_wait_ns;
+	bool is_short = !is_long(offcpu, account, now);
 	enum cctrace_counter outcome = account->chain;
 	struct cctrace_wait wait = {
 		.record.type = CCTRACE_RECORD_WAIT,
@@ -120,6 +127,7 @@ static void add_time(struct cct_offcpu *offcpu, struct cct_account *account, u64
 	}
 
 	account->state = CCTRACE_STATE_RUNNING;
+	account->unwalked = false;
 	account->since = now;
 	WRITE_ONCE(account->serial, account->serial + 1);
 	WRITE_ONCE(account->woken, 0);
@@ -144,6 +152,26 @@ static enum cctrace_state wait_state(unsigned int state)
 	return CCTRACE_STATE_SLEEPING;
 }
 
+static void write_chain(struct cct_offcpu *offcpu, struct cct_account *account,
+			struct cct_trigger *trigger)
+{
+	trigger->type = CCTRACE_RECORD_WAIT_CHAIN;
+	trigger->time = account->since;
+	trigger->value = wait_id(offcpu, account);
+	account->chain = cct_write_sample(offcpu->sampler, trigger);
+	account->unwalked = false;
+}
+
+/* The stacks of @task, which is off its CPU, are still as they were when its wait began. */
+static void write_late_chain(struct cct_offcpu *offcpu, struct cct_account *account,
+			     struct task_struct *task)
+{
+	struct cct_trigger trigger = { .task = task };
+
+	if (account->unwalked)
+		write_chain(offcpu, account, &trigger);
+}
+
 static void begin_wait(struct cct_offcpu *offcpu, struct cct_account *account,
 		       struct cct_trigger *trigger, unsigned int state)
 {
@@ -156,10 +184,10 @@ static void begin_wait(struct cct_offcpu *offcpu, struct cct_account *account,
 		return;
 	}
 	account->state = wait_state(state);
-	trigger->type = CCTRACE_RECORD_WAIT_CHAIN;
-	trigger->time = account->since;
-	trigger->value = wait_id(offcpu, account);
-	account->chain = cct_write_sample(offcpu->sampler, trigger);
+	account->chain = CCTRACE_COUNT_LOST_UNTRACKED;
+	account->unwalked = trigger->regs && READ_ONCE(offcpu->walks_late) && cct_can_walk_later();
+	if (!account->unwalked)
+		write_chain(offcpu, account, trigger);
 }
 
 static bool is_watched(struct cct_offcpu *offcpu, struct task_struct *task)
@@ -197,6 +225,8 @@ static void switch_in(struct cct_offcpu *offcpu, struct task_struct *task, bool 
 {
 	struct cct_account *account = find_account(offcpu, task);
 
+	if (account && is_long(offcpu, account, now))
+		write_late_chain(offcpu, account, task);
 	if (account)
 		add_time(offcpu, account, now);
 	else if (watched)
@@ -270,6 +300,8 @@ void cct_offcpu_on_waking(void *data, struct task_struct *task)
 	now = cct_now();
 	recorded = cct_has_flag(offcpu->core, CCTRACE_F_WAKERS) &&
 		   READ_ONCE(account->state) != CCTRACE_STATE_PAUSED &&
+		   (!offcpu->core->config.min_wait_ns ||
+		    (READ_ONCE(account->state) != CCTRACE_STATE_RUNNING && is_long(offcpu, account, now))) &&
 		   record_waker(offcpu, account, &regs, now);
 	WRITE_ONCE(account->woken, now);
 	WRITE_ONCE(account->waker_time, recorded ? now : 0);
@@ -327,6 +359,34 @@ int cct_offcpu_start(struct cct_offcpu *offcpu)
 	return cct_visit_threads(offcpu->targets, offcpu->sampler->requests, adopt_thread, offcpu);
 }
 
+static int catch_up(struct task_struct *task, void *data)
+{
+	struct cct_offcpu *offcpu = data;
+	struct cct_account *account = find_account(offcpu, task);
+	unsigned long flags;
+
+	if (account && !task->on_cpu && cct_guard_enter(&flags)) {
+		write_late_chain(offcpu, account, task);
+		cct_guard_leave(flags);
+	}
+	return 0;
+}
+
+static void catch_up_thread(struct task_struct *task, void *offcpu)
+{
+	cct_hold_task(task, catch_up, offcpu);
+}
+
+int cct_offcpu_prepare_stop(struct cct_offcpu *offcpu)
+{
+	if (!offcpu->walks_late || !cct_recording(offcpu->core))
+		return 0;
+	WRITE_ONCE(offcpu->walks_late, false);
+	/* For switches that are under way. */
+	synchronize_rcu();
+	return cct_visit_threads(offcpu->targets, offcpu->sampler->requests, catch_up_thread, offcpu);
+}
+
 void cct_offcpu_stop(struct cct_offcpu *offcpu)
 {
 	struct cct_account *account;
@@ -352,6 +412,7 @@ int cct_offcpu_alloc(struct cct_offcpu *offcpu)
 {
 	if (!cct_has_flag(offcpu->core, CCTRACE_F_OFF_CPU))
 		return 0;
+	offcpu->walks_late = offcpu->core->config.min_wait_ns;
 	if (!cct_slots_init(&offcpu->tasks, CCT_MAX_THREADS))
 		offcpu->accounts = vcalloc(offcpu->tasks.nr, sizeof(*offcpu->accounts));
 	return offcpu->accounts ? 0 : -ENOMEM;

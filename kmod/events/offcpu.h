@@ -9,13 +9,17 @@
 #include "events/targets.h"
 #include "sample/sample.h"
 
-/* There is one of @accounts for each slot of @tasks. */
+/*
+ * There is one of @accounts for each slot of @tasks. With @walks_late, a chain is
+ * taken when its wait ends, and only if that was long enough.
+ */
 struct cct_offcpu {
 	struct cct_core *core;
 	struct cct_sampler *sampler;
 	struct cct_targets *targets;
 	struct cct_slots tasks;
 	struct cct_account *accounts;
+	bool walks_late;
 };
 
 int cct_offcpu_alloc(struct cct_offcpu *offcpu);
@@ -23,6 +27,8 @@ void cct_offcpu_free(struct cct_offcpu *offcpu);
 
 /* Opens the accounts of the threads that exist, with the chains of those that wait. */
 int cct_offcpu_start(struct cct_offcpu *offcpu);
+/* Takes the chains that the waits in progress still lack. */
+int cct_offcpu_prepare_stop(struct cct_offcpu *offcpu);
 /* Closes all accounts of a quiesced session. */
 void cct_offcpu_stop(struct cct_offcpu *offcpu);
 

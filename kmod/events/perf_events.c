@@ -129,7 +129,9 @@ static int open_event(struct cct_perf_events *events, struct cct_event *event,
 	int err;
 
 	mutex_lock(&events->lock);
-	err = open_counters(events, event, refused);
+	err = cct_syscalls_add(&events->syscalls, event);
+	if (err == -ENOENT)
+		err = open_counters(events, event, refused);
 	if (!err) {
 		list_add_tail(&event->node, &events->list);
 		WRITE_ONCE(events->nr_events, event->id + 1);
@@ -215,6 +217,7 @@ static void release(struct work_struct *work)
 	struct cct_event *event;
 
 	mutex_lock(&events->lock);
+	cct_syscalls_detach(&events->syscalls);
 	list_for_each_entry(event, &events->list, node)
 		close_counters(event);
 	list_splice_init(&events->list, &events->closed);
@@ -247,7 +250,7 @@ static void reopen(struct work_struct *work)
 		cpumask_clear_cpu(cpu, &events->returned);
 		list_for_each_entry(event, &events->list, node) {
 			close_counter(event, cpu);
-			if (open_counter(event, cpu))
+			if (!event->hooked && open_counter(event, cpu))
 				cct_count(event->core, CPU_GAPS);
 			if (events->enabled)
 				enable_counter(event, cpu);
@@ -272,6 +275,7 @@ static int on_cpu_online(unsigned int cpu, struct hlist_node *node)
 
 void cct_perf_events_setup(struct cct_perf_events *events)
 {
+	events->syscalls.cpus = &events->cpus;
 	mutex_init(&events->lock);
 	INIT_LIST_HEAD(&events->list);
 	INIT_LIST_HEAD(&events->closed);
@@ -309,6 +313,7 @@ int __init cct_perf_events_init(void)
 	if (state < 0)
 		return state;
 	hotplug_state = state;
+	cct_syscalls_init();
 	return 0;
 }
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * Timers, PMU events and trace events all arrive the same way: through the
- * overflow handler of a perf counter on each CPU.
+ * Timers, PMU events and trace events arrive the same way: through the overflow
+ * handler of a perf counter on each CPU. Only system calls have a shorter one.
  */
 #ifndef CCTRACE_EVENTS_PERF_EVENTS_H
 #define CCTRACE_EVENTS_PERF_EVENTS_H
@@ -10,7 +10,7 @@
 #include <linux/mutex.h>
 #include <linux/workqueue.h>
 
-#include "events/event.h"
+#include "events/syscalls.h"
 
 /**
  * struct cct_perf_events - a session's events
@@ -18,7 +18,8 @@
  * @sampler: takes their samples
  * @targets: of these tasks
  * @cpus: where they are opened; constant once the session is configured
- * @lock: guards @list, their counters and @enabled
+ * @syscalls: the hooks for those
+ * @lock: guards @syscalls, @list, their counters and @enabled
  * @list: of struct cct_event
  * @closed: those that have no counters any more
  * @nr_events: how many have been added
@@ -34,6 +35,7 @@ struct cct_perf_events {
 	struct cct_sampler *sampler;
 	struct cct_targets *targets;
 	struct cpumask cpus;
+	struct cct_syscalls syscalls;
 	struct mutex lock;
 	struct list_head list;
 	struct list_head closed;

@@ -72,6 +72,17 @@ static bool is_leaving(const struct task_struct *task, const struct pt_regs *reg
 	       (saved->after_syscall && cct_in_last_syscall(regs));
 }
 
+/* Such a walk is always deferred, and so needs a stack that outlasts the system call. */
+bool cct_can_walk_later(void)
+{
+	const struct pt_regs *regs = task_pt_regs(current);
+
+	return !has_user_context(current) ||
+	       !(current->flags & (PF_EXITING | PF_SIGNALED) || current->in_execve ||
+		 task_is_stopped_or_traced(current) || cct_in_last_syscall(regs) ||
+		 cct_in_sigreturn(regs));
+}
+
 /* Exec and exit wake the parent of a vfork() before they let go of its stack. */
 static bool has_returned_stack(const struct task_struct *task)
 {
@@ -105,6 +116,20 @@ static bool regs_are_torn(const struct cct_kernel_walk *kernel, const struct pt_
 		(cct_in_sigreturn(regs) || cct_interrupted_signal_setup(kernel)));
 }
 
+/* Compares a complete chain with what a walk finds that uses no cache. */
+static noinline void check_user_chain(struct cct_sampler *sampler, const struct cct_map *map,
+				      const struct cct_user_regs *regs,
+				      const struct cct_user_chain *chain)
+{
+	struct cct_user_chain reference = { .frames = chain->frames + chain->nr_frames };
+
+	cct_walk_afresh(sampler->walker, map, regs, &reference);
+	cct_count(sampler->core, USER_CHECKED);
+	if (reference.ending != chain->ending || reference.nr_frames != chain->nr_frames ||
+	    memcmp(reference.frames, chain->frames, chain->nr_frames * sizeof(u64)))
+		cct_count(sampler->core, USER_MISMATCHES);
+}
+
 /* @kernel is NULL for a sample in user mode. Returns the cookie, if there is one. */
 static u64 user_half(struct cct_sampler *sampler, const struct cct_trigger *trigger,
 		     const struct cct_kernel_walk *kernel, struct cct_user_chain *chain)
@@ -112,7 +137,7 @@ static u64 user_half(struct cct_sampler *sampler, const struct cct_trigger *trig
 	struct task_struct *task = trigger->task;
 	struct pt_regs *regs = kernel ? task_pt_regs(task) : trigger->regs;
 	struct mm_struct *mm = task->mm;
-	struct cct_deferral deferral;
+	struct cct_deferral deferral __uninitialized;
 	struct cct_map *map;
 	bool leaving;
 
@@ -146,10 +171,13 @@ static u64 user_half(struct cct_sampler *sampler, const struct cct_trigger *trig
 	}
 
 	if (task == current && cct_map_is_fresh(map))
-		cct_walk_nofault(sampler->walker, map, &deferral.regs, chain);
+		cct_walk_nofault(sampler->walker, map, &deferral.regs, !kernel, chain);
 	else
 		chain->ending = CCTRACE_ENDING_STALE_MAP;
 
+	if (unlikely(cct_has_flag(sampler->core, CCTRACE_F_CHECK)) &&
+	    chain->ending == CCTRACE_ENDING_COMPLETE)
+		check_user_chain(sampler, map, &deferral.regs, chain);
 	if (likely(chain->ending == CCTRACE_ENDING_COMPLETE) || !should_defer(sampler, chain))
 		return 0;
 
@@ -163,6 +191,15 @@ static u64 user_half(struct cct_sampler *sampler, const struct cct_trigger *trig
 	return cct_defer_walk(sampler->requests, &deferral, chain);
 }
 
+/* A check needs every frame. */
+static u16 callers_flags(struct cct_sampler *sampler, const struct cct_known_chain *known)
+{
+	if (!cct_has_flag(sampler->core, CCTRACE_F_REPEATS) || cct_has_flag(sampler->core, CCTRACE_F_CHECK))
+		return 0;
+	return (known->sent ? CCTRACE_RECORD_F_SAME_CALLERS : CCTRACE_RECORD_F_KEEP_CALLERS) |
+	       cct_slot_of(sampler->walker, known) << CCTRACE_RECORD_SLOT_SHIFT;
+}
+
 static enum cctrace_counter walk_and_write(struct cct_sampler *sampler,
 					   const struct cct_trigger *trigger)
 {
@@ -170,7 +207,7 @@ static enum cctrace_counter walk_and_write(struct cct_sampler *sampler,
 	bool in_kernel = !trigger->regs || !user_mode(trigger->regs);
 	struct cct_user_chain user = { .ending = CCTRACE_ENDING_NONE };
 	const struct cct_ring *ring = this_cpu_ptr(sampler->rings);
-	struct cct_kernel_walk kernel;
+	struct cct_kernel_walk kernel __uninitialized;
 	struct cctrace_sample sample;
 
 	if (unlikely(!scratch || !ring->shared))
@@ -195,7 +232,7 @@ static enum cctrace_counter walk_and_write(struct cct_sampler *sampler,
 		sample.cookie = user_half(sampler, trigger, in_kernel ? &kernel : NULL, &user);
 
 	sample.record.type = trigger->type;
-	sample.record.flags = trigger->flags;
+	sample.record.flags = trigger->flags | (user.known ? callers_flags(sampler, user.known) : 0);
 	sample.time = trigger->time;
 	sample.value = trigger->value;
 	cct_name_thread(sampler->core, trigger->task, &sample.thread);
@@ -208,6 +245,8 @@ static enum cctrace_counter walk_and_write(struct cct_sampler *sampler,
 			    kernel.frames, (kernel.nr_frames + user.nr_frames) * sizeof(u64),
 			    trigger->raw, trigger->raw_size))
 		return CCTRACE_COUNT_LOST_RING_FULL;
+	if (sample.record.flags & CCTRACE_RECORD_F_KEEP_CALLERS)
+		user.known->sent = true;
 	return CCTRACE_COUNT_RECORDED;
 }
 
@@ -231,10 +270,11 @@ enum cctrace_counter cct_write_sample(struct cct_sampler *sampler,
 
 int cct_sampler_alloc(struct cct_sampler *sampler)
 {
-	/* A check puts a second kernel chain where the user chain goes. */
+	/* A check puts a second kernel chain where the user chain goes, or a second user chain behind it. */
 	size_t nr_frames = max_kernel_frames(sampler->core) + CCT_MAX_KERNEL_FRAMES;
 
-	BUILD_BUG_ON(CCT_HANDLER_FRAMES > CCT_MAX_KERNEL_FRAMES);
+	BUILD_BUG_ON(2 * CCT_HANDLER_FRAMES > CCT_MAX_KERNEL_FRAMES);
+	BUILD_BUG_ON(CCT_KNOWN_CHAIN_BITS + CCTRACE_RECORD_SLOT_SHIFT > 16);
 	sampler->scratch = cct_cpu_buffers_alloc(sizeof(struct scratch) + nr_frames * sizeof(u64));
 	return sampler->scratch ? 0 : -ENOMEM;
 }

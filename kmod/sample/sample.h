@@ -62,6 +62,9 @@ struct cct_trigger {
 	bool bystander;
 };
 
+/* Whether a sample of current loses nothing if it is taken after a wait, from outside. */
+bool cct_can_walk_later(void);
+
 /* Under the guard. Returns RECORDED, or the counter for the way it was lost. */
 enum cctrace_counter cct_write_sample(struct cct_sampler *sampler,
 				      const struct cct_trigger *trigger);

@@ -41,21 +41,38 @@ static bool can_read_stack(const struct cct_user_regs *regs)
 	return cct_read_own_memory(&byte, regs->reg[CCT_SP], sizeof(byte));
 }
 
-void cct_walk_nofault(struct cct_walker *walker, const struct cct_map *map,
-		      const struct cct_user_regs *regs, struct cct_user_chain *chain)
+static __always_inline void walk(struct cct_walker *walker, const struct cct_map *map,
+				 struct cct_rule_cache *rules, struct cct_chain_memory *chains,
+				 const struct cct_user_regs *regs, bool from_user,
+				 struct cct_user_chain *chain)
 {
 	const struct cct_ranges *ranges = rcu_dereference_sched(map->view.ranges);
 	struct nofault_code code = {
 		{ cct_view_tag(walker->maps, ranges), find_code, unprobe }, walker, map, ranges
 	};
 	/* All of user space; or nothing, which still names the first frame. */
-	struct cct_stack stack = { .size = can_read_stack(regs) ? CCT_USER_END : 0 };
+	struct cct_stack stack = { .size = from_user || can_read_stack(regs) ? CCT_USER_END : 0 };
 
 	cct_assert_guarded();
 	pagefault_disable();
-	cct_run_walker(walker->core, &stack, &code.code, __this_cpu_read(*walker->rule_caches),
-		       regs, CCT_HANDLER_FRAMES, chain);
+	cct_run_walker(walker->core, &stack, &code.code, rules, chains, regs, CCT_HANDLER_FRAMES,
+		       chain);
 	pagefault_enable();
+}
+
+void cct_walk_nofault(struct cct_walker *walker, const struct cct_map *map,
+		      const struct cct_user_regs *regs, bool from_user, struct cct_user_chain *chain)
+{
+	struct cct_walk_caches *caches = __this_cpu_read(*walker->caches);
+
+	walk(walker, map, caches ? &caches->rules : NULL, caches ? &caches->chains : NULL, regs,
+	     from_user, chain);
+}
+
+void cct_walk_afresh(struct cct_walker *walker, const struct cct_map *map,
+		     const struct cct_user_regs *regs, struct cct_user_chain *chain)
+{
+	walk(walker, map, NULL, NULL, regs, false, chain);
 }
 
 /* Copies up to the first page that is absent. */

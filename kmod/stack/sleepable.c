@@ -52,7 +52,8 @@ static u64 run(struct cct_sleepable_walk *walk, const struct cct_view *view,
 
 	if (walk->deep)
 		cache = kvzalloc(sizeof(*cache), GFP_KERNEL | __GFP_NORETRY | __GFP_NOWARN);
-	cct_run_walker(walk->walker->core, stack, &code.code, cache, walk->regs, U32_MAX, chain);
+	cct_run_walker(walk->walker->core, stack, &code.code, cache, NULL, walk->regs, U32_MAX,
+		       chain);
 	kvfree(cache);
 	cct_file_put(code.file);
 	return code.last_address;

@@ -13,23 +13,37 @@
 /* How much is copied of a stack that is about to go, or whose top is not known. */
 #define CCT_SHORT_COPY		SZ_64K
 
-/* @rule_caches are struct cct_rule_cache, for the holder of each CPU's guard. */
+/* What walks have learnt, for the holder of one CPU's guard. */
+struct cct_walk_caches {
+	struct cct_rule_cache rules;
+	struct cct_chain_memory chains;
+};
+
+/* @caches are one of those for each CPU. */
 struct cct_walker {
 	struct cct_core *core;
 	struct cct_maps *maps;
 	struct cct_tables *tables;
-	void * __percpu *rule_caches;
+	void * __percpu *caches;
 };
 
 static inline int cct_walker_alloc(struct cct_walker *walker)
 {
-	walker->rule_caches = cct_cpu_buffers_alloc(sizeof(struct cct_rule_cache));
-	return walker->rule_caches ? 0 : -ENOMEM;
+	walker->caches = cct_cpu_buffers_alloc(sizeof(struct cct_walk_caches));
+	return walker->caches ? 0 : -ENOMEM;
+}
+
+/* Under the guard. */
+static inline unsigned int cct_slot_of(struct cct_walker *walker, const struct cct_known_chain *chain)
+{
+	const struct cct_walk_caches *caches = __this_cpu_read(*walker->caches);
+
+	return chain - caches->chains.chains;
 }
 
 static inline void cct_walker_free(struct cct_walker *walker)
 {
-	cct_cpu_buffers_free(walker->rule_caches);
+	cct_cpu_buffers_free(walker->caches);
 }
 
 /**
@@ -37,12 +51,14 @@ static inline void cct_walker_free(struct cct_walker *walker)
  * @frames: room for the session's max_stack
  * @nr_frames: how many were found
  * @ending: why there are no more
+ * @known: as in struct cct_user_walk
  * @unmapped: the last caller was at an address that the map lacks
  */
 struct cct_user_chain {
 	u64 *frames;
 	u32 nr_frames;
 	enum cctrace_ending ending;
+	struct cct_known_chain *known;
 	bool unmapped;
 };
 
@@ -66,9 +82,15 @@ struct cct_stack_copy {
 	u8 data[];
 };
 
-/* Under the guard, for current, without a fault or a lock. @map has had an update. */
+/*
+ * Under the guard, for current, without a fault or a lock. @map has had an update.
+ * @from_user says that the event is straight from user mode.
+ */
 void cct_walk_nofault(struct cct_walker *walker, const struct cct_map *map,
-		      const struct cct_user_regs *regs, struct cct_user_chain *chain);
+		      const struct cct_user_regs *regs, bool from_user, struct cct_user_chain *chain);
+/* Likewise, but it trusts nothing that earlier walks have learnt. */
+void cct_walk_afresh(struct cct_walker *walker, const struct cct_map *map,
+		     const struct cct_user_regs *regs, struct cct_user_chain *chain);
 /* Likewise. @copy has room for CCT_SHORT_COPY. */
 bool cct_copy_stack_nofault(struct cct_stack_copy *copy, const struct cct_map *map,
 			    const struct cct_user_regs *regs);
@@ -134,6 +156,7 @@ static inline bool cct_needs_piece(const struct cct_walker *walker, const struct
 /* Runs the walker with the session's settings. */
 static inline void cct_run_walker(const struct cct_core *core, struct cct_stack *stack,
 				  struct cct_code *code, struct cct_rule_cache *cache,
+				  struct cct_chain_memory *memory,
 				  const struct cct_user_regs *regs, u32 max_frames,
 				  struct cct_user_chain *chain)
 {
@@ -141,6 +164,7 @@ static inline void cct_run_walker(const struct cct_core *core, struct cct_stack 
 		.stack = stack,
 		.code = code,
 		.cache = cache,
+		.memory = memory,
 		.frame_pointers = cct_has_flag(core, CCTRACE_F_FRAME_POINTERS),
 		.frames = chain->frames,
 		.max_frames = min(core->config.max_stack, max_frames),
@@ -150,6 +174,7 @@ static inline void cct_run_walker(const struct cct_core *core, struct cct_stack 
 	if (chain->ending == CCTRACE_ENDING_NULL_RETURN && !cct_has_flag(core, CCTRACE_F_FILE_EVENTS))
 		chain->ending = CCTRACE_ENDING_BAD_FRAME;
 	chain->nr_frames = walk.nr_frames;
+	chain->known = walk.known;
 	chain->unmapped = walk.unmapped;
 }
 

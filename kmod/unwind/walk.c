@@ -31,18 +31,6 @@ struct site {
 	enum cctrace_ending ending;
 };
 
-static __always_inline struct cct_cached_rule *
-cache_entry(struct cct_rule_cache *cache, __u64 tag, __u64 key)
-{
-	__u32 hash = (__u32)(key + tag) * 0x9e3779b1U;
-	struct cct_cached_rule *entry =
-		&cache->entry[hash >> (32 - CCT_RULE_CACHE_BITS)];
-
-	/* Or GCC works the address out again for each field. */
-	__asm__("" : "+r"(entry));
-	return entry;
-}
-
 /*
  * One past the address whose rule applies. A return address stands for the call
  * before it, since what follows a noreturn call is another function.
@@ -121,10 +109,11 @@ static noinline bool learn(struct cct_user_walk *walk, __u64 key,
 
 /*
  * Takes frames for as long as their rules are plain and nothing is amiss, and
- * leaves the cursor at the first other. Returns whether it reached the root.
+ * leaves the cursor at the first other, or after frame @limit. Returns whether it
+ * reached the root.
  */
-static bool run_cached(struct cct_user_walk *walk, struct cct_cursor *cursor,
-		       struct site *site)
+static __always_inline bool run_cached(struct cct_user_walk *walk, struct cct_cursor *cursor,
+				       struct site *site, __u32 limit)
 {
 	const struct cct_stack *stack = walk->stack;
 	const __u64 start = stack->start, last = stack->size - sizeof(__u64);
@@ -132,7 +121,7 @@ static bool run_cached(struct cct_user_walk *walk, struct cct_cursor *cursor,
 	struct cct_rule_cache *cache = walk->cache;
 	const __u64 tag = walk->code->tag;
 	__u64 *first = walk->frames + walk->nr_frames, *out = first;
-	__u64 *end = walk->frames + walk->max_frames;
+	__u64 *end = walk->frames + limit;
 	__u64 key = key_of(cursor);
 	/* Both are offsets in the window; top is that of the last return address. */
 	__u64 top = cursor->reg[CCT_SP] + CCT_PLAIN_IP_OFFSET - start;
@@ -147,7 +136,7 @@ static bool run_cached(struct cct_user_walk *walk, struct cct_cursor *cursor,
 
 	cct_loads_begin();
 	while (out != end) {
-		struct cct_cached_rule *rule = cache_entry(cache, tag, key);
+		struct cct_cached_rule *rule = cct_cache_entry(cache, tag, key);
 		__u64 next, word;
 
 		if (unlikely(rule->key != key || rule->tag != tag)) {
@@ -276,18 +265,42 @@ static void find_site(struct cct_user_walk *walk, struct cct_cursor *cursor, str
 	}
 }
 
+/*
+ * The first frame is often a wrapper that many call, or any instruction of a loop.
+ * So it is by the second that chains are known.
+ */
+static bool recall(struct cct_user_walk *walk, const struct cct_cursor *cursor)
+{
+	struct cct_known_chain *chain = cct_recall(walk->memory, walk->cache, walk->code->tag, cursor);
+
+	if (!chain || chain->nr_frames >= walk->max_frames)
+		return false;
+	walk->known = chain;
+	if (!chain->sent) {
+		__builtin_memcpy(walk->frames + 1, cct_known_frames(walk->memory, chain),
+				 chain->nr_frames * sizeof(__u64));
+		walk->nr_frames += chain->nr_frames;
+	}
+	return true;
+}
+
 /* All registers are tracked through the first @thorough frames. */
 static enum cctrace_ending walk_from(struct cct_user_walk *walk,
 				     struct cct_cursor *cursor, __u32 thorough)
 {
 	bool have_cache = walk->cache && !walk->frame_pointers;
+	bool have_memory = have_cache && walk->memory && !thorough;
 	struct site site = { .ending = CCTRACE_ENDING_BAD_FRAME };
 	enum cctrace_ending ending;
 
+	if (have_memory && run_cached(walk, cursor, &site, 1))
+		return CCTRACE_ENDING_COMPLETE;
 	do {
 		bool all_regs = walk->nr_frames < thorough;
 
-		if (have_cache && !all_regs && run_cached(walk, cursor, &site))
+		if (have_memory && walk->nr_frames == 1 && recall(walk, cursor))
+			return CCTRACE_ENDING_COMPLETE;
+		if (have_cache && !all_regs && run_cached(walk, cursor, &site, walk->max_frames))
 			return CCTRACE_ENDING_COMPLETE;
 		if (walk->nr_frames == walk->max_frames)
 			return CCTRACE_ENDING_DEPTH_LIMIT;
@@ -334,11 +347,12 @@ enum cctrace_ending cct_walk_user(struct cct_user_walk *walk,
 				  const struct cct_user_regs *regs)
 {
 	enum cctrace_ending ending;
-	struct cct_cursor cursor;
+	struct cct_cursor cursor __uninitialized;
 	__u32 thorough = 0;
 
 	for (;;) {
 		walk->nr_frames = 0;
+		walk->known = NULL;
 		walk->unmapped = false;
 		start_cursor(&cursor, walk->stack, regs, thorough);
 		ending = walk_from(walk, &cursor, thorough);

@@ -6,7 +6,7 @@
 #ifndef CCTRACE_UNWIND_WALK_H
 #define CCTRACE_UNWIND_WALK_H
 
-#include "unwind/cursor.h"
+#include "unwind/recall.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -47,49 +47,29 @@ struct cct_code {
 };
 
 /**
- * struct cct_cached_rule - a plain rule or a root, ready to use
- * @key: the address that it covers, plus one: for a call, the return address
- * @tag: the map that the address belongs to
- * @frame: the frame for @key
- * @cfa_offset: from sp or fp to the frame address
- * @fp_offset: from there to the saved fp, or zero if fp is unchanged
- * @base: CCT_SP, CCT_FP, or CCT_IP for a root
- */
-struct cct_cached_rule {
-	__u64 key;
-	__u64 tag;
-	__u64 frame;
-	__s32 cfa_offset;
-	__s16 fp_offset;
-	__u8 base;
-};
-
-#define CCT_RULE_CACHE_BITS	11
-
-/* Remembers rules by map tag and address. All zeroes is an empty cache. */
-struct cct_rule_cache {
-	struct cct_cached_rule entry[1 << CCT_RULE_CACHE_BITS];
-};
-
-/**
  * struct cct_user_walk - one walk
  * @stack: the task's memory
  * @code: its code
  * @cache: for this walk's use alone while it runs, or NULL
+ * @memory: likewise; it needs @cache
  * @frame_pointers: use no tables
  * @frames: receives the chain, innermost first
  * @max_frames: the room in @frames, at least 1
  * @nr_frames: the length of the chain
+ * @known: all frames but the first come from here, or it is NULL. If they have
+ *	been sent, they are left out of @frames and @nr_frames.
  * @unmapped: the walk stopped at an address that @code does not know
  */
 struct cct_user_walk {
 	struct cct_stack *stack;
 	struct cct_code *code;
 	struct cct_rule_cache *cache;
+	struct cct_chain_memory *memory;
 	bool frame_pointers;
 	__u64 *frames;
 	__u32 max_frames;
 	__u32 nr_frames;
+	struct cct_known_chain *known;
 	bool unmapped;
 };
 

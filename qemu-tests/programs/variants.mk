@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # Programs in other languages, or with other flags.
 
-WITH_FRAME_POINTERS := build/programs/paging-frame-pointers build/programs/workload-frame-pointers
+WITH_FRAME_POINTERS := $(patsubst %,build/programs/%-frame-pointers,depths paging workload)
 CRABS := build/programs/crab-legacy build/programs/crab-v0
 PROGRAMS += $(WITH_FRAME_POINTERS) $(CRABS) build/programs/gopher build/programs/example
 

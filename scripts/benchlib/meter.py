@@ -2,6 +2,7 @@
 """Measures the CPU time of a command and its profiler together, in a cgroup of their own."""
 
 import functools
+from dataclasses import dataclass
 from typing import Callable
 
 from vmlib import Guest
@@ -27,6 +28,14 @@ echo $((after - before)) >/tmp/nanoseconds
 """
 
 
+@dataclass(frozen=True)
+class Usage:
+    """In nanoseconds: the second run, and everything from a profiler's start to its exit."""
+
+    steady: int
+    whole: int
+
+
 class Meter:
     def __init__(self, guest: Guest) -> None:
         self.guest = guest
@@ -38,13 +47,18 @@ class Meter:
         # Without address randomization, two runs take nearly the same instructions.
         guest.run(f"mkdir {CGROUP}; echo 0 >/proc/sys/kernel/randomize_va_space")
         guest.run("mountpoint -q /sys/kernel/debug || mount -t debugfs none /sys/kernel/debug")
-        self.alone = functools.cache(self.nanoseconds)
+        guest.run("echo 1100 >/proc/sys/kernel/perf_event_max_stack")
+        self.alone = functools.cache(self.usage)
 
     def run(self, line: str) -> str:
         return self.guest.run(f"cd /tmp; {line}", timeout=TIMEOUT).stdout
 
-    def nanoseconds(self, command: str, profile: Callable[[str], str] = str) -> int:
+    def usage(self, command: str, profile: Callable[[str], str] = str) -> Usage:
         """`profile` turns a command line into one that runs it under a profiler."""
         line = profile(f"/bin/bash driver.sh {command}")
+        before = self._used()
         self.run(f"rm -f nanoseconds; echo $$ >{CGROUP}/cgroup.procs; {line}")
-        return int(self.run("cat nanoseconds"))
+        return Usage(int(self.run("cat nanoseconds")), self._used() - before)
+
+    def _used(self) -> int:
+        return 1000 * int(self.run(f"cat {CGROUP}/cpu.stat").split()[1])

@@ -37,7 +37,7 @@ def pauses(meter: Meter) -> None:
             f"{counters['table_pieces']}",
             f"{counters['pauses']}",
             f"{counters['pause_ns'] / 1e6:.0f} ms",
-            f"{counters['pause_ns'] / (counters['pause_ns'] + meter.alone(command)):.1%}",
+            f"{counters['pause_ns'] / (counters['pause_ns'] + meter.alone(command).steady):.1%}",
         )
 
 

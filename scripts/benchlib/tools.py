@@ -11,7 +11,8 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from vmlib import CHECKOUT
+from kernellib.names import provide_bpftrace
+from vmlib import CHECKOUT, Kernel
 
 from .works import HZ, Work
 
@@ -33,6 +34,12 @@ def parse_script(text: str) -> Chains:
 def summary_of(recording: Path) -> Any:
     report = output_of(CHECKOUT / "build/cctrace", "report", "--json", "-i", recording)
     return json.loads(report)["summary"]
+
+
+def event_options(work: Work) -> str:
+    """For perf and cctrace alike."""
+    options = f"-e {work.event}" if work.event else f"-e cpu-clock -F {HZ}"
+    return options + " --filter 'common_pid == 1'" * work.keeps_nothing + " -a" * work.system_wide
 
 
 class Tool(ABC):
@@ -60,8 +67,8 @@ class Cctrace(Tool):
     def options(work: Work) -> str:
         if work.off_cpu:
             # The timer always runs beside waits; this is as near to none as it goes.
-            return "--off-cpu -F 1"
-        return f"-e {work.event}" if work.event else f"-F {HZ}"
+            return "--off-cpu -F 1" + " --min-wait 1s" * work.keeps_nothing
+        return event_options(work)
 
     def command(self, work: Work, output: str, child: str) -> str:
         return f"cctrace record --no-debuginfo {self.options(work)} -o {output} -- {child}"
@@ -76,24 +83,27 @@ class Cctrace(Tool):
 
 
 class Perf(Tool):
-    def __init__(self, call_graph: str) -> None:
-        self.frame_pointers = call_graph == "fp"
-        self.name = "perf -g" if self.frame_pointers else f"perf {call_graph}"
+    def __init__(self, program: Path, call_graph: str) -> None:
+        self.frame_pointers = call_graph.startswith("fp")
+        self.name = {"fp": "perf -g", "fp,defer": "perf defer"}.get(
+            call_graph, f"perf {call_graph}"
+        )
+        self._program = program
         self._call_graph = call_graph
 
     def command(self, work: Work, output: str, child: str) -> str:
-        event = f"-e {work.event}" if work.event else f"-e cpu-clock -F {HZ}"
         options = f"--no-buildid --no-bpf-event --call-graph {self._call_graph}"
-        return f"perf record {options} {event} -o {output} -- {child}"
+        return f"{self._program} record {options} {event_options(work)} -o {output} -- {child}"
 
     def chains(self, work: Work, output: Path) -> Chains:
         options = ["--force", "--no-inline", "-F", "comm,ip,sym,dso"]
         comm = work.comm(self.frame_pointers)
-        return parse_script(output_of("perf", "script", *options, "--comms", comm, "-i", output))
+        options += ["--max-stack", "2000", "--comms", comm]
+        return parse_script(output_of(self._program, "script", *options, "-i", output))
 
     def lost(self, output: Path) -> int:
         options = ["--force", "--show-lost-events", "-G", "-F", "tid"]
-        text = output_of("perf", "script", *options, "-i", output)
+        text = output_of(self._program, "script", *options, "-i", output)
         return sum(map(int, re.findall(r"PERF_RECORD_LOST lost (\d+)", text)))
 
 
@@ -104,19 +114,24 @@ class Bpftrace(Tool):
     frame_pointers = True
     keeps_samples = False
 
+    def __init__(self, program: Path) -> None:
+        self._program = program
+
     def command(self, work: Work, output: str, child: str) -> str:
         probe = f"tracepoint:{work.event}" if work.event else f"profile:hz:{HZ}"
         script = f'{probe} /comm == "{work.comm(True)}"/ {{ @[kstack, ustack] = count(); }}'
-        limit = "BPFTRACE_MAP_KEYS_MAX=65536"
-        return f"{limit} bpftrace -o {output} -e {shlex.quote(script)} -c {shlex.quote(child)}"
+        limit = "BPFTRACE_MAP_KEYS_MAX=65536 BPFTRACE_MAX_MAP_KEYS=65536"
+        return (
+            f"{limit} {self._program} -o {output} -e {shlex.quote(script)} -c {shlex.quote(child)}"
+        )
 
     def chains(self, work: Work, output: Path) -> Chains:
-        """It prints after the process is gone, so user frames are bare addresses."""
+        """It prints after the process is gone, so user frames may be bare addresses."""
         symbols = self._symbols(work)
         chains: Chains = Counter()
         for stacks, count in re.findall(r"@\[(.*?)\]: (\d+)", output.read_text(), re.DOTALL):
-            addresses = [int(text, 16) for text in re.findall(r"^ +0x(\w+)$", stacks, re.MULTILINE)]
-            chains[tuple(self._name(symbols, address) for address in addresses)] += int(count)
+            frames = stacks.rpartition(",")[2].split()
+            chains[tuple(self._name(symbols, frame) for frame in frames)] += int(count)
         return chains
 
     def lost(self, output: Path) -> None:
@@ -135,11 +150,28 @@ class Bpftrace(Tool):
         return sorted((int(start, 16), int(size, 16), name) for start, size, name in rows)
 
     @staticmethod
-    def _name(symbols: list[tuple[int, int, str]], address: int) -> str:
+    def _name(symbols: list[tuple[int, int, str]], frame: str) -> str:
+        if not frame.startswith("0x"):
+            return frame.partition("+")[0]
+        address = int(frame, 16)
         start, size, name = symbols[bisect.bisect(symbols, (address + 1,)) - 1]
         return name if start <= address <= start + size else "[unknown]"
 
 
 CCTRACE = Cctrace()
-PERF_G = Perf("fp")
-TOOLS = [CCTRACE, PERF_G, Perf("dwarf"), Bpftrace()]
+NAMES = ["cctrace", "perf -g", "perf defer", "perf dwarf", "bpftrace"]
+# The cheaper of these is the peer.
+PEERS = NAMES[1:3]
+
+
+def tools_for(kernel: Kernel) -> list[Tool]:
+    """The kernel `newest` comes with its own perf, which can defer, and gets its own bpftrace."""
+    perf = kernel.folder / "bin/perf"
+    if not perf.exists():
+        return [
+            CCTRACE,
+            *(Perf(Path("perf"), how) for how in ("fp", "dwarf")),
+            Bpftrace(Path("bpftrace")),
+        ]
+    perfs = [Perf(perf, how) for how in ("fp", "fp,defer", "dwarf")]
+    return [CCTRACE, *perfs, Bpftrace(provide_bpftrace() or Path("bpftrace"))]

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """What the profilers are given to watch."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from vmlib import CHECKOUT
 
@@ -9,7 +9,7 @@ EVENTS = 20_000
 HZ = 4000
 STEPS = [f"step_{number}" for number in range(1, 26)]
 # The modes of qemu-tests/programs/workload.c that call begin_phase().
-PHASED = {"syscalls", "faults"}
+PHASED = {"syscalls", "faults", "deep"}
 ROOTS = {"main", "Py_BytesMain", "__libc_start_call_main", "_start", "_dl_start_user"}
 
 CXX_SOURCE = """
@@ -38,6 +38,11 @@ class Work:
     mode: str = ""
     stock_command: str = ""
     stock_comm: str = ""
+    # For the program `depths`, in place of `workload`.
+    depth: int = 0
+    # A filter rejects every event, or every wait is too short.
+    keeps_nothing: bool = False
+    system_wide: bool = False
 
     @property
     def off_cpu(self) -> bool:
@@ -53,21 +58,25 @@ class Work:
         return str(CHECKOUT / "build/programs" / self._build(frame_pointers))
 
     def command(self, frame_pointers: bool) -> str:
-        return self.stock_command or f"{self.program(frame_pointers)} {self.mode} {EVENTS}"
+        if self.stock_command:
+            return self.stock_command
+        line = f"{self.program(frame_pointers)} {self.mode} {EVENTS}"
+        return f"env DEPTH={self.depth} {line}" if self.depth else line
 
     def is_relevant(self, chain: list[str]) -> bool:
         """A process also raises the event while it starts."""
-        return not self.mode or chain[:1] == [self.mode]
+        return not self.mode or chain[:1] == ["marks" if self.depth else self.mode]
 
     def is_exact(self, chain: list[str]) -> bool:
         """Up to main(), since Debian's libc has no frame pointers."""
+        if self.depth:
+            return chain[self.depth - 4 : self.depth - 3] == ["main"]
         if self.mode:
             return chain[: len(STEPS) + 2] == [self.mode, *STEPS, "main"]
         return not ROOTS.isdisjoint(chain)
 
-    @staticmethod
-    def _build(frame_pointers: bool) -> str:
-        return "workload-frame-pointers" if frame_pointers else "workload"
+    def _build(self, frame_pointers: bool) -> str:
+        return ("depths" if self.depth else "workload") + "-frame-pointers" * frame_pointers
 
 
 SYSCALLS = Work("getppid", "syscalls:sys_enter_getppid", "syscalls")
@@ -76,4 +85,7 @@ PING_PONG = Work("ping-pong", "sched:sched_switch", "ping_pong")
 SPINS = Work("timer", mode="spins")
 COMPILER = Work("g++", stock_command="g++ -O2 -S -o /dev/null words.cpp", stock_comm="cc1plus")
 PYTHON = Work("python3", stock_command="/usr/bin/python3 words.py", stock_comm="python3")
-WORKS = [SYSCALLS, FAULTS, SPINS, COMPILER, PYTHON, PING_PONG]
+REJECTED = replace(SYSCALLS, name="rejected", keeps_nothing=True)
+SHORT_WAITS = replace(PING_PONG, name="short-wait", keeps_nothing=True)
+DEPTHS = [Work(f"depth-{n}", SYSCALLS.event, "deep", depth=n) for n in (10, 100, 1000)]
+WORKS = [SYSCALLS, FAULTS, SPINS, COMPILER, PYTHON, PING_PONG, REJECTED, SHORT_WAITS, *DEPTHS]

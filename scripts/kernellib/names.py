@@ -9,7 +9,7 @@ from typing import Callable
 
 from .archive import WEEK, Archive
 from .cache import CACHE, KernelError, entry_named, fill, is_recent, locked
-from .packaged import unpack_kernel, unpack_tools
+from .packaged import TOOL_PARTS, unpack_kernel, unpack_tools, use_own_libraries
 from .tree import DEBUG_SOURCE, build_debug, debug_digest, provide_tree
 
 NAMES = """names:
@@ -101,6 +101,20 @@ def offer(name: str, fresh: bool) -> Offer | None:
 
 def available(names: list[str]) -> list[str]:
     return [name for name in names if remembered(name) or offer(name, fresh=False)]
+
+
+def provide_bpftrace() -> Path | None:
+    """The newest that goes with the kernel `newest`."""
+    if not (archive := Archive().backports()):
+        return None
+    entry = entry_named(f"bpftrace-{archive.field('bpftrace', 'Version')}")
+
+    def prepare(staging: Path) -> None:
+        archive.refresh()
+        archive.unpack(archive.closure(["bpftrace"], TOOL_PARTS), staging / "tools")
+        use_own_libraries(staging / "tools/usr/bin/bpftrace", staging, entry)
+
+    return fill(entry, prepare) / "tools/usr/bin/bpftrace"
 
 
 def memo_of(name: str) -> Path:

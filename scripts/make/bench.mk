@@ -6,7 +6,7 @@ BENCH_FILES = $(shell $(CXX) -print-prog-name=cc1plus) /usr/bin/python3 \
 
 .PHONY: bench
 bench:
-	$(Q)scripts/deps build guest test
+	$(Q)scripts/deps build guest test survey
 	$(Q)$(MAKE) $(PARALLEL) client benchmarks programs
 	$(Q)$(PYTHON) scripts/bench $(BENCH)
 ifeq ($(BENCH),)

@@ -36,8 +36,9 @@ KERNEL_ARGUMENTS = [
 class Hardware:
     cpus: int = 2
     memory_mib: int = 2048
-    # One CPU, on which a nanosecond is an instruction.
+    # A nanosecond is an instruction, of one of `icount_cpus` that take turns.
     icount: bool = False
+    icount_cpus: int = 1
     # Emulated CPUs take turns on every kernel.
     in_turn: bool = False
     kernel_arguments: str = ""
@@ -58,7 +59,7 @@ class Hardware:
         # Emulated `rep movsb` goes byte by byte, so the guest is told not to prefer it.
         emulated = f"tcg,thread={threads} -cpu max,-la57,-erms"
         text = "-accel " + ("kvm -cpu host" if self.kvm else emulated)
-        cpus = 1 if self.icount else self.cpus
+        cpus = self.icount_cpus if self.icount else self.cpus
         # Two nodes in one socket would make the kernel warn.
         text += f" -M q35,sata=off,smbus=off -smp {cpus},sockets={cpus} -m {self.memory_mib}"
         if self.icount:

@@ -70,12 +70,13 @@ private:
 
 OwnCode own_code;
 cct_rule_cache cache;
+cct_chain_memory memory;
 volatile std::sig_atomic_t steps;
 
 /// Each returns the number of frames, or zero if it did not reach the root.
 using Walker = unsigned (*)();
 
-template <bool Cached, bool Cold>
+template <bool Remembered, bool Cold>
 [[gnu::noinline]] unsigned walk_with_cctrace()
 {
     cct_user_regs regs;
@@ -85,8 +86,9 @@ template <bool Cached, bool Cold>
     std::array<__u64, max_frames> frames;
     cct_stack stack{0, CCT_USER_END, 0, nullptr};
     own_code.tag += Cold;
-    cct_user_walk walk{
-        &stack, &own_code, Cached ? &cache : nullptr, false, frames.data(), max_frames, 0, false};
+    cct_user_walk walk{&stack,  &own_code,     &cache,     Remembered ? &memory : nullptr,
+                       false,   frames.data(), max_frames, 0,
+                       nullptr, false};
     return cct_walk_user(&walk, &regs) == CCTRACE_ENDING_COMPLETE ? walk.nr_frames : 0;
 }
 
@@ -130,13 +132,11 @@ struct Cost {
         best = std::min(best, Clock::now() - start);
     }
 
-    // One call, made twice: the first time teaches the caches its address.
+    // One call, made again and again: all but the last teach the caches its address.
     constexpr std::uint64_t trap_flag = 0x100;
     unsigned frames = 0;
-    for (volatile std::uint64_t flags = 0; flags <= trap_flag;) {
-        frames = walk_under(flags, walker);
-        flags = flags + trap_flag;
-    }
+    for (volatile int left = 10; left >= 0; left = left - 1)
+        frames = walk_under(left == 0 ? trap_flag : 0, walker);
     return {std::chrono::duration<double, std::nano>(best).count() / walks, double(steps), frames};
 }
 
@@ -172,9 +172,9 @@ int main()
     fmt::print("{:26} {:>21} {:>32}\n", "", "one more frame", "the whole walk");
     fmt::print("{:26} {:>8} {:>12} {:>10} {:>8} {:>12}\n", "", "ns", "instructions", "frames", "ns",
                "instructions");
-    const bool whole = report("cctrace, cached", walk_with_cctrace<true, false>) &&
+    const bool whole = report("cctrace, chain remembered", walk_with_cctrace<true, false>) &&
+                       report("cctrace, rules cached", walk_with_cctrace<false, false>) &&
                        report("cctrace, every frame new", walk_with_cctrace<true, true>) &&
-                       report("cctrace, no cache", walk_with_cctrace<false, false>) &&
                        report("libunwind, cached", walk_with_libunwind);
     if (!whole)
         fmt::print(stderr, "That walk did not find every frame\n");

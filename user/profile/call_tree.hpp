@@ -90,7 +90,7 @@ private:
     std::deque<std::string> texts_; ///< never moves what text_ids_ points into
     std::unordered_map<std::string_view, TextId> text_ids_;
     Interner<Frame> frames_;
-    std::vector<Node> nodes_;
+    LargeVector<Node> nodes_;
     // Most nodes come right after their parent, where add_node() looks first. These do not.
     Interner<Node> branches_;
     std::vector<NodeId> branch_nodes_; ///< by branch

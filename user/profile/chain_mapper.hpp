@@ -50,7 +50,7 @@ private:
     Detail detail_;
     std::vector<std::vector<FrameId>> frames_; ///< by location, outermost first
     std::array<FrameId, 256> gaps_{};          ///< by ending
-    std::vector<NodeId> rooted_;               ///< by stack: the common case needs no hashing
+    LargeVector<NodeId> rooted_;               ///< by stack: the common case needs no hashing
     Interner<Graft> grafts_;                   ///< whole stacks that hang anywhere else
     std::vector<NodeId> grafted_;              ///< by graft
     std::vector<StackId> pending_;

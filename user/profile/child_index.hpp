@@ -61,8 +61,8 @@ public:
     }
 
 private:
-    std::vector<std::uint32_t> starts_; ///< by node, into children_
-    std::vector<NodeId> children_;
+    LargeVector<std::uint32_t> starts_; ///< by node, into children_
+    LargeVector<NodeId> children_;
 };
 
 } // namespace cctrace

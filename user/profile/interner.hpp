@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #pragma once
 
+#include "profile/large_vector.hpp"
+
 #include <array>
 #include <bit>
 #include <cstdint>
@@ -73,8 +75,8 @@ private:
         }
     }
 
-    std::vector<Key> keys_;
-    std::vector<std::uint32_t> slots_ = std::vector<std::uint32_t>(64, vacant);
+    LargeVector<Key> keys_;
+    LargeVector<std::uint32_t> slots_ = LargeVector<std::uint32_t>(64, vacant);
 };
 
 } // namespace cctrace

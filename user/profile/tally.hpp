@@ -40,7 +40,7 @@ public:
     {
         flush();
         const Interner<Key> ids = std::move(ids_);
-        const std::vector<Amount> sums = std::move(sums_);
+        const LargeVector<Amount> sums = std::move(sums_);
         for (std::size_t id = 0; id < sums.size(); ++id)
             visit(ids.keys()[id], sums[id]);
     }
@@ -61,7 +61,7 @@ private:
     }
 
     Interner<Key> ids_;
-    std::vector<Amount> sums_;
+    LargeVector<Amount> sums_;
     std::array<Key, batch_size> batch_keys_{};
     std::array<Amount, batch_size> batch_amounts_{};
     std::size_t batched_ = 0;

@@ -20,7 +20,7 @@ struct ModuleInfo {
     std::uint32_t flags = 0; ///< the CCTRACE_F_* that it supports
 
     static constexpr std::uint32_t needed_flags =
-        CCTRACE_F_SOME_CPUS | CCTRACE_F_FILE_EVENTS | CCTRACE_F_FILTERS;
+        CCTRACE_F_SOME_CPUS | CCTRACE_F_FILE_EVENTS | CCTRACE_F_FILTERS | CCTRACE_F_REPEATS;
     [[nodiscard]] bool is_too_old() const
     {
         return abi_version < CCTRACE_ABI_VERSION || (flags & needed_flags) != needed_flags;

@@ -33,8 +33,10 @@ void FrameInterner::retire(std::span<const std::uint64_t> frames)
 {
     for (const std::uint64_t frame : frames)
         locations_.erase(frame);
-    if (!frames.empty())
+    if (!frames.empty()) {
         cache_.clear();
+        ++generation_;
+    }
 }
 
 void FrameInterner::note(const cctrace_file_record& record)

@@ -26,6 +26,9 @@ public:
         return cache_.get(frames, [this](RawFrames missed) { return intern(missed); });
     }
 
+    /// Changes whenever the same frames may come to have another stack.
+    [[nodiscard]] std::uint32_t generation() const { return generation_; }
+
     /// Takes what a symbol record says of a NAMED frame.
     void define(std::uint64_t frame, std::uint64_t address, std::string_view text);
 
@@ -61,6 +64,7 @@ private:
     Sink& sink_;
     DescribeFile describe_file_;
     StackCache cache_;
+    std::uint32_t generation_ = 0;
     FlatMap<LocationId> locations_;
     FlatMap<UserFile> user_files_;
     std::map<std::string, FileId> kernel_files_;

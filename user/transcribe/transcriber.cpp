@@ -49,7 +49,9 @@ void Transcriber::pass(std::span<Ring> rings)
 
 void Transcriber::read_rings(std::span<Ring> rings)
 {
+    callers_.resize(rings.size());
     for (Ring& ring : rings) {
+        ring_callers_ = &callers_[&ring - rings.data()];
         sample_.cpu = ring.cpu();
         ring.drain([this](const cctrace_record& record) { add(record); });
     }
@@ -89,13 +91,25 @@ inline void Transcriber::add(const cctrace_record& record)
     }
 }
 
+[[gnu::always_inline]] inline StackId Transcriber::user_stack(const cctrace_sample& record,
+                                                              RawFrames frames)
+{
+    const unsigned flags = record.record.flags;
+    if ((flags & (CCTRACE_RECORD_F_KEEP_CALLERS | CCTRACE_RECORD_F_SAME_CALLERS)) == 0)
+        return frames_.stack(frames);
+    const auto stack = frames.empty() ? std::nullopt : ring_callers_->stack(flags, frames, frames_);
+    if (!stack) [[unlikely]]
+        Ring::reject(record.record);
+    return *stack;
+}
+
 [[gnu::always_inline]] inline void Transcriber::read_chain(const cctrace_sample& record,
                                                            Chain& chain)
 {
     const auto* const frames = tail_of<__u64>(record, frame_bytes(record) + record.raw_size);
     chain.kernel.stack = frames_.stack({frames, record.nr_kernel});
     chain.kernel.ending = Ending{record.kernel_ending};
-    chain.user.stack = frames_.stack({frames + record.nr_kernel, record.nr_user});
+    chain.user.stack = user_stack(record, {frames + record.nr_kernel, record.nr_user});
     chain.user.ending = Ending{record.user_ending};
     chain.user.cookie = record.cookie;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "session/ring.hpp"
-#include "transcribe/frame_interner.hpp"
+#include "transcribe/known_callers.hpp"
 #include "transcribe/thread_interner.hpp"
 #include "transcribe/wait_joiner.hpp"
 
@@ -38,11 +38,14 @@ private:
     void add_result(const cctrace_result& record);
     void add_symbol(const cctrace_symbol_record& record);
     void add_times(const cctrace_times& record);
+    StackId user_stack(const cctrace_sample& record, RawFrames frames);
     void read_chain(const cctrace_sample& record, Chain& chain);
 
     Sink& sink_;
     EventMap events_;
     FrameInterner frames_;
+    std::vector<KnownCallers> callers_; ///< by ring
+    KnownCallers* ring_callers_ = nullptr;
     ThreadInterner threads_;
     WaitJoiner waits_;
     std::vector<cctrace_file_record> file_records_;

@@ -53,6 +53,10 @@ public:
                  fmt::format("{} of {} differ from the kernel's unwinder",
                              format_count(summary_.counter(CCTRACE_COUNT_CHECK_MISMATCHES)),
                              format_count(checked, "kernel chain")));
+        if (const std::uint64_t checked = summary_.counter(CCTRACE_COUNT_USER_CHECKED))
+            line("Check", fmt::format("{} of {} differ from a walk without caches",
+                                      format_count(summary_.counter(CCTRACE_COUNT_USER_MISMATCHES)),
+                                      format_count(checked, "user chain")));
         line("File size", format_size(summary_.file_size));
         return std::move(text_);
     }

@@ -311,7 +311,9 @@ struct cctrace_test {
 	X(PAUSES_REFUSED,	20,	"pauses_refused")		\
 	X(PARKED,		21,	"parked")			\
 	X(FILES_RELEASED,	22,	"files_released")		\
-	X(FILTERED,		23,	"filtered")
+	X(FILTERED,		23,	"filtered")			\
+	X(USER_CHECKED,		24,	"user_checked")			\
+	X(USER_MISMATCHES,	25,	"user_mismatches")
 
 enum cctrace_counter {
 #define CCTRACE_COUNTER_CONSTANT(id, number, name) CCTRACE_COUNT_##id = number,
@@ -360,6 +362,13 @@ struct cctrace_record {
 
 #define CCTRACE_RECORD_F_INTERRUPT	0x1	/* a waker in an interrupt */
 #define CCTRACE_RECORD_F_SHORT		0x2	/* a wait under the minimum */
+/*
+ * With CCTRACE_F_REPEATS, each ring has 256 slots for callers: all of a user chain
+ * but its first frame. A record with one of these flags names a slot.
+ */
+#define CCTRACE_RECORD_F_KEEP_CALLERS	0x4	/* put this chain's callers there */
+#define CCTRACE_RECORD_F_SAME_CALLERS	0x8	/* its one user frame has those callers */
+#define CCTRACE_RECORD_SLOT_SHIFT	8
 
 /* Ids are those of the opener's pid namespace, and 0 outside it. */
 struct cctrace_thread {
@@ -643,12 +652,13 @@ enum cctrace_held {
 
 #define CCTRACE_F_FRAME_POINTERS	0x01	/* walk user stacks without tables */
 #define CCTRACE_F_NO_WAIT		0x02	/* never pause a task for a table */
-#define CCTRACE_F_CHECK			0x04	/* compare with the kernel's unwinder */
+#define CCTRACE_F_CHECK			0x04	/* compare each chain with a slower walk's */
 #define CCTRACE_F_OFF_CPU		0x08
 #define CCTRACE_F_WAKERS		0x10
 #define CCTRACE_F_SOME_CPUS		0x20	/* take a PMU event that some CPUs lack */
 #define CCTRACE_F_FILE_EVENTS		0x40	/* the client takes FILE_ records and endings */
 #define CCTRACE_F_FILTERS		0x80	/* changes nothing; INFO gives it */
+#define CCTRACE_F_REPEATS		0x100	/* the client keeps callers that come again */
 
 #define CCTRACE_EVENT_F_NO_USER		0x01	/* as exclude_user in struct perf_event_attr */
 #define CCTRACE_EVENT_F_NO_KERNEL	0x02	/* as exclude_kernel */

@@ -97,7 +97,7 @@ public:
             .value("buffer-size", "SIZE", buffer_size_, "of each CPU's ring (4M)")
             .value("table-memory", "SIZE", table_memory_, "kernel memory for unwind tables (256M)")
             .value("max-requests", "N", config.requests, "deferred walks at one time (4096)")
-            .flag("check-unwinder", check_, "compare each kernel chain with the kernel's own")
+            .flag("check-unwinder", check_, "compare each chain with that of a slower walk")
             .command(plan_.command);
         habits_.add(options_);
     }

@@ -89,7 +89,12 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     for (const auto frame : chain.frames)
         if ((frame & CCTRACE_FRAME_PAYLOAD) - FakeTask::text >= FakeTask::probes - FakeTask::text)
             std::abort();
-    if (task.walk(true) != chain || task.walk(true) != chain)
+    // Often enough for the chain to be remembered, which must then notice a change.
+    for (int round = 0; round < 5; ++round)
+        if (task.walk(true) != chain)
+            std::abort();
+    task.words[input.ConsumeIntegralInRange(0, 127)] = any_word(input);
+    if (task.walk(true) != task.walk(false))
         std::abort();
     return 0;
 }

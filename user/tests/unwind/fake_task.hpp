@@ -48,6 +48,7 @@ public:
         request.stack = this;
         request.code = this;
         request.cache = cached ? cache_.get() : nullptr;
+        request.memory = cached ? memory_.get() : nullptr;
         request.frame_pointers = frame_pointers;
         request.frames = frames.data();
         request.max_frames = max_frames;
@@ -55,6 +56,9 @@ public:
         frames.resize(request.nr_frames);
         return {frames, ending, request.unmapped};
     }
+
+    /// Then only a remembered chain can do without look-ups.
+    void forget_rules() { *cache_ = {}; }
 
     cct_user_regs regs{};
     std::vector<std::uint64_t> words;
@@ -92,6 +96,7 @@ private:
     }
 
     std::vector<std::byte> piece_;
+    std::unique_ptr<cct_chain_memory> memory_ = std::make_unique<cct_chain_memory>();
     std::unique_ptr<cct_rule_cache> cache_ = std::make_unique<cct_rule_cache>();
 };
 

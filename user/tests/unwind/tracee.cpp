@@ -124,6 +124,7 @@ Walk Tracee::walk(const cct_user_regs& regs, bool cached)
     request.stack = this;
     request.code = this;
     request.cache = cached ? cache_.get() : nullptr;
+    request.memory = cached ? chains_.get() : nullptr;
     request.frames = frames.data();
     request.max_frames = frames.size();
     slide_to(this, regs.reg[CCT_SP]);

@@ -64,6 +64,7 @@ private:
     std::map<std::string, CompiledFile> tables_;
     std::array<std::uint8_t, 8192> window_{};
     std::unique_ptr<cct_rule_cache> cache_ = std::make_unique<cct_rule_cache>();
+    std::unique_ptr<cct_chain_memory> chains_ = std::make_unique<cct_chain_memory>();
     std::unique_ptr<Dwfl, decltype(&dwfl_end)> dwfl_{nullptr, dwfl_end};
 };
 

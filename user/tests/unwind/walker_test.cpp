@@ -58,11 +58,12 @@ FakeTask task_with(const std::vector<Rule>& functions, std::vector<std::uint64_t
     return task;
 }
 
-/// Without a cache, with a cold one and with a warm one; through a whole window and a small one.
+/// Without a cache, with a cold one, and until the chain is remembered; through a whole window and
+/// a small one.
 void check_walk(FakeTask& task, const Frames& frames, cctrace_ending ending)
 {
     for (const auto window_words : {0, 2})
-        for (const bool cached : {false, true, true}) {
+        for (const bool cached : {false, true, true, true, true}) {
             task.window_words = window_words;
             const auto chain = task.walk(cached);
             REQUIRE(chain.frames == frames);
@@ -153,6 +154,62 @@ TEST_CASE("a frame that is found through a register may lie on a lower stack")
     task.regs.reg[CCT_SP] = stack + 4096;
     task.regs.reg[CCT_FP] = stack;
     check_walk(task, {in(0) | exact, in(1)}, CCTRACE_ENDING_COMPLETE);
+}
+
+TEST_CASE("a remembered chain is the one that a walk would find, whatever has changed")
+{
+    const Rule saves_fp =
+        call_rule("", CCT_SP, 16).with_saved(CCTRACE_SLOT_BP, CCTRACE_SAVED_AT_CFA, -16);
+    const std::vector<Rule> functions{leaf,   leaf, call_rule("", CCT_SP, 24), saves_fp, framed,
+                                      framed, root};
+    std::mt19937 random(GENERATE(range(0, 20)));
+    auto task = task_with(functions, std::vector<std::uint64_t>(200));
+    const auto any_word = [&] {
+        return random() % 2 != 0 ? in(random() % functions.size()) : stack + 8 * (random() % 60);
+    };
+
+    // A sound stack, made from the root inwards.
+    const auto build = [&] {
+        std::size_t top = 60;
+        std::uint64_t fp = 0, ip = in(6);
+        while (top > 4) {
+            const std::size_t function = random() % 6;
+            task.words[--top] = std::exchange(ip, in(function));
+            if (function >= 3)
+                task.words[--top] = fp;
+            if (function >= 3)
+                fp = function == 3 ? any_word() : stack + 8 * top;
+            top -= function == 2 ? 2 : function == 5 ? random() % 3 : 0;
+        }
+        task.regs.reg[CCT_IP] = ip;
+        task.regs.reg[CCT_SP] = stack + 8 * top;
+        task.regs.reg[CCT_FP] = fp;
+    };
+
+    std::size_t recalled = 0, changed = 0;
+    for (int round = 0; round < 300; ++round) {
+        build();
+        const auto before = task.walk(false);
+        for (int walk = 0; walk < 10; ++walk)
+            REQUIRE(task.walk(true) == before);
+        task.forget_rules();
+        task.look_ups = 0;
+        REQUIRE(task.walk(true) == before);
+        recalled += task.look_ups == 1 ? 1 : 0;
+
+        if (round % 10 == 0)
+            task.regs.reg[CCT_FP] = any_word();
+        else if (round % 10 == 1)
+            task.map(piece_of({leaf, root, leaf, saves_fp, framed, leaf, root}));
+        else
+            task.words[random() % 60] = any_word();
+        const auto after = task.walk(false);
+        REQUIRE(task.walk(true) == after);
+        changed += after != before ? 1 : 0;
+        task.map(piece_of(functions));
+    }
+    CHECK(recalled > 250);
+    CHECK(changed > 100);
 }
 
 TEST_CASE("a loop between stacks ends long before the depth limit")

@@ -1,0 +1,63 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""PostgreSQL under pgbench, while each profiler samples the whole system."""
+
+import re
+import statistics
+
+from .meter import TIMEOUT, Meter
+from .table import heading, row
+from .tools import Tool, summary_of
+from .works import Work
+
+SERVER = Work("postgres", stock_comm="postgres", system_wide=True)
+AS_USER = "setpriv --reuid nobody --regid nogroup --clear-groups"
+CONNECT = "-h /tmp -U nobody postgres"
+TRANSACTIONS = 1500
+
+
+def run_load(meter: Meter, title: str, line: str) -> None:
+    """From pgbench's log, whose lines end: latency, script, seconds, microseconds."""
+    meter.run(f"rm -f pgbench_log* output*; {line}")
+    rows = [
+        list(map(int, line.split()[2:6])) for line in meter.run("cat pgbench_log*").splitlines()
+    ]
+    latencies = [one[0] for one in rows]
+    ends = [one[2] + one[3] / 1e6 for one in rows]
+    row(
+        title,
+        f"{len(rows) / (max(ends) - min(ends)):,.0f}",
+        *(
+            f"{cut / 1000:.2f} ms"
+            for cut in (statistics.quantiles(latencies, n=100)[98], max(latencies))
+        ),
+    )
+
+
+def attach(meter: Meter, programs: str) -> None:
+    load = meter.guest.start(f"{programs}/pgbench -n -S -c 4 -T 1000 -P 1 {CONNECT}")
+    load.wait_for("progress", TIMEOUT)
+    output = meter.guest.scratch / "attach"
+    target = "-p $(head -1 pg/postmaster.pid) --children --duration 1"
+    meter.run(f"cctrace record --no-debuginfo {target} -o output; cat output >{output}; rm output")
+    summary = summary_of(output)
+    heading("Attaching to it, with no table loaded", "", "samples", "complete", "pieces", "pauses")
+    counts = [summary[name] for name in ("samples", "complete")]
+    counts += [summary["counters"][name] for name in ("table_pieces", "pauses")]
+    row("cctrace", *(f"{count:,}" for count in counts))
+
+
+def compare(meter: Meter, tools: list[Tool]) -> None:
+    programs = re.split(r"\s+", meter.run("ls -dr /usr/lib/postgresql/*/bin"))[0]
+    meter.run(
+        f"{AS_USER} {programs}/initdb --no-sync --no-locale -A trust pg &&"
+        f" {AS_USER} {programs}/pg_ctl -D pg -o '-k /tmp -F -h \"\"' -l pg/log -w start &&"
+        f" {programs}/pgbench -i -q {CONNECT}"
+    )
+    load = f"{programs}/pgbench -n -S -c 4 -t {TRANSACTIONS} -l {CONNECT}"
+    meter.run(load)
+    heading("PostgreSQL, with four clients that only read", "", "a second", "99th", "worst")
+    run_load(meter, "alone", load)
+    for tool in tools:
+        run_load(meter, tool.name, tool.command(SERVER, "output", load))
+    attach(meter, programs)
+    meter.guest.kill_processes()
