@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """Traced files that stall, change or go away. Each may cost only its own chains."""
 
+import re
+
 import pytest
 from harness import MAIN, MARKS, PHASE, PROGRAMS, assert_chains, gated, status, workload_chain
 from harness.fuse import as_user
@@ -126,7 +128,8 @@ def test_deleted_programs_give_back_their_space_and_their_mount(guest, record, f
     samples = recording.stop().in_phase
     assert_chains(samples, minimum=90, user=SYSCALLS)
     assert len({sample.user[-1].file for sample in samples}) == 9
-    assert "workload.c" in recording.read("report", "--by", "line")
+    lines = recording.read("script", "--lines", "--comm", "phase")
+    assert len(re.findall(r" step_1\+.*\n.*workload\.c:", lines)) == len(samples)
 
 
 def test_tables_and_descriptors_go_with_their_files(guest, record, folder):

@@ -117,7 +117,10 @@ std::vector<EventSpec> EventCatalogue::make_probes(const std::string& name)
 
 std::vector<EventSpec> EventCatalogue::resolve_one(const std::string& name)
 {
-    const auto [base, flags] = take_modifiers(name);
+    // The name of an event such as "probe:keep" is all letters of modifiers.
+    const bool exists = tracefs_ && name.find(':') != name.npos &&
+                        tracefs_->read("events/" + path_of(name) + "/format");
+    const auto [base, flags] = exists ? ModifiedName{name} : take_modifiers(name);
     std::vector<EventSpec> events = is_glob(base) ? expand(base) : std::vector{find(base)};
     for (EventSpec& event : events) {
         event.flags = flags;

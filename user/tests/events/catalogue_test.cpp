@@ -85,6 +85,12 @@ TEST_CASE_METHOD(FakeTracefs, "without a PMU, only its own events are refused")
     CHECK_THROWS_WITH(virtual_machine.resolve(ask({"cycles"})), ContainsSubstring("use cpu-clock"));
 }
 
+TEST_CASE_METHOD(FakeTracefs, "an event's name is not taken for modifiers")
+{
+    write("events/probe/keep/format", "name: keep\nID: 7\n");
+    CHECK(resolve({"probe:keep,cycles:k"}) == Names{"probe:keep", "cycles:k"});
+}
+
 TEST_CASE_METHOD(FakeTracefs, "globs expand, and each event comes once")
 {
     CHECK(resolve({"sched:sched_wak*"}) == Names{"sched:sched_wakeup", "sched:sched_waking"});
