@@ -105,8 +105,9 @@ def available(names: list[str]) -> list[str]:
 
 def provide_bpftrace() -> Path | None:
     """The newest that goes with the kernel `newest`."""
-    if not (archive := Archive().backports()):
+    if not (backports := Archive().backports()):
         return None
+    archive: Archive = backports
     entry = entry_named(f"bpftrace-{archive.field('bpftrace', 'Version')}")
 
     def prepare(staging: Path) -> None:

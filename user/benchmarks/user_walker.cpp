@@ -135,8 +135,11 @@ struct Cost {
     // One call, made again and again: all but the last teach the caches its address.
     constexpr std::uint64_t trap_flag = 0x100;
     unsigned frames = 0;
-    for (volatile int left = 10; left >= 0; left = left - 1)
+    volatile int left = 10;
+    while (left >= 0) {
         frames = walk_under(left == 0 ? trap_flag : 0, walker);
+        left = left - 1;
+    }
     return {std::chrono::duration<double, std::nano>(best).count() / walks, double(steps), frames};
 }
 
