@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <linux/compat.h>
+#include <linux/nospec.h>
 #include <linux/tracepoint.h>
 #include <trace/events/syscalls.h>
 
