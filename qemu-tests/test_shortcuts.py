@@ -79,3 +79,18 @@ def test_a_wait_that_is_open_at_the_stop_has_its_chain(guest, record):
     last = recording.stop().select(event="off-cpu", comm="sleep")[-1:]
     kernel = ["__schedule", ..., "do_nanosleep", ...]
     assert_chains(last, minimum=1, kernel=kernel, user=[..., libc("nanosleep"), ..., MAIN[2], ANY])
+
+
+@pytest.mark.not_on("debug")
+def test_cached_tables_give_the_same_chains(guest, record):
+    def record_and_check():
+        recording = record(f"{MARKS} --cache /tmp/cache -- depths changes 1")
+        assert_chains(recording.samples[:REPEATS], minimum=REPEATS, user=[*INSIDE, "left", *OUTSIDE])
+        return guest.run("stat -c %y /tmp/cache/pieces-0").stdout
+
+    written = record_and_check()
+    assert record_and_check() == written, "a piece was compiled again"
+    guest.run("cd /tmp/cache; truncate -s 0 pieces-0")
+    damaged = guest.run("stat -c %y /tmp/cache/pieces-0").stdout
+    assert record_and_check() != damaged
+    guest.run("rm -r /tmp/cache")

@@ -2,6 +2,7 @@
 #include "files/worker.hpp"
 
 #include "files/open_files.hpp"
+#include "files/piece_cache.hpp"
 #include "files/rights.hpp"
 #include "recording/name_codec.hpp"
 #include "symbols/debug_files.hpp"
@@ -37,6 +38,7 @@ struct Readers {
     UniqueFd image;
     FileStamp stamp;
     std::optional<TableCompiler> compiler;
+    std::optional<std::string> cache_key;
     std::optional<ElfSymbols> symbols;
     bool symbols_may_download = false;
     std::optional<PerfMap> perf_map;
@@ -60,13 +62,32 @@ TableCompiler& compiler_for(const Job& job, Readers& file)
     return *file.compiler;
 }
 
+std::string cache_key_of(const Job& job, int image)
+{
+    const auto elf = ElfFile::open(duplicate(image));
+    return PieceCache::key_of(image, elf ? ElfIdentity::of(*elf).build_id : "",
+                              find_debug_file(image, job.path()).get(),
+                              std::chrono::system_clock::now());
+}
+
+void read_piece(const Job& job, Readers& file, const PieceCache& cache, Answer& answer)
+{
+    if (!file.cache_key)
+        file.cache_key = cache ? cache_key_of(job, file.image.get()) : "";
+    if (auto kept = cache.find(*file.cache_key, job.piece()))
+        return answer.set_piece(*std::move(kept));
+
+    const std::vector<std::byte> piece = compiler_for(job, file).compile(job.piece());
+    answer.set_piece(piece.data(), piece.size());
+    answer.set_error(take_read_error());
+    if (answer.error() == 0)
+        cache.store(*file.cache_key, job.piece(), answer.piece());
+}
+
 void read_tables(const Job& job, Readers& file, Answer& answer)
 {
     TableCompiler& compiler = compiler_for(job, file);
-    if (job.kind() == Job::PIECE) {
-        const std::vector<std::byte> piece = compiler.compile(job.piece());
-        answer.set_piece(piece.data(), piece.size());
-    } else if (job.kind() == Job::LIST) {
+    if (job.kind() == Job::LIST) {
         for (const std::uint32_t index : compiler.code_pieces())
             answer.add_pieces(index);
     }
@@ -128,6 +149,8 @@ void read_kernel_lines(const Job& job, Readers& file, Answer& answer)
 
 class Worker {
 public:
+    explicit Worker(PieceCache cache) : cache_(std::move(cache)) {}
+
     Answer run(const Job& job, UniqueFd place)
     {
         Answer answer;
@@ -168,7 +191,9 @@ private:
             answer.set_error(file.image ? 0 : EACCES);
         }
         take_read_error();
-        if (answer.error() == 0)
+        if (answer.error() == 0 && job.kind() == Job::PIECE)
+            read_piece(job, file, cache_, answer);
+        else if (answer.error() == 0)
             (job.kind() >= Job::NAMES ? read_names : read_tables)(job, file, answer);
         if (const int error = take_read_error())
             answer.set_error(error);
@@ -179,6 +204,7 @@ private:
         return false;
     }
 
+    PieceCache cache_;
     OpenFiles<Readers> files_;
 };
 
@@ -189,17 +215,17 @@ UniqueFd first_of(std::vector<UniqueFd>& fds)
 
 } // namespace
 
-void serve_jobs(Channel& channel)
+void serve_jobs(const std::string& cache, Channel& channel)
 {
     jobs::Setup setup;
     auto message = channel.receive();
     if (!message || !setup.ParseFromString(message->bytes))
         return;
     ::setpriority(PRIO_PROCESS, 0, setup.niceness());
+    Worker worker(PieceCache::open(cache, setup.uid()));
     if (!assume_rights(setup, first_of(message->fds)))
         return;
 
-    Worker worker;
     for (Job job; (message = channel.receive()) && job.ParseFromString(message->bytes);) {
         if (job.kind() == Job::FORGET)
             worker.forget(job.file());

@@ -6,6 +6,7 @@
 namespace cctrace {
 
 /// The life of a process that reads traced files: it takes a jobs::Setup, and then answers jobs.
-void serve_jobs(Channel& channel);
+/// `cache` is the folder of a PieceCache, or empty.
+void serve_jobs(const std::string& cache, Channel& channel);
 
 } // namespace cctrace

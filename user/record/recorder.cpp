@@ -301,7 +301,7 @@ private:
     Child* child_;
     // These two fork, which must come before any thread and before the device is open.
     Destination destination_{plan_.output, SudoUser::find()};
-    Spawner spawner_{"cctrace-reader", serve_jobs};
+    Spawner spawner_{"cctrace-reader", std::bind_front(serve_jobs, plan_.cache)};
     Watchdog watchdog_{plan_.source_lines};
     EventCatalogue catalogue_; ///< its probes can go only after the device
     Device device_;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #pragma once
 
+#include "files/piece_cache.hpp"
 #include "session/targets.hpp"
 
 #include <chrono>
@@ -25,6 +26,7 @@ struct RecordPlan {
     std::chrono::nanoseconds delay{};
 
     std::string output = "cctrace.data";
+    std::string cache = PieceCache::default_folder; ///< empty for none
     bool source_lines = true;
     bool quiet = false;
     std::string command_line; ///< for the recording's header

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "record/snapshot.hpp"
 
+#include "files/piece_cache.hpp"
 #include "files/worker.hpp"
 #include "record/waits.hpp"
 #include "recording/writer.hpp"
@@ -33,7 +34,7 @@ Snapshot take_snapshot(const std::vector<std::uint32_t>& pids, const SessionConf
                        bool source_lines)
 {
     raise_descriptor_limit();
-    Spawner spawner("cctrace-reader", serve_jobs);
+    Spawner spawner("cctrace-reader", std::bind_front(serve_jobs, PieceCache::default_folder));
     Watchdog watchdog(false);
     const Device device;
     Control control(device.fd(), config);

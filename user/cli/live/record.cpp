@@ -96,6 +96,8 @@ public:
                 "of each CPU's time that samples may take (25 for timers and counters, 90 in all)")
             .value("buffer-size", "SIZE", buffer_size_, "of each CPU's ring (4M)")
             .value("table-memory", "SIZE", table_memory_, "kernel memory for unwind tables (256M)")
+            .value("cache", "DIR|none", plan_.cache,
+                   "where unwind tables are kept between recordings (/var/cache/cctrace)")
             .value("max-requests", "N", config.requests, "deferred walks at one time (4096)")
             .flag("check-unwinder", check_, "compare each chain with that of a slower walk")
             .command(plan_.command);
@@ -115,6 +117,7 @@ public:
         read_times();
         read_modes();
         read_limits();
+        read_cache();
         plan_.source_lines = !no_debuginfo_;
         plan_.command_line = "cctrace record";
         for (const std::string& word : arguments)
@@ -243,6 +246,15 @@ private:
         }
         if (options_.given("table-memory"))
             config.table_bytes = parse_size("--table-memory", table_memory_);
+    }
+
+    /// A recording does without the default folder in silence, as on a read-only system.
+    void read_cache()
+    {
+        if (plan_.cache == "none")
+            plan_.cache.clear();
+        else if (options_.given("cache"))
+            PieceCache::open_folder(plan_.cache);
     }
 
     RecordPlan plan_;

@@ -1,0 +1,2 @@
+# SPDX-License-Identifier: GPL-2.0-only
+FUZZ_SOURCES_piece_cache = user/files/piece_cache.cpp user/base/text.cpp
