@@ -34,6 +34,9 @@ static void connect_parts(struct cct_session *session)
 	session->events.core = core;
 	session->events.sampler = sampler;
 	session->events.targets = targets;
+	session->spans.core = core;
+	session->spans.sampler = sampler;
+	session->spans.targets = targets;
 }
 
 static int alloc_parts(struct cct_session *session)
@@ -94,6 +97,7 @@ int cct_session_start(struct cct_session *session)
 	cct_perf_events_enable(&session->events);
 	WRITE_ONCE(core->start_ns, cct_now());
 	cct_set_phase(core, CCT_STARTED);
+	cct_spans_start(&session->spans);
 	return cct_has_flag(core, CCTRACE_F_OFF_CPU) ? cct_offcpu_start(&session->offcpu) : 0;
 }
 
@@ -109,12 +113,14 @@ static void quiesce(struct cct_session *session)
 
 int cct_session_stop(struct cct_session *session)
 {
-	int err = cct_offcpu_prepare_stop(&session->offcpu);
+	int err = cct_spans_prepare_stop(&session->spans);
 
+	err = cct_offcpu_prepare_stop(&session->offcpu) ?: err;
 	WRITE_ONCE(session->core.stop_ns, cct_now());
 	quiesce(session);
 	cct_perf_events_release(&session->events);
 	cct_offcpu_stop(&session->offcpu);
+	cct_spans_stop(&session->spans);
 	err = cct_requests_flush(&session->requests) ?: err;
 	cct_perf_events_await_release(&session->events);
 	return err;
@@ -124,6 +130,7 @@ static void put_session(struct cct_session *session)
 {
 	if (!refcount_dec_and_test(&session->users))
 		return;
+	cct_spans_free(&session->spans);
 	cct_offcpu_free(&session->offcpu);
 	cct_sampler_free(&session->sampler);
 	cct_requests_free(&session->requests);
@@ -143,6 +150,8 @@ static void detach(struct work_struct *work)
 	struct cct_session *session = container_of(work, struct cct_session, detach);
 
 	cct_perf_events_free(&session->events);
+	cct_spans_detach(&session->spans);
+	/* This waits for the hooks of the spans too. */
 	cct_hooks_detach(&session->hooks);
 	put_session(session);
 }
@@ -159,6 +168,7 @@ static void let_go(struct work_struct *work)
 	cct_requests_cancel_all(&session->requests);
 	cancel_delayed_work_sync(&session->sweep);
 	cct_files_unpin(&session->files);
+	cct_spans_let_go(&session->spans);
 	cct_requests_drain(&session->requests);
 	/* The last requests may have added some. */
 	cct_files_unpin(&session->files);
@@ -187,6 +197,7 @@ struct cct_session *cct_session_open(void)
 	cct_files_setup(&session->files, &session->core);
 	cct_tables_setup(&session->tables, &session->files);
 	cct_perf_events_setup(&session->events);
+	cct_spans_setup(&session->spans);
 	return session;
 }
 
@@ -209,6 +220,7 @@ void cct_session_close(struct cct_session *session)
 
 int __init cct_sessions_init(void)
 {
+	cct_spans_init();
 	cct_workqueue = alloc_workqueue("cctrace", WQ_UNBOUND, 0);
 	return cct_workqueue ? 0 : -ENOMEM;
 }

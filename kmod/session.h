@@ -6,6 +6,7 @@
 #include "code/release.h"
 #include "events/hooks.h"
 #include "events/perf_events.h"
+#include "spans/spans.h"
 
 /**
  * struct cct_session - one client's recording
@@ -20,6 +21,7 @@
  * @requests: deferred walks
  * @offcpu: where each thread's time goes
  * @events: the perf events that take samples
+ * @spans: pairs the begins and ends among them
  * @hooks: probes on the scheduler and on address spaces
  * @lock: serializes commands
  * @quiesced: no handler is running, or will
@@ -47,6 +49,7 @@ struct cct_session {
 	struct cct_requests requests;
 	struct cct_offcpu offcpu;
 	struct cct_perf_events events;
+	struct cct_spans spans;
 	struct cct_hooks hooks;
 
 	struct mutex lock;

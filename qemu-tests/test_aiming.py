@@ -4,17 +4,22 @@
 import re
 
 import pytest
-from harness import MAIN, MARKS, PROGRAMS, QUICK, SYSCALL, assert_balanced, assert_chains, libc
+from harness import (
+    MAIN,
+    MARKS,
+    PROGRAMS,
+    QUICK,
+    SYSCALL,
+    assert_balanced,
+    assert_chains,
+    assert_exactly,
+    libc,
+)
 
 AIMED = PROGRAMS / "aimed"
 WRITE = f"{QUICK} -e syscalls:sys_enter_write"
 LARGE = ["write_large", "writes", *MAIN]
 MISSING = ["open_missing", "opens", *MAIN]
-
-
-def assert_exactly(samples, count, **chains):
-    assert_chains(samples, minimum=count, **chains)
-    assert len(samples) == count
 
 
 def table(recording, *options):

@@ -85,7 +85,9 @@ def test_a_wait_that_is_open_at_the_stop_has_its_chain(guest, record):
 def test_cached_tables_give_the_same_chains(guest, record):
     def record_and_check():
         recording = record(f"{MARKS} --cache /tmp/cache -- depths changes 1")
-        assert_chains(recording.samples[:REPEATS], minimum=REPEATS, user=[*INSIDE, "left", *OUTSIDE])
+        assert_chains(
+            recording.samples[:REPEATS], minimum=REPEATS, user=[*INSIDE, "left", *OUTSIDE]
+        )
         return guest.run("stat -c %y /tmp/cache/pieces-0").stdout
 
     written = record_and_check()

@@ -97,11 +97,15 @@ struct cct_file_bucket {
 	struct mutex lock;
 };
 
-/* @epoch moves on whenever a file changes, which makes cached rules stale. */
+/*
+ * @epoch moves on whenever a file changes, which makes cached rules stale. @buried
+ * does when an id is given up, after which a frame may stand for other code.
+ */
 struct cct_files {
 	struct cct_core *core;
 	struct cct_file_bucket *buckets;
 	atomic_t epoch;
+	atomic_t buried;
 	struct xarray by_id ____cacheline_aligned;
 	u32 next_id;
 };

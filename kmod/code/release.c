@@ -86,6 +86,7 @@ static void bury(struct cct_sweeper *sweeper, struct cct_file *file)
 {
 	if (READ_ONCE(file->seen) && !tell_client(sweeper, file, CCTRACE_RECORD_FILE_GONE))
 		return;
+	atomic_inc(&sweeper->files->buried);
 	hlist_del_init_rcu(&file->node);
 	xa_erase(&sweeper->files->by_id, file->id);
 	hlist_add_head(&file->grave, &sweeper->dead);

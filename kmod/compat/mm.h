@@ -24,4 +24,14 @@ static inline long cct_get_remote_page(struct mm_struct *mm, unsigned long addr,
 #endif
 }
 
+/* One of the tasks that use @mm, or NULL if the kernel does not say. Under RCU. */
+static inline struct task_struct *cct_mm_owner(struct mm_struct *mm)
+{
+#ifdef CONFIG_MEMCG
+	return rcu_dereference(mm->owner);
+#else
+	return NULL;
+#endif
+}
+
 #endif /* CCTRACE_COMPAT_MM_H */

@@ -10,6 +10,7 @@
 #include "control/control.h"
 #include "events/snapshot.h"
 #include "session.h"
+#include "spans/edges.h"
 
 #define fail(info, err, text)	({ GENL_SET_ERR_MSG(info, text); (err); })
 
@@ -45,6 +46,9 @@ static const struct nla_policy policy[CCTRACE_NR_ATTRS] = {
 	[CCTRACE_ATTR_TARGET_TID]	= { .type = NLA_U32 },
 	[CCTRACE_ATTR_TARGET_UID]	= { .type = NLA_U32 },
 	[CCTRACE_ATTR_TARGET_COMM]	= { .type = NLA_NUL_STRING, .len = CCTRACE_LIMIT_COMM_GLOB },
+	[CCTRACE_ATTR_SPAN_TABLE]	= NLA_POLICY_EXACT_LEN(sizeof(struct cctrace_span_table)),
+	[CCTRACE_ATTR_EVENT_EDGE]	= NLA_POLICY_EXACT_LEN(sizeof(struct cctrace_span_edge)),
+	[CCTRACE_ATTR_ALLOCATOR]	= NLA_POLICY_EXACT_LEN(sizeof(struct cctrace_allocator)),
 };
 
 static u32 u32_or(struct genl_info *info, enum cctrace_attribute type, u32 otherwise)
@@ -196,6 +200,21 @@ static int read_filter(struct cct_filter *filter, struct genl_info *info)
 	return 0;
 }
 
+static int read_edge(struct cct_edge *edge, struct cct_spans *spans, struct genl_info *info)
+{
+	struct nlattr *attribute = info->attrs[CCTRACE_ATTR_EVENT_EDGE];
+	struct cct_span_table *table;
+	struct cctrace_span_edge how;
+
+	if (!attribute)
+		return 0;
+	nla_memcpy(&how, attribute, sizeof(how));
+	table = cct_spans_table(spans, how.table);
+	if (!table || !cct_edge_init(edge, table, &how))
+		return fail(info, -EINVAL, "the event does not fit that table of spans");
+	return 0;
+}
+
 static int add_event(struct cct_session *session, struct genl_info *info)
 {
 	struct cct_event_spec spec = {
@@ -216,7 +235,7 @@ static int add_event(struct cct_session *session, struct genl_info *info)
 
 	if (!info->attrs[CCTRACE_ATTR_EVENT_TYPE] || !info->attrs[CCTRACE_ATTR_EVENT_CONFIG])
 		return fail(info, -EINVAL, "an event needs a type and a config");
-	err = read_filter(&spec.filter, info);
+	err = read_filter(&spec.filter, info) ?: read_edge(&spec.edge, &session->spans, info);
 	if (err)
 		return err;
 
@@ -226,6 +245,36 @@ static int add_event(struct cct_session *session, struct genl_info *info)
 	err = event.id < 0 ? event.id : reply(info, fill_event, &event);
 	free_cpumask_var(event.refused);
 	return err;
+}
+
+static int add_spans(struct cct_spans *spans, struct genl_info *info)
+{
+	struct cctrace_span_table config;
+	int err;
+
+	if (!info->attrs[CCTRACE_ATTR_SPAN_TABLE])
+		return fail(info, -EINVAL, "describe the table");
+	nla_memcpy(&config, info->attrs[CCTRACE_ATTR_SPAN_TABLE], sizeof(config));
+	err = cct_spans_add_table(spans, &config);
+	if (err == -ENOMEM)
+		return fail(info, err, "no memory for so many spans");
+	if (err == -EOPNOTSUPP)
+		return fail(info, err, "this kernel has no events for block requests");
+	return err ? fail(info, err, "the table is malformed, or one too many") : 0;
+}
+
+static int add_allocator(struct cct_spans *spans, struct genl_info *info)
+{
+	struct cctrace_allocator function;
+	struct cct_span_table *table;
+	int err;
+
+	if (!info->attrs[CCTRACE_ATTR_ALLOCATOR])
+		return fail(info, -EINVAL, "describe the allocator");
+	nla_memcpy(&function, info->attrs[CCTRACE_ATTR_ALLOCATOR], sizeof(function));
+	table = cct_spans_table(spans, function.table);
+	err = table ? cct_allocators_add(&spans->allocators, table, &function) : -EINVAL;
+	return err ? fail(info, err, "the kernel cannot probe that function") : 0;
 }
 
 /* NULL unless there is exactly one. */
@@ -316,6 +365,10 @@ static int dispatch(struct cct_session *session, u8 command, struct genl_info *i
 		return add_event(session, info);
 	case CCTRACE_CMD_ADD_TARGET:
 		return add_target(session, info);
+	case CCTRACE_CMD_ADD_SPANS:
+		return add_spans(&session->spans, info);
+	case CCTRACE_CMD_ADD_ALLOCATOR:
+		return add_allocator(&session->spans, info);
 	case CCTRACE_CMD_START:
 		return cct_session_start(session);
 	case CCTRACE_CMD_SNAPSHOT:
@@ -478,6 +531,8 @@ static const struct genl_ops operations[] = {
 	{ .cmd = CCTRACE_CMD_CONFIGURE,	 .doit = session_doit },
 	{ .cmd = CCTRACE_CMD_ADD_EVENT,	 .doit = session_doit },
 	{ .cmd = CCTRACE_CMD_ADD_TARGET, .doit = session_doit },
+	{ .cmd = CCTRACE_CMD_ADD_SPANS,	 .doit = session_doit },
+	{ .cmd = CCTRACE_CMD_ADD_ALLOCATOR, .doit = session_doit },
 	{ .cmd = CCTRACE_CMD_START,	 .doit = session_doit },
 	{ .cmd = CCTRACE_CMD_STOP,	 .doit = session_doit },
 	{ .cmd = CCTRACE_CMD_SNAPSHOT,	 .doit = session_doit },

@@ -106,4 +106,44 @@ static inline unsigned long cct_slots_remove(struct cct_slots *slots, int slot)
 	return xchg(&slots->keys[slot], 0);
 }
 
+/*
+ * For values that other CPUs may want while they change. A locked slot hides its
+ * key, so nobody ever waits for one. Keys in such a set are not this:
+ */
+#define CCT_SLOT_LOCKED		ULONG_MAX
+
+static inline bool cct_slots_lock(struct cct_slots *slots, int slot, unsigned long key)
+{
+	return cmpxchg(&slots->keys[slot], key, CCT_SLOT_LOCKED) == key;
+}
+
+/* Locks and returns an empty slot in which @key can be found; or returns -1. */
+static inline int cct_slots_lock_vacancy(struct cct_slots *slots, unsigned long key)
+{
+	int slot, tries;
+
+	for (tries = 0; tries < 2 * CCT_BUCKET_SLOTS; tries++) {
+		slot = __cct_slots_vacancy(slots, key);
+		if (slot < 0 || cct_slots_lock(slots, slot, 0))
+			return slot;
+	}
+	return -1;
+}
+
+/* A @key of 0 empties the slot. */
+static inline void cct_slots_unlock(struct cct_slots *slots, int slot, unsigned long key)
+{
+	/* Whoever sees the key sees its value. */
+	smp_store_release(&slots->keys[slot], key);
+}
+
+/* The key in @slot; or 0 if it is empty or locked. */
+static inline unsigned long cct_slots_peek(const struct cct_slots *slots, int slot)
+{
+	/* Pairs with cct_slots_unlock(). */
+	unsigned long key = smp_load_acquire(&slots->keys[slot]);
+
+	return key == CCT_SLOT_LOCKED ? 0 : key;
+}
+
 #endif /* CCTRACE_CORE_SLOTS_H */

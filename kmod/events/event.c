@@ -41,6 +41,8 @@ static int check(const struct cct_event_spec *spec, struct netlink_ext_ack *exta
 		return refuse(extack, -ERANGE, "the frequency is above 100000 Hz");
 	if (spec->period > S64_MAX || spec->result > U16_MAX)
 		return refuse(extack, -ERANGE, "the period or the offset of the result is too large");
+	if (spec->edge.take && (spec->type != PERF_TYPE_TRACEPOINT || spec->period))
+		return refuse(extack, -EINVAL, "only every occurrence of a trace event can be part of a span");
 	if (!cct_filter_valid(&spec->filter))
 		return refuse(extack, -EINVAL, "the filter is malformed");
 	return 0;
@@ -68,6 +70,7 @@ static void describe(struct cct_event *event, const struct cct_event_spec *spec)
 	if (spec->type == PERF_TYPE_TRACEPOINT)
 		attr->sample_type |= PERF_SAMPLE_RAW;
 
+	event->edge = spec->edge;
 	event->result = spec->result;
 	event->periodic = spec->hz || !is_countable(spec);
 	if (!event->periodic) {
@@ -165,7 +168,7 @@ static bool is_trap(const struct cct_event *event, const struct cct_trigger *tri
  * A handler was interrupted. If by something that it raised itself, or by a
  * sample of its own time, the program has lost nothing.
  */
-static void count_nested(const struct cct_event *event, const struct cct_trigger *trigger)
+void cct_event_count_nested(const struct cct_event *event, const struct cct_trigger *trigger)
 {
 	if (in_nmi() && !event->periodic && !is_trap(event, trigger))
 		cct_count_event(event->core, CCTRACE_COUNT_LOST_NESTED);
@@ -182,23 +185,34 @@ static bool is_from_own_work(const struct cct_event *event, const struct cct_tri
 	return event->periodic || from_task;
 }
 
+bool cct_event_passes(const struct cct_event *event, const struct cct_trigger *trigger)
+{
+	if (unlikely(cct_in_own_work(current)) && is_from_own_work(event, trigger)) {
+		cct_count(event->core, OWN_EVENTS);
+		return false;
+	}
+	if (event->filter.nr_tests && !passes_filter(event, trigger)) {
+		cct_count(event->core, FILTERED);
+		return false;
+	}
+	return true;
+}
+
 void cct_event_fire(const struct cct_event *event, struct cct_trigger *trigger)
 {
 	unsigned long flags;
 
-	if (unlikely(cct_in_own_work(current)) && is_from_own_work(event, trigger)) {
-		cct_count(event->core, OWN_EVENTS);
-		return;
-	}
 	if (event->result)
 		widen_result(event, trigger);
-	if (event->filter.nr_tests && !passes_filter(event, trigger)) {
-		cct_count(event->core, FILTERED);
+	if (unlikely(event->edge.take)) {
+		event->edge.take(event, trigger);
 		return;
 	}
+	if (!cct_event_passes(event, trigger))
+		return;
 
 	if (!cct_guard_enter(&flags)) {
-		count_nested(event, trigger);
+		cct_event_count_nested(event, trigger);
 		return;
 	}
 	if (!event->every || has_its_turn(event, trigger)) {

@@ -11,7 +11,23 @@
 
 #define CCT_ALL_EVENT_FLAGS	(CCTRACE_EVENT_F_NO_USER | CCTRACE_EVENT_F_NO_KERNEL)
 
+struct cct_event;
+struct cct_span_table;
 struct netlink_ext_ack;
+
+/**
+ * struct cct_edge - what an event does in place of taking samples
+ * @take: gets each occurrence that is wanted; NULL for an event that takes samples
+ * @table: of the spans that it begins or ends
+ * @how: as the client gave it
+ * @any_task: it is wanted in tasks that are not traced, too
+ */
+struct cct_edge {
+	void (*take)(const struct cct_event *event, struct cct_trigger *trigger);
+	struct cct_span_table *table;
+	struct cctrace_span_edge how;
+	bool any_task;
+};
 
 /* The attributes of CCTRACE_CMD_ADD_EVENT; zero where one is absent. @filter is borrowed. */
 struct cct_event_spec {
@@ -23,6 +39,7 @@ struct cct_event_spec {
 	u32 flags;
 	u32 result;
 	struct cct_filter filter;
+	struct cct_edge edge;
 };
 
 /* What an event has on one CPU: its counter, and the occurrences since its last sample. */
@@ -43,6 +60,7 @@ struct cct_event_cpu {
  * @result: as CCTRACE_ATTR_EVENT_RESULT, or 0
  * @every: which occurrences become samples, if not all
  * @filter: which count at all
+ * @edge: what becomes of them, if not samples
  * @on_cpu: see above
  * @next_of_syscall: another event of the same side of the same call
  * @node: in the session's list
@@ -58,6 +76,7 @@ struct cct_event {
 	u32 result;
 	u64 every;
 	struct cct_filter filter;
+	struct cct_edge edge;
 	struct cct_event_cpu __percpu *on_cpu;
 	struct cct_event *next_of_syscall;
 	struct list_head node;
@@ -68,16 +87,31 @@ struct cct_event {
 struct cct_event *cct_event_new(const struct cct_event_spec *spec, struct netlink_ext_ack *extack);
 void cct_event_free(struct cct_event *event);
 
+/* Where it counts, in a session that has chosen @cpus. A span can end on any. */
+static inline const struct cpumask *cct_event_cpus(const struct cct_event *event,
+						   const struct cpumask *cpus)
+{
+	return event->edge.take ? cpu_possible_mask : cpus;
+}
+
 /* Whether an occurrence in current is of any interest. */
 static inline bool cct_event_is_wanted(const struct cct_event *event)
 {
 	if (cct_is_traced(event->targets, current))
+		return cct_recording(event->core);
+	/* A task can cease to be traced while its span is open. */
+	if (unlikely(event->edge.take) && (event->edge.any_task || event->targets->changeable))
 		return cct_recording(event->core);
 	/* Only the client escapes a session that traces everything. */
 	if (cct_traces_everything(event->targets) && cct_recording(event->core))
 		cct_count(event->core, OWN_EVENTS);
 	return false;
 }
+
+/* Whether it is neither our own doing nor against the filter; if it is, this counts it. */
+bool cct_event_passes(const struct cct_event *event, const struct cct_trigger *trigger);
+/* Counts an occurrence that the guard has turned away. */
+void cct_event_count_nested(const struct cct_event *event, const struct cct_trigger *trigger);
 
 /* Takes an occurrence that is wanted. Any context, with preemption off. */
 void cct_event_fire(const struct cct_event *event, struct cct_trigger *trigger);

@@ -111,7 +111,7 @@ static int open_counters(struct cct_perf_events *events, struct cct_event *event
 	int err, refusal = 0;
 	unsigned int cpu;
 
-	for_each_cpu_and(cpu, &events->cpus, cpu_online_mask) {
+	for_each_cpu_and(cpu, cct_event_cpus(event, &events->cpus), cpu_online_mask) {
 		err = open_counter(event, cpu);
 		if (err && (err == -ENOMEM || !some_will_do))
 			return err;
@@ -249,6 +249,8 @@ static void reopen(struct work_struct *work)
 	for_each_cpu(cpu, &events->returned) {
 		cpumask_clear_cpu(cpu, &events->returned);
 		list_for_each_entry(event, &events->list, node) {
+			if (!cpumask_test_cpu(cpu, cct_event_cpus(event, &events->cpus)))
+				continue;
 			close_counter(event, cpu);
 			if (!event->hooked && open_counter(event, cpu))
 				cct_count(event->core, CPU_GAPS);
@@ -264,9 +266,7 @@ static int on_cpu_online(unsigned int cpu, struct hlist_node *node)
 {
 	struct cct_perf_events *events = container_of(node, struct cct_perf_events, hotplug);
 
-	if (!cpumask_test_cpu(cpu, &events->cpus))
-		return 0;
-	if (cct_recording(events->core))
+	if (cct_recording(events->core) && cpumask_test_cpu(cpu, &events->cpus))
 		cct_count(events->core, CPU_GAPS);
 	cpumask_set_cpu(cpu, &events->returned);
 	queue_work(cct_workqueue, &events->reopen);

@@ -10,26 +10,32 @@
 /* A thread can leave its CPU each time that we come for it, but not for long. */
 #define MAX_ATTEMPTS	1000
 
-struct thread_snapshot {
-	struct cct_sampler *sampler;
+struct catch {
 	struct task_struct *task;
-	bool taken;
+	cct_take_f take;
+	void *arg;
+	bool done;
 };
+
+int cct_pace_visits(struct cct_requests *requests)
+{
+	const struct cct_pool *pool = &requests->pool;
+
+	if (fatal_signal_pending(current))
+		return -EINTR;
+	return bitmap_weight(pool->taken, pool->nr) > pool->nr / 2 ? cct_requests_flush(requests) : 0;
+}
 
 int cct_visit_threads(const struct cct_targets *targets, struct cct_requests *requests,
 		      void (*visit)(struct task_struct *task, void *arg), void *arg)
 {
-	const struct cct_pool *pool = &requests->pool;
 	struct task_struct *task;
 	int cursor = 0, err = 0;
 
 	while (!err && (task = cct_targets_next(targets, &cursor))) {
 		visit(task, arg);
 		put_task_struct(task);
-		if (fatal_signal_pending(current))
-			err = -EINTR;
-		else if (bitmap_weight(pool->taken, pool->nr) > pool->nr / 2)
-			err = cct_requests_flush(requests);
+		err = cct_pace_visits(requests);
 	}
 	return err ?: cct_requests_flush(requests);
 }
@@ -54,65 +60,78 @@ int cct_map_targets(const struct cct_targets *targets, struct cct_sampler *sampl
 	return cct_visit_threads(targets, sampler->requests, map_thread, sampler->walker->maps);
 }
 
-static void take(struct thread_snapshot *snapshot, struct pt_regs *regs)
+static void caught(struct catch *catch, struct pt_regs *regs)
 {
-	const struct cct_trigger trigger = {
-		.task = snapshot->task,
-		.regs = regs,
-		.type = CCTRACE_RECORD_SNAPSHOT,
-		.time = cct_now(),
-		.value = regs ? 'R' : task_state_to_char(snapshot->task),
-	};
-	struct cct_sampler *sampler = snapshot->sampler;
 	unsigned long flags;
 
 	if (!cct_guard_enter(&flags))
 		return;
-	cct_count_event(sampler->core, cct_write_sample(sampler, &trigger));
+	catch->take(catch->task, regs, catch->arg);
 	cct_guard_leave(flags);
-	snapshot->taken = true;
+	catch->done = true;
 }
 
-static int take_if_waiting(struct task_struct *task, void *arg)
+static int catch_if_waiting(struct task_struct *task, void *arg)
 {
-	struct thread_snapshot *snapshot = arg;
+	struct catch *catch = arg;
 
 	/* A dead task's kernel stack may be gone. */
 	if (READ_ONCE(task->__state) & TASK_DEAD)
-		snapshot->taken = true;
+		catch->done = true;
 	else if (!task->on_cpu)
-		take(snapshot, NULL);
+		caught(catch, NULL);
 	return 0;
 }
 
-static void take_if_running(void *arg)
+static void catch_if_running(void *arg)
 {
-	struct thread_snapshot *snapshot = arg;
+	struct catch *catch = arg;
 	struct pt_regs *regs;
 
-	if (current != snapshot->task)
+	if (current != catch->task)
 		return;
 	regs = cct_interrupted_regs();
 	if (regs)
-		take(snapshot, regs);
+		caught(catch, regs);
 }
 
-static void snapshot_thread(struct task_struct *task, void *sampler)
+bool cct_catch_thread(struct task_struct *task, cct_take_f take, void *arg)
 {
-	struct thread_snapshot snapshot = { sampler, task };
+	struct catch catch = { task, take, arg };
 	int attempt;
 
 	if (task == current)
-		take(&snapshot, task_pt_regs(task));
+		caught(&catch, task_pt_regs(task));
 
-	for (attempt = 0; !snapshot.taken && attempt < MAX_ATTEMPTS; attempt++) {
-		cct_hold_task(task, take_if_waiting, &snapshot);
-		if (!snapshot.taken)
-			smp_call_function_single(task_cpu(task), take_if_running, &snapshot, true);
+	for (attempt = 0; !catch.done && attempt < MAX_ATTEMPTS; attempt++) {
+		cct_hold_task(task, catch_if_waiting, &catch);
+		if (!catch.done)
+			smp_call_function_single(task_cpu(task), catch_if_running, &catch, true);
 		cond_resched();
 	}
-	if (!snapshot.taken)
-		cct_count_event(snapshot.sampler->core, CCTRACE_COUNT_LOST_UNTRACKED);
+	return catch.done;
+}
+
+static void take_snapshot(struct task_struct *task, struct pt_regs *regs, void *arg)
+{
+	const struct cct_trigger trigger = {
+		.task = task,
+		.regs = regs,
+		.type = CCTRACE_RECORD_SNAPSHOT,
+		.time = cct_now(),
+		.value = regs ? 'R' : task_state_to_char(task),
+	};
+	struct cct_sampler *sampler = arg;
+
+	cct_count_event(sampler->core, cct_write_sample(sampler, &trigger));
+}
+
+static void snapshot_thread(struct task_struct *task, void *arg)
+{
+	struct cct_sampler *sampler = arg;
+
+	if (!cct_catch_thread(task, take_snapshot, sampler))
+		cct_count_event(sampler->core, CCTRACE_COUNT_LOST_UNTRACKED);
 }
 
 int cct_snapshot(const struct cct_targets *targets, struct cct_sampler *sampler)

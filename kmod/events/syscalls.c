@@ -18,8 +18,15 @@ struct record {
 /* By number. Kernels without CONFIG_KALLSYMS_ALL hide it. */
 static struct syscall_metadata **metadata __ro_after_init;
 
-static struct cct_event *first_event(const struct cct_syscalls *syscalls,
-				     enum cct_syscall_side side, unsigned long nr)
+static __always_inline const struct cct_event *first_wanted(const struct cct_event *event)
+{
+	while (event && !cct_event_is_wanted(event))
+		event = event->next_of_syscall;
+	return event;
+}
+
+static const struct cct_event *first_event(const struct cct_syscalls *syscalls,
+					   enum cct_syscall_side side, unsigned long nr)
 {
 	struct cct_event *event;
 
@@ -27,7 +34,7 @@ static struct cct_event *first_event(const struct cct_syscalls *syscalls,
 		return NULL;
 	/* Pairs with cct_syscalls_add(). */
 	event = smp_load_acquire(&syscalls->events[side][array_index_nospec(nr, NR_syscalls)]);
-	return event && !in_compat_syscall() && cct_event_is_wanted(event) ? event : NULL;
+	return event && !in_compat_syscall() ? first_wanted(event) : NULL;
 }
 
 static __always_inline void fire(const struct cct_syscalls *syscalls, const struct cct_event *event,
@@ -37,9 +44,9 @@ static __always_inline void fire(const struct cct_syscalls *syscalls, const stru
 
 	/* From Linux 6.13 these hooks can be preempted, even past the session's stop. */
 	preempt_disable_notrace();
-	if (!cct_recording(event->core) || !cpumask_test_cpu(smp_processor_id(), syscalls->cpus))
+	if (!cct_recording(event->core))
 		event = NULL;
-	for (; event; event = event->next_of_syscall) {
+	for (; event; event = first_wanted(event->next_of_syscall)) {
 		struct cct_trigger trigger = {
 			.task = current,
 			.regs = regs,
@@ -50,7 +57,8 @@ static __always_inline void fire(const struct cct_syscalls *syscalls, const stru
 			.type = CCTRACE_RECORD_SAMPLE,
 		};
 
-		cct_event_fire(event, &trigger);
+		if (cpumask_test_cpu(smp_processor_id(), cct_event_cpus(event, syscalls->cpus)))
+			cct_event_fire(event, &trigger);
 	}
 	preempt_enable_notrace();
 }

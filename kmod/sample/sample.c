@@ -3,10 +3,16 @@
 #include "sample/names.h"
 #include "sample/sample.h"
 
-/* @frames has room for a kernel chain and a user chain of the greatest length. */
+#define SENT_CHAINS	4096
+
+/*
+ * @sent has ids of the CHAIN records in this CPU's ring. @frames has room for a
+ * callee, and a kernel chain and a user chain of the greatest length.
+ */
 struct scratch {
 	struct cct_step_cache steps;
 	struct cct_names names;
+	u64 sent[SENT_CHAINS];
 	u64 frames[];
 };
 
@@ -53,6 +59,13 @@ static enum cctrace_ending kernel_half(struct cct_core *core, struct scratch *sc
 	       cct_frame_is_glue(&scratch->names, walk->frames[0], trigger->tracepoint)) {
 		walk->frames++;
 		walk->nr_frames--;
+	}
+	if (unlikely(trigger->callee)) {
+		*--walk->frames = cct_kernel_frame(trigger->callee) | CCTRACE_FRAME_EXACT;
+		walk->foreign |= !cct_in_kernel_image(trigger->callee);
+		if (walk->nr_frames == walk->max_frames)
+			return CCTRACE_ENDING_DEPTH_LIMIT;
+		walk->nr_frames++;
 	}
 	return ending;
 }
@@ -200,6 +213,22 @@ static u16 callers_flags(struct cct_sampler *sampler, const struct cct_known_cha
 	       cct_slot_of(sampler->walker, known) << CCTRACE_RECORD_SLOT_SHIFT;
 }
 
+/* @frames are both halves, which leave out callers that the ring already has. */
+static noinline u64 id_of_chain(struct cct_sampler *sampler, const struct cctrace_sample *sample,
+				const u64 *frames, const struct cct_user_chain *user)
+{
+	const u32 inner = sample->nr_kernel + !!user->nr_frames;
+	const u64 rest[] = {
+		user->known ? user->known->digest :
+			      cct_digest(0, frames + inner, sample->nr_kernel + user->nr_frames - inner),
+		sample->cookie,
+		(u64)atomic_read(&sampler->walker->maps->files->buried) << 32 |
+			sample->kernel_ending << 8 | user->ending,
+	};
+
+	return cct_digest(cct_digest(0, frames, inner), rest, ARRAY_SIZE(rest)) ?: 1;
+}
+
 static enum cctrace_counter walk_and_write(struct cct_sampler *sampler,
 					   const struct cct_trigger *trigger)
 {
@@ -217,7 +246,7 @@ static enum cctrace_counter walk_and_write(struct cct_sampler *sampler,
 		return CCTRACE_COUNT_LOST_RING_FULL;
 
 	sample.kernel_ending = CCTRACE_ENDING_NONE;
-	kernel.frames = scratch->frames;
+	kernel.frames = scratch->frames + 1;
 	kernel.nr_frames = 0;
 	if (in_kernel) {
 		sample.kernel_ending = kernel_half(sampler->core, scratch, trigger, &kernel);
@@ -241,10 +270,18 @@ static enum cctrace_counter walk_and_write(struct cct_sampler *sampler,
 	sample.nr_kernel = kernel.nr_frames;
 	sample.nr_user = user.nr_frames;
 	sample.raw_size = trigger->raw_size;
+	if (unlikely(trigger->chain)) {
+		sample.value = id_of_chain(sampler, &sample, kernel.frames, &user);
+		*trigger->chain = sample.value;
+		if (scratch->sent[sample.value % SENT_CHAINS] == sample.value)
+			return CCTRACE_COUNT_RECORDED;
+	}
 	if (!cct_ring_write(sampler->rings, &sample.record, sizeof(sample),
 			    kernel.frames, (kernel.nr_frames + user.nr_frames) * sizeof(u64),
 			    trigger->raw, trigger->raw_size))
 		return CCTRACE_COUNT_LOST_RING_FULL;
+	if (unlikely(trigger->chain))
+		scratch->sent[sample.value % SENT_CHAINS] = sample.value;
 	if (sample.record.flags & CCTRACE_RECORD_F_KEEP_CALLERS)
 		user.known->sent = true;
 	return CCTRACE_COUNT_RECORDED;
@@ -271,7 +308,7 @@ enum cctrace_counter cct_write_sample(struct cct_sampler *sampler,
 int cct_sampler_alloc(struct cct_sampler *sampler)
 {
 	/* A check puts a second kernel chain where the user chain goes, or a second user chain behind it. */
-	size_t nr_frames = max_kernel_frames(sampler->core) + CCT_MAX_KERNEL_FRAMES;
+	size_t nr_frames = 1 + max_kernel_frames(sampler->core) + CCT_MAX_KERNEL_FRAMES;
 
 	BUILD_BUG_ON(2 * CCT_HANDLER_FRAMES > CCT_MAX_KERNEL_FRAMES);
 	BUILD_BUG_ON(CCT_KNOWN_CHAIN_BITS + CCTRACE_RECORD_SLOT_SHIFT > 16);

@@ -29,6 +29,8 @@ void cct_sampler_free(struct cct_sampler *sampler);
  * @task: current, or a task that is held off its CPU
  * @regs: for current, the event's registers; NULL for a held task
  * @tracepoint: the name of the tracepoint that made up @regs, or NULL
+ * @callee: with @returned, the function to put back on the chain, or 0
+ * @chain: for a CHAIN record, receives its id. The record is not written twice.
  * @raw: the event's fields
  * @raw_size: their size
  * @time: as in struct cctrace_sample
@@ -47,6 +49,8 @@ struct cct_trigger {
 	struct task_struct *task;
 	struct pt_regs *regs;
 	const char *tracepoint;
+	unsigned long callee;
+	u64 *chain;
 	void *raw;
 	u32 raw_size;
 	u64 time;

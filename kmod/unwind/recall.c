@@ -100,6 +100,7 @@ static noinline void learn(struct cct_chain_memory *memory, struct cct_known_cha
 
 	__builtin_memmove(lesson.loads + 2 * chain->nr_loads, frames,
 			  chain->nr_frames * sizeof(__u64));
+	chain->digest = cct_digest(0, cct_known_frames(memory, chain), chain->nr_frames);
 	memory->used += 2 * chain->nr_loads + chain->nr_frames;
 	chain->round = memory->round;
 }

@@ -31,6 +31,7 @@ extern "C" {
  * @lowest: the addresses of the loads are from here
  * @highest: to here
  * @round: of the memory; in any other, there is no chain
+ * @digest: of its frames
  * @start: in the memory's words: pairs of an address and a value, and then frames
  * @nr_loads: how many pairs
  * @nr_frames: how many frames
@@ -47,6 +48,7 @@ struct cct_known_chain {
 	__u64 lowest;
 	__u64 highest;
 	__u64 round;
+	__u64 digest;
 	__u16 start;
 	__u16 nr_loads;
 	__u16 nr_frames;
@@ -66,6 +68,22 @@ struct cct_chain_memory {
  */
 struct cct_known_chain *cct_recall(struct cct_chain_memory *memory, struct cct_rule_cache *cache,
 				   __u64 tag, const struct cct_cursor *cursor);
+
+/* Two sequences of words have the same digest about once in 2^64. */
+static inline __u64 cct_digest_word(__u64 digest, __u64 word)
+{
+	const __uint128_t product =
+		(__uint128_t)((digest + 0x9e3779b97f4a7c15ULL) ^ word) * 0xd1342543de82ef95ULL;
+
+	return (__u64)product ^ (__u64)(product >> 64);
+}
+
+static inline __u64 cct_digest(__u64 digest, const __u64 *words, __u32 count)
+{
+	while (count--)
+		digest = cct_digest_word(digest, *words++);
+	return digest;
+}
 
 static inline const __u64 *cct_known_frames(const struct cct_chain_memory *memory,
 					    const struct cct_known_chain *chain)

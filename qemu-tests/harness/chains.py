@@ -10,7 +10,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 from types import EllipsisType
-from typing import Iterable, Sequence
+from typing import Any, Iterable, Sequence
 
 from .samples import Sample
 
@@ -176,3 +176,8 @@ def assert_chains(
         )
     if len(samples) < minimum:
         raise AssertionError(f"{len(samples)} samples are fewer than {minimum}")
+
+
+def assert_exactly(samples: Sequence[Sample], count: int, **halves: Any) -> None:
+    assert_chains(samples, minimum=count, **halves)
+    assert len(samples) == count, describe(samples)

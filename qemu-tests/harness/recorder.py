@@ -72,6 +72,10 @@ class Recording:
     def summary(self) -> Any:
         return json.loads(self.read("report", "--json"))["summary"]
 
+    def report(self, *options: str) -> Any:
+        """The first profile of the report."""
+        return json.loads(self.read("report", "--json", *options))["profiles"][0]
+
     def select(self, through: Name | None = None, **wanted: object) -> list[Sample]:
         """The samples with these attributes (`comm="xz"`), and a frame named `through`."""
         return [

@@ -103,6 +103,7 @@ module_init(test_init);
 static void __exit test_exit(void)
 {
 	test_nmi_stop();
+	test_spans_stop();
 	test_traps_stop();
 }
 module_exit(test_exit);

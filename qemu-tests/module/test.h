@@ -26,6 +26,7 @@ void test_late_frame(long calls);
 void test_tail_call(long any);
 
 void test_nmi_stop(void);
+void test_spans_stop(void);
 void test_traps_stop(void);
 
 #endif /* CCTRACE_TEST_H */

@@ -18,6 +18,32 @@ static FRAME void syscalls(void)
 	end_phase();
 }
 
+FRAME long called(long number)
+{
+	volatile long on_stack = number;
+
+	return on_stack;
+}
+
+static FRAME void calls(void)
+{
+	begin_phase();
+	for (long i = 0; i < count; i++)
+		called(i);
+	end_phase();
+}
+
+static FRAME void mallocs(void)
+{
+	begin_phase();
+	for (long i = 0; i < count; i++) {
+		void *volatile block = malloc(100);
+
+		free(block);
+	}
+	end_phase();
+}
+
 /* For the timer: no event, but some 50,000 instructions for each. */
 static FRAME void spins(void)
 {
@@ -109,5 +135,5 @@ FIVE_STEPS(step_20(mode), 21, 22, 23, 24, 25)
 #undef RUN
 #define RUN(mode) step_25(mode)
 
-MODES({ "faults", faults }, { "ping_pong", ping_pong }, { "polls", polls }, { "secret", secret },
-      { "spins", spins }, { "syscalls", syscalls })
+MODES({ "calls", calls }, { "faults", faults }, { "mallocs", mallocs }, { "ping_pong", ping_pong },
+      { "polls", polls }, { "secret", secret }, { "spins", spins }, { "syscalls", syscalls })

@@ -120,10 +120,17 @@ class Bpftrace(Tool):
     def command(self, work: Work, output: str, child: str) -> str:
         probe = f"tracepoint:{work.event}" if work.event else f"profile:hz:{HZ}"
         script = f'{probe} /comm == "{work.comm(True)}"/ {{ @[kstack, ustack] = count(); }}'
+        return f"{self._line(script)} -o {output} -c {shlex.quote(child)}"
+
+    def run_beside(self, script: str, child: str) -> str:
+        """With -c, its uprobes would not reach the processes that `child` starts."""
+        line = self._line(script + ' interval:s:1 /!@said/ { printf("ready\\n"); @said = 1; }')
+        wait = "until grep -qs ready said; do kill -0 $! || exit; sleep 1; done"
+        return f"rm -f said; {line} -B none >said & {wait}; {child}; kill $!; wait"
+
+    def _line(self, script: str) -> str:
         limit = "BPFTRACE_MAP_KEYS_MAX=65536 BPFTRACE_MAX_MAP_KEYS=65536"
-        return (
-            f"{limit} {self._program} -o {output} -e {shlex.quote(script)} -c {shlex.quote(child)}"
-        )
+        return f"{limit} {self._program} -e {shlex.quote(script)}"
 
     def chains(self, work: Work, output: Path) -> Chains:
         """It prints after the process is gone, so user frames may be bare addresses."""

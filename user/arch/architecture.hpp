@@ -38,6 +38,13 @@ struct PltJump {
     std::optional<int> index;
 };
 
+/// An instruction that returns, or that may leave its function in another way.
+struct Departure {
+    std::uint64_t address = 0;
+    bool returns = false;
+    std::uint64_t target = 0; ///< zero if it is not in the instruction
+};
+
 /// Gives the number that follows "@+" to fetch a variable.
 using LocateSymbol = std::function<std::optional<std::uint64_t>(std::string_view name)>;
 
@@ -76,6 +83,10 @@ struct Architecture {
     // For probes. These speak the kernel's language for fetching arguments.
     /// Where a function has an argument at its entry; they count from 1.
     std::string (*fetch_argument)(unsigned number);
+    /// Where it has its result, at the instruction that returns.
+    std::string_view fetch_result;
+    /// Those of the function that is `code`. Throws BadData if that holds more than instructions.
+    std::vector<Departure> (*departures)(ByteView code, std::uint64_t address);
     /// Where a USDT marker's operand is. Nothing if the kernel cannot fetch it.
     std::optional<std::string> (*fetch_operand)(std::string_view operand,
                                                 const LocateSymbol& locate);

@@ -51,6 +51,14 @@ inline std::string_view trim(std::string_view text, std::string_view blanks = " 
     return text.substr(0, text.find_last_not_of(blanks) + 1);
 }
 
+/// Of ASCII letters.
+inline std::string lower_case(std::string text)
+{
+    for (char& letter : text)
+        letter = letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
+    return text;
+}
+
 /// What follows the last slash.
 inline std::string_view base_name(std::string_view path)
 {

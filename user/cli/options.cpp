@@ -88,6 +88,14 @@ template Options& Options::value(const char*, const char*, std::vector<std::stri
 template Options& Options::value(const char*, const char*, unsigned&, const char*);
 template Options& Options::value(const char*, const char*, double&, const char*);
 
+Options& Options::optional(const char* name, const char* placeholder,
+                           std::vector<std::string>& target, const char* help)
+{
+    parser_->options.add_options()(
+        name, po::value(&target)->implicit_value({""}, "")->value_name(placeholder), help);
+    return *this;
+}
+
 Options& Options::hidden_flag(const char* name, bool& target)
 {
     parser_->hidden.add_options()(name, po::bool_switch(&target));

@@ -32,10 +32,13 @@ public:
     template <typename T>
     Options& value(const char* name, const char* placeholder, T& target, const char* help);
 
+    /// Without its value, the option adds an empty one.
+    Options& optional(const char* name, const char* placeholder, std::vector<std::string>& target,
+                      const char* help);
+
     // The next five are for the habits of perf's users, and --help leaves them out.
     Options& hidden_flag(const char* name, bool& target);
     Options& hidden_value(const char* name, std::vector<std::string>& target);
-    /// Without its value, the option adds an empty one.
     Options& hidden_optional(const char* name, std::vector<std::string>& target);
     /// Options that change nothing. After "=" at the end of a name, the option has a value.
     Options& needless(std::initializer_list<std::string_view> names);

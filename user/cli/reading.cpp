@@ -2,6 +2,7 @@
 #include "cli/reading.hpp"
 
 #include "base/error.hpp"
+#include "base/quantity.hpp"
 #include "base/text.hpp"
 
 namespace cctrace {
@@ -70,6 +71,7 @@ void ReadingOptions::add_filters(Options& options)
                "only chains through this function; may be a glob")
         .value("where", "EXPR", criteria_.where, "only samples whose fields fit, as in 'ret < 0'")
         .value("cpu,C", "LIST", cpus_, "only these CPUs, such as 0-3,8")
+        .value("min-age", "TIME", min_age_, "only leaks that are so old; seconds if it has no unit")
         .flag("no-idle", criteria_.no_idle, "leave out idle CPUs")
         .hidden_value("comms", comm_lists_)
         .hidden_value("symbols", symbol_lists_)
@@ -104,6 +106,9 @@ Input ReadingOptions::open(const std::string& path) const
         std::ranges::move(split(list, ","), std::back_inserter(criteria.comms));
     for (const std::string& list : symbol_lists_)
         std::ranges::move(split(list, ","), std::back_inserter(criteria.symbols));
+    if (!min_age_.empty())
+        criteria.where.push_back(fmt::format(
+            "age >= {}", parse_time("--min-age", min_age_, std::chrono::seconds(1)).count()));
     if (no_kernel_ && no_user_)
         throw Error("--no-kernel and --no-user leave no frames; give one of them");
 

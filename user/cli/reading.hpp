@@ -21,7 +21,7 @@ class ReadingOptions {
 public:
     /// -i
     void add_input(Options& options);
-    /// -e, --pid, --tid, --comm, --time, --symbol, --where, --cpu, --no-idle
+    /// -e, --pid, --tid, --comm, --time, --symbol, --where, --cpu, --min-age, --no-idle
     void add_filters(Options& options);
     /// --no-inline, --no-kernel, --no-user
     void add_frames(Options& options);
@@ -47,6 +47,7 @@ private:
     std::vector<std::string> cpus_;
     std::vector<std::string> comm_lists_;
     std::vector<std::string> symbol_lists_;
+    std::string min_age_;
     std::string weight_;
     bool no_inline_ = false;
     bool no_kernel_ = false;

@@ -20,6 +20,7 @@ constexpr Help help{
     "  cctrace report --by line --symbol parse_header\n"
     "  cctrace report --wall --no-kernel\n"
     "  cctrace report -e kmem:kmalloc --weight bytes_alloc\n"
+    "  cctrace report --longest --histogram\n"
     "  cctrace report --where 'ret < 0' --by field:ret\n",
 };
 
@@ -112,6 +113,9 @@ int report(const Arguments& arguments)
     reading.add_input(options);
     views.add(options);
     options.flag("wall", wall, "the wall-clock view alone; the same as --weight wall")
+        .flag("longest", request.longest, "the longest spans or waits, each with its chain")
+        .optional("histogram", "[FIELD]", request.histograms,
+                  "how durations, or the values of a number field, are spread")
         .value("min-percent", "P", request.pruning.min_percent,
                "leave smaller branches out of trees (1)")
         .value("max-depth", "N", request.pruning.max_depth, "levels of a tree (0, which is all)")

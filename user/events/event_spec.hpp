@@ -4,6 +4,8 @@
 #include "fields/predicate.hpp"
 #include "recording/model.hpp"
 
+#include <optional>
+
 namespace cctrace {
 
 /// One event, as perf_event_attr describes it to the kernel, and which of its occurrences count.
@@ -27,6 +29,7 @@ struct EventSpec {
     std::uint32_t hz = 0;
     std::uint64_t period = 0;
     Predicate filter{};
+    std::optional<cctrace_span_edge> edge{};
 };
 
 /// One -e, with the --filter options that follow it.

@@ -6,6 +6,7 @@
 #include "base/error.hpp"
 #include "base/file.hpp"
 #include "base/text.hpp"
+#include "events/function_exits.hpp"
 #include "events/probe_arguments.hpp"
 #include "events/usdt.hpp"
 #include "symbols/elf_symbols.hpp"
@@ -27,24 +28,6 @@ bool is_kernel_function(std::string_view name)
     return !name.empty() && std::ranges::all_of(name, [](unsigned char c) {
         return std::isalnum(c) != 0 || c == '_' || c == '.' || c == ':' || c == '+';
     });
-}
-
-/// A name without a slash is looked for here, on PATH, and among the system's libraries.
-std::string locate(const std::string& file)
-{
-    std::vector<std::string> candidates{file};
-    if (file.find('/') == file.npos) {
-        for (const std::string& directory :
-             split(fmt::format("{}:/usr/lib/{}:/usr/lib64:/usr/lib", environment("PATH"),
-                               host_architecture().triplet),
-                   ":"))
-            candidates.push_back(fmt::format("{}/{}", directory, file));
-    }
-    for (const std::string& candidate : candidates) {
-        if (open_regular(candidate))
-            return std::filesystem::canonical(candidate);
-    }
-    throw Error("cannot find the file '{}'; give its path", escape(file));
 }
 
 std::uint64_t offset_of_function(const std::string& path, const std::string& name)
@@ -89,7 +72,7 @@ struct UserPlace {
         if (colon == probe.npos || colon == start || colon + 1 == probe.size())
             throw Error("'{}' is not a whole probe; write {}FILE:{}", escape(probe),
                         probe.substr(0, start), usage);
-        path = locate(probe.substr(start, colon - start));
+        path = locate_file(probe.substr(start, colon - start));
         rest = probe.substr(colon + 1);
         file = std::make_shared<UniqueFd>(open_regular(path));
     }
@@ -101,6 +84,11 @@ struct UserPlace {
                               std::ranges::none_of(path, [](char c) { return c & 0x80; });
         return fmt::format("{}:{:#x}",
                            is_plain ? path : fmt::format("/proc/self/fd/{}", file->get()), offset);
+    }
+
+    [[nodiscard]] std::uint64_t function() const
+    {
+        return rest.starts_with("0x") ? parse_offset(rest) : offset_of_function(path, rest);
     }
 
     std::string path;
@@ -121,9 +109,7 @@ ProbeDefinition define_kprobe(const ProbeText& text, bool at_return)
 ProbeDefinition define_uprobe(ProbeText text, bool at_return)
 {
     const UserPlace place(text.probe, "FUNCTION");
-    const std::uint64_t offset = place.rest.starts_with("0x")
-                                     ? parse_offset(place.rest)
-                                     : offset_of_function(place.path, place.rest);
+    const std::uint64_t offset = place.function();
     place_arguments(text.arguments, [&](unsigned number) {
         if (at_return)
             throw Error("a function's arguments are gone when it returns; fetch them with uprobe:");
@@ -169,13 +155,66 @@ std::vector<ProbeDefinition> define_probe(const std::string& event)
     const bool at_return = event.substr(1).starts_with("ret");
     if (at_return && std::ranges::count(text.arguments, "retval", &ProbeArgument::name) == 0)
         text.arguments.insert(text.arguments.begin(), {"retval", "$retval", "s64"});
-    return {in_kernel ? define_kprobe(text, at_return) : define_uprobe(text, at_return)};
+    ProbeDefinition definition =
+        in_kernel ? define_kprobe(text, at_return) : define_uprobe(text, at_return);
+    definition.has_result = at_return;
+    return {definition};
+}
+
+std::vector<ProbeDefinition> define_returns(const std::string& event)
+{
+    const std::string probe = split_probe(event, !event.starts_with('k')).probe;
+    if (probe.starts_with('k') && probe.find('+') != probe.npos)
+        throw Error("a call begins at its function's start; leave the offset out of '{}'",
+                    escape(probe));
+    if (probe.starts_with('k'))
+        return define_probe("kret" + probe.substr(1));
+
+    const UserPlace place(probe, "FUNCTION");
+    const FunctionExits exits = find_exits(place.path, place.function());
+    if (!exits.unfollowed.empty())
+        warn(
+            fmt::format("calls of {} that leave by the jump at {:#x} are not timed: a return probe "
+                        "there would make an exception fatal",
+                        escape(place.rest), *exits.unfollowed.begin()));
+
+    std::vector<ProbeDefinition> definitions;
+    for (const bool at_return : {false, true}) {
+        ProbeDefinition definition{probe, false, at_return, {}, place.file, true};
+        for (const std::uint64_t offset : at_return ? exits.tail_calls : exits.returns)
+            definition.sites.push_back(fmt::format("{} retval={}:s64", place.at(offset),
+                                                   host_architecture().fetch_result));
+        if (!definition.sites.empty())
+            definitions.push_back(std::move(definition));
+    }
+    return definitions;
+}
+
+std::vector<std::string> library_folders()
+{
+    return {fmt::format("/usr/lib/{}", host_architecture().triplet), "/usr/lib64", "/usr/lib"};
+}
+
+std::string locate_file(const std::string& file)
+{
+    std::vector<std::string> folders = split(environment("PATH"), ":");
+    std::ranges::move(library_folders(), std::back_inserter(folders));
+    std::vector<std::string> candidates{file};
+    for (const std::string& folder : folders) {
+        if (file.find('/') == file.npos)
+            candidates.push_back(fmt::format("{}/{}", folder, file));
+    }
+    for (const std::string& candidate : candidates) {
+        if (open_regular(candidate))
+            return std::filesystem::canonical(candidate);
+    }
+    throw Error("cannot find the file '{}'; give its path", escape(file));
 }
 
 std::vector<MarkerListing> list_markers(const std::string& file)
 {
     std::vector<MarkerListing> listings;
-    for (auto& [name, fields] : usdt_fields(locate(file)))
+    for (auto& [name, fields] : usdt_fields(locate_file(file)))
         listings.push_back({fmt::format("usdt:{}:{}", file, name), std::move(fields)});
     return listings;
 }

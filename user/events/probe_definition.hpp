@@ -19,6 +19,7 @@ struct ProbeDefinition {
     std::vector<std::string> sites{};
     /// The sites may name the file by this descriptor.
     std::shared_ptr<UniqueFd> file{};
+    bool has_result = false; ///< its field `retval` is what a function returns
 };
 
 /// Whether `event` begins with kprobe:, kretprobe:, uprobe:, uretprobe: or usdt:.
@@ -26,6 +27,16 @@ bool is_probe(std::string_view event);
 
 /// Only a USDT marker gives several: one for each set of types among its sites. Throws Error.
 std::vector<ProbeDefinition> define_probe(const std::string& event);
+
+/// The probes at which the calls that begin at a kprobe or a uprobe end. Throws Error.
+std::vector<ProbeDefinition> define_returns(const std::string& event);
+
+/// A name without a slash is looked for here, on PATH, and among the system's libraries.
+/// Throws Error.
+std::string locate_file(const std::string& file);
+
+/// Where the system keeps its libraries.
+std::vector<std::string> library_folders();
 
 struct MarkerListing {
     std::string event;

@@ -3,6 +3,8 @@
 
 #include "base/text.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <bit>
 
@@ -10,6 +12,13 @@ namespace cctrace {
 namespace {
 
 using Kind = Field::Kind;
+using Record = std::span<const std::byte>;
+
+Record part_of(Record record, std::size_t offset, std::size_t size)
+{
+    record = record.subspan(std::min(offset, record.size()));
+    return record.first(std::min(size, record.size()));
+}
 
 /// From "KEY:NUMBER;".
 std::optional<std::uint16_t> number_after(std::string_view line, std::string_view key)
@@ -48,6 +57,30 @@ void narrow_argument(Field& field, std::string_view type)
 }
 
 } // namespace
+
+Record Field::bytes_in(Record record) const
+{
+    return part_of(record, offset, size);
+}
+
+std::uint64_t Field::bits_in(Record record) const
+{
+    std::uint64_t bits = 0;
+    std::ranges::copy(part_of(bytes_in(record), 0, sizeof bits),
+                      reinterpret_cast<std::byte*>(&bits));
+    return bits;
+}
+
+std::string_view Field::text_in(Record record) const
+{
+    const std::uint64_t place = bits_in(record);
+    const std::size_t base = kind == Kind::rel_loc ? offset + size : 0;
+    const Record bytes = kind == Kind::chars
+                             ? bytes_in(record)
+                             : part_of(record, base + (place & 0xffff), place >> 16);
+    const std::string_view text(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+    return text.substr(0, text.find('\0'));
+}
 
 std::vector<Field> fields_of(std::string_view format)
 {
@@ -90,6 +123,20 @@ const Field* find_field(const std::vector<Field>& fields, std::string_view name)
 {
     const auto found = std::ranges::find(fields, name, &Field::name);
     return found == fields.end() ? nullptr : &*found;
+}
+
+std::string_view naming_call(std::string_view format, const std::string& field)
+{
+    for (const char* function : {"__print_symbolic(", "__print_flags("}) {
+        const std::size_t start = format.find(fmt::format("{}REC->{},", function, field));
+        int depth = 0;
+        for (std::size_t end = start; end < format.size(); ++end) {
+            depth += format[end] == '(' ? 1 : 0;
+            if (format[end] == ')' && --depth == 0)
+                return format.substr(start, end + 1 - start);
+        }
+    }
+    return {};
 }
 
 } // namespace cctrace

@@ -64,7 +64,8 @@ bool is_private(const UniqueFd& file)
 void make_room_for_a_user(const UniqueFd& folder)
 {
     std::multimap<fs::file_time_type, fs::path> files;
-    for (const auto& entry : fs::directory_iterator(fmt::format("/proc/self/fd/{}", folder.get()))) {
+    for (const auto& entry :
+         fs::directory_iterator(fmt::format("/proc/self/fd/{}", folder.get()))) {
         if (entry.path().filename().string().starts_with(file_prefix))
             files.emplace(entry.last_write_time(), entry.path());
     }
@@ -93,8 +94,9 @@ UniqueFd PieceCache::open_folder(const std::string& path)
     if (!folder)
         throw Error("cannot open the cache {}: {}", escape(path), error_text());
     if (!is_private(folder))
-        throw Error("others can reach the cache {}; name a new folder, or one of root's with mode 700",
-                    escape(path));
+        throw Error(
+            "others can reach the cache {}; name a new folder, or one of root's with mode 700",
+            escape(path));
     return folder;
 }
 

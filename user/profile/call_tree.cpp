@@ -87,4 +87,15 @@ std::vector<FrameId> CallTree::stack(NodeId node) const
     return frames;
 }
 
+std::vector<std::string> CallTree::names(NodeId node) const
+{
+    std::vector<std::string> names;
+    for (; node != root_node; node = nodes()[node].parent) {
+        const Frame& frame = frame_of(node);
+        names.push_back(text(frame.function) +
+                        (frame.kind == FrameKind::guessed ? " [guessed]" : ""));
+    }
+    return names;
+}
+
 } // namespace cctrace

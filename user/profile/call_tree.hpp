@@ -80,6 +80,8 @@ public:
 
     /// The frames of the stack that ends at a node, outermost first.
     [[nodiscard]] std::vector<FrameId> stack(NodeId node) const;
+    /// Their functions, innermost first.
+    [[nodiscard]] std::vector<std::string> names(NodeId node) const;
 
     /// Turns the weights of the stacks that end at each node into those that pass through it.
     [[nodiscard]] std::vector<std::uint64_t> totals(std::vector<std::uint64_t> weights) const;

@@ -14,38 +14,11 @@ namespace {
 
 using Record = std::span<const std::byte>;
 
-/// The call in a print format that names the values of a field, or nothing.
-std::string_view naming_call(std::string_view format, const std::string& field)
-{
-    for (const char* function : {"__print_symbolic(", "__print_flags("}) {
-        const std::size_t start = format.find(fmt::format("{}REC->{},", function, field));
-        int depth = 0;
-        for (std::size_t end = start; end < format.size(); ++end) {
-            depth += format[end] == '(' ? 1 : 0;
-            if (format[end] == ')' && --depth == 0)
-                return format.substr(start, end + 1 - start);
-        }
-    }
-    return {};
-}
-
 bool may_hold_errno(const Field& field)
 {
     constexpr std::array<std::string_view, 9> names{"ret", "retval", "res",   "result", "rc",
                                                     "err", "error",  "errno", "status"};
     return field.is_signed && std::ranges::count(names, field.name) != 0;
-}
-
-Record part_of(Record record, std::size_t offset, std::size_t size)
-{
-    record = record.subspan(std::min(offset, record.size()));
-    return record.first(std::min(size, record.size()));
-}
-
-std::string text_in(Record bytes)
-{
-    const std::string_view text(reinterpret_cast<const char*>(bytes.data()), bytes.size());
-    return text.empty() || text.front() == 0 ? "\"\"" : escape(text.substr(0, text.find('\0')));
 }
 
 } // namespace
@@ -62,22 +35,12 @@ FieldText::FieldText(const Event& event, Field field, const KernelAddresses& add
 
 std::string FieldText::of(Record record)
 {
-    const Record bytes = part_of(record, field_.offset, field_.size);
-    switch (field_.kind) {
-    case Field::Kind::chars:
-        return text_in(bytes);
-    case Field::Kind::data_loc:
-    case Field::Kind::rel_loc: {
-        const auto place = static_cast<std::uint32_t>(NumberField{0, field_.size}.read(bytes));
-        const std::size_t base =
-            field_.kind == Field::Kind::rel_loc ? field_.offset + field_.size : 0;
-        return text_in(part_of(record, base + (place & 0xffff), place >> 16));
-    }
-    case Field::Kind::other:
-        return fmt::format("[{:02x}]", fmt::join(bytes, " "));
-    default:
+    if (field_.is_number())
         return of_number(record);
-    }
+    if (field_.kind == Field::Kind::other)
+        return fmt::format("[{:02x}]", fmt::join(field_.bytes_in(record), " "));
+    const std::string_view text = field_.text_in(record);
+    return text.empty() ? "\"\"" : escape(text);
 }
 
 std::string FieldText::of_number(Record record)

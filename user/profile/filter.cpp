@@ -114,7 +114,7 @@ Filter::Filter(const Recording& recording, const Criteria& criteria)
     if (!criteria.where.empty())
         compile(recording, criteria.where);
     for (const Event& event : recording.events())
-        waits_.push_back(event.kind == EventKind::off_cpu);
+        lasts_.push_back(has_duration(event.kind));
 
     const std::string_view range = criteria.time;
     if (range.empty())
@@ -180,7 +180,7 @@ bool Filter::accepts(const Sample& sample) const
     return events_[sample.event] && threads_[sample.thread] &&
            (stacks_.empty() || stacks_[chain.user.stack] || stacks_[chain.kernel.stack]) &&
            ((sample.time >= from_ && sample.time < to_) ||
-            (waits_[sample.event] && overlap(sample.time, sample.period) > 0)) &&
+            (lasts_[sample.event] && overlap(sample.time, sample.period) > 0)) &&
            satisfies(sample);
 }
 

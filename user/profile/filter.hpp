@@ -33,8 +33,14 @@ public:
 
     [[nodiscard]] bool accepts_event(EventId event) const { return events_[event]; }
     [[nodiscard]] bool accepts_thread(ThreadId thread) const { return threads_[thread]; }
-    /// A wait passes if any part of it is in the time range.
+    /// A wait or a span passes if any part of it is in the time range.
     [[nodiscard]] bool accepts(const Sample& sample) const;
+
+    /// Of those, only the event and the thread are known.
+    [[nodiscard]] bool accepts(const ShortSpans& spans) const
+    {
+        return events_[spans.event] && threads_[spans.thread] && !splits_threads();
+    }
 
     /// How much of a span of time is in the range.
     [[nodiscard]] Nanoseconds overlap(Nanoseconds begin, Nanoseconds length) const;
@@ -47,7 +53,7 @@ private:
     [[nodiscard]] bool satisfies(const Sample& sample) const;
 
     std::vector<bool> events_;
-    std::vector<bool> waits_; ///< by event
+    std::vector<bool> lasts_; ///< by event
     std::vector<bool> threads_;
     std::vector<bool> stacks_; ///< empty if no symbol is asked for
     std::vector<std::pair<std::uint32_t, std::uint32_t>> cpus_;

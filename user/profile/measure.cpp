@@ -59,7 +59,8 @@ Measure by_field(const Recording& recording, const Filter& filter, const std::st
                  std::set<std::string>& fields)
 {
     Measure measure{escape(field), escape(field), Measure::Source::field, field, {}};
-    for (const EventId id : events_of(recording, filter, {EventKind::tracepoint})) {
+    for (const EventId id :
+         events_of(recording, filter, {EventKind::tracepoint, EventKind::span, EventKind::leak})) {
         const FieldDecoder decoder(recording.events()[id]);
         if (decoder.number(field))
             measure.events.push_back(id);
@@ -93,17 +94,17 @@ Scale::Scale(const Recording& recording, const Filter& filter, const Measure& me
 {
     for (const EventId id : measure.events) {
         const Event& event = recording.events()[id];
-        events_[id] = {true, event.kind == EventKind::off_cpu, event.every};
+        events_[id] = {true, event.kind == EventKind::off_cpu, has_duration(event.kind),
+                       event.every};
         if (source_ == Measure::Source::field)
             events_[id].field = FieldDecoder(event).number(measure.field).value();
     }
 }
 
-bool has_waits(const Recording& recording, const Measure& measure)
+bool has_kind(const Recording& recording, const Measure& measure, EventKind kind)
 {
-    return std::ranges::any_of(measure.events, [&](EventId event) {
-        return recording.events()[event].kind == EventKind::off_cpu;
-    });
+    return std::ranges::any_of(
+        measure.events, [&](EventId event) { return recording.events()[event].kind == kind; });
 }
 
 bool has_wall_clock(const Recording& recording, const Filter& filter)
@@ -113,7 +114,10 @@ bool has_wall_clock(const Recording& recording, const Filter& filter)
 
 std::vector<Measure> all_measures(const Recording& recording, const Filter& filter)
 {
-    std::vector<Measure> measures{on_cpu(recording, filter)};
+    std::vector<Measure> measures{
+        by_period("time in slow spans", time_unit, events_of(recording, filter, {EventKind::span})),
+        by_period("leaked bytes", "bytes", events_of(recording, filter, {EventKind::leak})),
+        on_cpu(recording, filter)};
     if (auto events = events_of(recording, filter, {EventKind::tracepoint}); events.size() > 1)
         measures.push_back(by_period("all trace events", "events", std::move(events)));
     for (const EventId id :

@@ -14,7 +14,7 @@ struct Measure {
     enum class Source : std::uint8_t { period, samples, field };
 
     std::string name; ///< escaped: "on-CPU time", "kmem:kmalloc"
-    std::string unit; ///< escaped: "nanoseconds", "events", "samples", "bytes_req"
+    std::string unit; ///< escaped: "nanoseconds", "events", "bytes", "samples", "bytes_req"
     Source source = Source::period;
     std::string field;
     std::vector<EventId> events;
@@ -34,7 +34,7 @@ public:
     [[nodiscard]] bool measures(EventId event) const { return events_[event].measured; }
     [[nodiscard]] bool is_wait(EventId event) const { return events_[event].is_wait; }
 
-    /// A wait is clipped to the filter's time range, and a negative field weighs nothing.
+    /// A wait or a span is clipped to the filter's time range, and a negative field weighs nothing.
     [[nodiscard]] std::uint64_t weigh(const Sample& sample) const
     {
         const Use& use = events_[sample.event];
@@ -42,13 +42,14 @@ public:
             return std::max<std::int64_t>(0, use.field.read(sample.fields)) * use.every;
         if (source_ == Measure::Source::samples)
             return 1;
-        return use.is_wait ? filter_.overlap(sample.time, sample.period) : sample.period;
+        return use.lasts ? filter_.overlap(sample.time, sample.period) : sample.period;
     }
 
 private:
     struct Use {
         bool measured = false;
         bool is_wait = false;
+        bool lasts = false;
         std::uint64_t every = 1;
         NumberField field{};
     };
@@ -61,15 +62,21 @@ private:
 inline constexpr std::string_view wall_clock_name = "wall-clock time";
 
 /// Every measure that the events which pass the filter can give, by Source::period:
-/// on-CPU time, all tracepoints together, each other event, off-CPU time, wall-clock time.
+/// spans, leaks, on-CPU time, all tracepoints together, each other event, off-CPU time, wall-clock
+/// time.
 std::vector<Measure> all_measures(const Recording& recording, const Filter& filter);
 
 /// The measure for `--weight`: "on-cpu", "off-cpu", "wall", "samples" or an event's field.
 /// "" gives the first of all_measures(). Throws Error if the recording cannot give it.
 Measure choose_measure(const Recording& recording, const Filter& filter, const std::string& weight);
 
-/// Whether some of a measure's samples are waits.
-bool has_waits(const Recording& recording, const Measure& measure);
+/// Whether some of a measure's events are of this kind.
+bool has_kind(const Recording& recording, const Measure& measure, EventKind kind);
+
+inline bool has_waits(const Recording& recording, const Measure& measure)
+{
+    return has_kind(recording, measure, EventKind::off_cpu);
+}
 
 /// Whether both timer samples and waits pass the filter.
 bool has_wall_clock(const Recording& recording, const Filter& filter);

@@ -15,7 +15,8 @@ constexpr std::chrono::milliseconds drain_interval(100);
 Pipeline::Pipeline(const Device& device, std::size_t ring_bytes, Namer& namer, Sink& sink,
                    EventMap events)
     : sink_(sink), rings_(Ring::map_all(device.fd(), ring_bytes)),
-      transcriber_(sink, std::move(events), std::bind_front(&Device::locate, &device)),
+      transcriber_(sink, std::move(events), std::bind_front(&Device::locate, &device),
+                   std::bind_front(&Device::kernel_symbol, &device)),
       namer_(namer)
 {
     thread_.emplace("cctrace-drain", device.fd(), POLLIN, drain_interval, [this] { drain(); });
@@ -29,9 +30,9 @@ void Pipeline::flush(const std::optional<Progress>& progress)
 void Pipeline::stop()
 {
     thread_.reset();
-    // The second pass gives up on the parts of waits that the first still hoped for.
+    // The second pass gives up on the parts of waits and spans that the first still hoped for.
     drain();
-    drain();
+    drain(true);
     namer_.finish_names();
 }
 
@@ -41,7 +42,7 @@ void Pipeline::write_findings()
     drain();
 }
 
-void Pipeline::drain()
+void Pipeline::drain(bool last)
 {
     const Findings findings = namer_.take_findings();
     if (failure_) {
@@ -51,6 +52,8 @@ void Pipeline::drain()
     try {
         const Flush flush = flush_.take();
         transcriber_.pass(rings_);
+        if (last)
+            transcriber_.finish();
         findings.write_to(sink_);
         namer_.queue(transcriber_.frames().take_seen());
         transcriber_.frames().retire(findings.retired);

@@ -36,7 +36,7 @@ private:
         std::optional<Progress> progress;
     };
 
-    void drain();
+    void drain(bool last = false);
 
     // The drain thread's, until it has ended.
     Sink& sink_;

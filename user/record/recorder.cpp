@@ -82,6 +82,7 @@ public:
                                          header_for(plan_));
         add_events();
         add_targets();
+        add_spans();
         preload_tables();
 
         Pipeline pipeline(device_, plan_.config.ring_bytes, namer_, *sink_, events_);
@@ -135,7 +136,7 @@ private:
                     throw Error("cannot record {}", refused.back());
             }
         }
-        if (event_names_.empty())
+        if (event_names_.empty() && !refused.empty())
             throw Error("cannot record {}", refused.at(0));
         if (!refused.empty())
             warn(fmt::format("leaving out {}, such as {}", format_count(refused.size(), "event"),
@@ -156,6 +157,18 @@ private:
             control_.add_target(CCTRACE_ATTR_TARGET_EXEC, child_->pid());
         if (child_ != nullptr)
             command_exit_ = watch_process(child_->pid());
+    }
+
+    void add_spans()
+    {
+        const TargetPlan& targets = plan_.targets;
+        AllocatorSearch search{.program = command_is_target() ? child_->program() : "",
+                               .command = plan_.command,
+                               .processes = targets.pids.empty() ? targets.tids : targets.pids,
+                               .all_processes = targets.all || targets.cgroup || targets.children};
+        AddedSpans added = cctrace::add_spans(control_, catalogue_, plan_.spans, std::move(search));
+        events_.spans = std::move(added.tables);
+        event_names_.insert(event_names_.begin(), added.names.begin(), added.names.end());
     }
 
     [[nodiscard]] bool command_is_target() const

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "files/piece_cache.hpp"
+#include "record/span_setup.hpp"
 #include "session/targets.hpp"
 
 #include <chrono>
@@ -14,6 +15,7 @@ namespace cctrace {
 /// What `cctrace record` is asked to do.
 struct RecordPlan {
     std::vector<EventRequest> events;
+    SpanPlan spans;
     unsigned hz = 999;
     std::uint64_t period = 0;      ///< in place of `hz`, and for trace events too
     std::uint32_t event_flags = 0; ///< for the timer and counters that have none of their own

@@ -39,7 +39,14 @@ struct Header {
 };
 
 /// A `hardware` event is sampled every so many counts: the PMU's, and the kernel's counters.
-enum class EventKind : std::uint8_t { timer, tracepoint, hardware, off_cpu };
+/// The period of a `span` is its duration, and that of a `leak` its bytes.
+enum class EventKind : std::uint8_t { timer, tracepoint, hardware, off_cpu, span, leak };
+
+/// Whether its samples last for their period.
+constexpr bool has_duration(EventKind kind)
+{
+    return kind == EventKind::off_cpu || kind == EventKind::span;
+}
 
 struct Event {
     std::string name; ///< "cpu-clock", "kmem:mm_page_alloc", "off-cpu"
@@ -114,6 +121,8 @@ struct Chain {
     HalfChain user;
 };
 
+constexpr Chain lost_chain{{empty_stack, Ending::RESULT_LOST}, {empty_stack, Ending::RESULT_LOST}};
+
 enum class WaitState : std::uint8_t { sleeping, uninterruptible, runnable };
 
 /// Who ended a wait. An interrupt has a kernel chain only; `thread` is what it interrupted.
@@ -129,8 +138,8 @@ struct Sample {
     EventId event = 0;
     ThreadId thread = 0;
     std::uint32_t cpu = 0;
-    Nanoseconds time = 0;     ///< for a wait, when it began
-    std::uint64_t period = 0; ///< nanoseconds for the timer and for waits, else a count of events
+    Nanoseconds time = 0;     ///< for a wait or a span, when it began
+    std::uint64_t period = 0; ///< nanoseconds, bytes or a count of events, by EventKind
     Chain chain;
     std::span<const std::byte> fields; ///< a tracepoint's raw record; borrowed
 
@@ -158,6 +167,24 @@ struct ThreadTimes {
     /// Waits under --min-wait. They have no samples, but are part of the times above.
     std::uint64_t short_waits = 0;
     Nanoseconds short_wait_time = 0;
+};
+
+/// Spans of one thread and of about one length that were too short to be samples.
+struct ShortSpans {
+    EventId event = 0;
+    ThreadId thread = 0;
+    std::uint64_t count = 0;
+    Nanoseconds time = 0; ///< in all
+    Nanoseconds longest = 0;
+};
+
+/// What one chain of one process gained or lost from `time` on, until its next such record. It
+/// counts blocks that were freed later, too. The leaks from there have the field `site`.
+struct Growth {
+    std::uint32_t site = 0;
+    Nanoseconds time = 0;
+    std::uint64_t gained = 0;
+    std::uint64_t lost = 0;
 };
 
 /// By enum cctrace_counter.
@@ -198,6 +225,8 @@ struct Definitions {
     std::unordered_map<LocationId, std::string> rules;
     std::vector<StackNode> stacks;
     std::vector<ThreadTimes> thread_times;
+    std::vector<ShortSpans> short_spans;
+    std::vector<Growth> growth;
     Damage damage;
     /// Those after this many are made in reading, for folded functions.
     std::size_t stored_locations = 0;

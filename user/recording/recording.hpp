@@ -33,6 +33,8 @@ public:
     [[nodiscard]] const Header& header() const { return all_->header; }
     [[nodiscard]] const Progress& progress() const { return all_->progress; }
     [[nodiscard]] std::span<const ThreadTimes> thread_times() const { return all_->thread_times; }
+    [[nodiscard]] std::span<const ShortSpans> short_spans() const { return all_->short_spans; }
+    [[nodiscard]] std::span<const Growth> growth() const { return all_->growth; }
 
     // Indexed by id.
     [[nodiscard]] std::span<const Event> events() const { return all_->events; }

@@ -51,6 +51,8 @@ public:
     virtual void judge(LocationId location, CodeVerdict verdict) = 0;
 
     virtual void add_thread_times(const ThreadTimes& times) = 0;
+    virtual void add_short_spans(const ShortSpans& spans) = 0;
+    virtual void add_growth(const Growth& growth) = 0;
     virtual void set_progress(const Progress& progress) = 0;
 
     /// Makes everything so far outlive this process.

@@ -32,9 +32,6 @@ struct Writer::State {
                 chunks.add(ChunkType{type}, {pending[type].bytes()});
             pending[type].clear();
         }
-        if (!attributes.empty())
-            chunks.add(ChunkType::attributes, {attributes.bytes()});
-        attributes.clear();
         samples.move_to(chunks);
         chunks.write();
     }
@@ -58,8 +55,8 @@ struct Writer::State {
 
     UniqueFd output;
     format::ChunkWriter chunks;
-    std::array<format::Encoder, static_cast<std::size_t>(ChunkType::samples)> pending;
-    format::Encoder attributes;
+    std::array<format::Encoder, static_cast<std::size_t>(format::last_chunk_type) + 1> pending;
+    format::Encoder& attributes = records(ChunkType::attributes);
     format::SampleEncoder samples;
 
     std::vector<EventKind> events;
@@ -189,6 +186,16 @@ void Writer::note_rule(LocationId location, std::string_view rule)
 void Writer::add_thread_times(const ThreadTimes& times)
 {
     state_->add(ChunkType::thread_times, times);
+}
+
+void Writer::add_short_spans(const ShortSpans& spans)
+{
+    state_->add(ChunkType::short_spans, spans);
+}
+
+void Writer::add_growth(const Growth& growth)
+{
+    state_->add(ChunkType::growth, growth);
 }
 
 void Writer::set_progress(const Progress& progress)

@@ -29,6 +29,8 @@ public:
     void note_rule(LocationId location, std::string_view rule) override;
     void judge(LocationId location, CodeVerdict verdict) override;
     void add_thread_times(const ThreadTimes& times) override;
+    void add_short_spans(const ShortSpans& spans) override;
+    void add_growth(const Growth& growth) override;
     void set_progress(const Progress& progress) override;
     void flush() override;
     void finish() override;

@@ -119,8 +119,21 @@ AddedEvent Control::add_event(const EventSpec& event)
     if (const auto& [tests, text] = event.filter; !tests.empty())
         request.put(CCTRACE_ATTR_EVENT_FILTER, tests.data(), std::span(tests).size_bytes())
             .put(CCTRACE_ATTR_EVENT_FILTER_TEXT, text.data(), text.size());
+    if (event.edge)
+        request.put(CCTRACE_ATTR_EVENT_EDGE, &*event.edge, sizeof *event.edge);
     const Attributes reply = call(CCTRACE_CMD_ADD_EVENT, request);
     return {reply.get<std::uint32_t>(CCTRACE_ATTR_EVENT_ID), reply.text(CCTRACE_ATTR_REFUSED_CPUS)};
+}
+
+void Control::add_spans(const cctrace_span_table& table)
+{
+    call(CCTRACE_CMD_ADD_SPANS, Attributes().put(CCTRACE_ATTR_SPAN_TABLE, &table, sizeof table));
+}
+
+void Control::add_allocator(const cctrace_allocator& function)
+{
+    call(CCTRACE_CMD_ADD_ALLOCATOR,
+         Attributes().put(CCTRACE_ATTR_ALLOCATOR, &function, sizeof function));
 }
 
 void Control::add_target(cctrace_attribute kind, std::optional<std::uint32_t> value)

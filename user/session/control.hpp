@@ -19,8 +19,9 @@ struct ModuleInfo {
     std::string unwinder;    ///< of kernel stacks
     std::uint32_t flags = 0; ///< the CCTRACE_F_* that it supports
 
-    static constexpr std::uint32_t needed_flags =
-        CCTRACE_F_SOME_CPUS | CCTRACE_F_FILE_EVENTS | CCTRACE_F_FILTERS | CCTRACE_F_REPEATS;
+    static constexpr std::uint32_t needed_flags = CCTRACE_F_SOME_CPUS | CCTRACE_F_FILE_EVENTS |
+                                                  CCTRACE_F_FILTERS | CCTRACE_F_REPEATS |
+                                                  CCTRACE_F_SPANS;
     [[nodiscard]] bool is_too_old() const
     {
         return abi_version < CCTRACE_ABI_VERSION || (flags & needed_flags) != needed_flags;
@@ -74,6 +75,9 @@ public:
     Control(int device, const SessionConfig& config);
 
     AddedEvent add_event(const EventSpec& event);
+    /// Tables are numbered in their order.
+    void add_spans(const cctrace_span_table& table);
+    void add_allocator(const cctrace_allocator& function);
 
     /// `kind` is a CCTRACE_ATTR_TARGET_*.
     void add_target(cctrace_attribute kind, std::optional<std::uint32_t> value = {});

@@ -29,9 +29,11 @@ std::size_t frame_bytes(const cctrace_sample& record)
 
 } // namespace
 
-Transcriber::Transcriber(Sink& sink, EventMap events, FrameInterner::DescribeFile describe_file)
+Transcriber::Transcriber(Sink& sink, EventMap events, FrameInterner::DescribeFile describe_file,
+                         NameKernelAddress name_address)
     : sink_(sink), events_(std::move(events)), frames_(sink, std::move(describe_file)),
-      threads_(sink), waits_(sink)
+      threads_(sink), waits_(sink),
+      spans_(sink, threads_, std::move(events_.spans), std::move(name_address))
 {
     waits_.set_event(events_.waits);
 }
@@ -56,6 +58,7 @@ void Transcriber::read_rings(std::span<Ring> rings)
         ring.drain([this](const cctrace_record& record) { add(record); });
     }
     waits_.end_pass();
+    spans_.end_pass();
 }
 
 inline void Transcriber::add(const cctrace_record& record)
@@ -83,6 +86,15 @@ inline void Transcriber::add(const cctrace_record& record)
     }
     case CCTRACE_RECORD_TIMES:
         return add_times(as<cctrace_times>(record));
+    case CCTRACE_RECORD_CHAIN:
+        return add_span_chain(as<cctrace_sample>(record));
+    case CCTRACE_RECORD_SPAN: {
+        const auto& span = as<cctrace_span>(record);
+        tail_of<std::byte>(span, std::size_t{span.begin_size} + span.end_size);
+        return spans_.add_span(span);
+    }
+    case CCTRACE_RECORD_TALLY:
+        return spans_.add_tally(as<cctrace_tally>(record));
     case CCTRACE_RECORD_FILE_IDLE:
     case CCTRACE_RECORD_FILE_GONE:
         return file_records_.push_back(as<cctrace_file_record>(record));
@@ -131,6 +143,13 @@ void Transcriber::add_wait_chain(const cctrace_sample& record)
     Chain chain;
     read_chain(record, chain);
     waits_.add_chain(record.value, chain, sample_.cpu);
+}
+
+void Transcriber::add_span_chain(const cctrace_sample& record)
+{
+    Chain chain;
+    read_chain(record, chain);
+    spans_.add_chain(record.value, chain);
 }
 
 void Transcriber::add_waker(const cctrace_sample& record)

@@ -3,7 +3,7 @@
 
 #include "session/ring.hpp"
 #include "transcribe/known_callers.hpp"
-#include "transcribe/thread_interner.hpp"
+#include "transcribe/span_joiner.hpp"
 #include "transcribe/wait_joiner.hpp"
 
 #include <vector>
@@ -14,18 +14,23 @@ namespace cctrace {
 struct EventMap {
     std::vector<EventId> samples; ///< by the module's number for the event
     EventId waits = 0;
-    EventId snapshots = 0; ///< their period is the letter of the thread's state
+    EventId snapshots = 0;          ///< their period is the letter of the thread's state
+    std::vector<SpanTable> spans{}; ///< by the module's number for the table
 };
 
 /// Turns the module's records into a recording. This is the client's hot path: a sample whose
 /// stack and thread have been seen before allocates nothing. For one thread.
 class Transcriber {
 public:
-    Transcriber(Sink& sink, EventMap events, FrameInterner::DescribeFile describe_file);
+    Transcriber(Sink& sink, EventMap events, FrameInterner::DescribeFile describe_file,
+                NameKernelAddress name_address = {});
 
-    /// Reads every ring once. A wait can be held back until the end of the next pass.
+    /// Reads every ring once. A wait or a span can be held back until the end of the next pass.
     /// Throws Error if a record is malformed or the recording cannot be written.
     void pass(std::span<Ring> rings);
+
+    /// Writes what has only been added up so far.
+    void finish() { spans_.finish(); }
 
     FrameInterner& frames() { return frames_; }
 
@@ -34,6 +39,7 @@ private:
     void add(const cctrace_record& record);
     void add_sample(const cctrace_sample& record, EventId event);
     void add_wait_chain(const cctrace_sample& record);
+    void add_span_chain(const cctrace_sample& record);
     void add_waker(const cctrace_sample& record);
     void add_result(const cctrace_result& record);
     void add_symbol(const cctrace_symbol_record& record);
@@ -48,6 +54,7 @@ private:
     KnownCallers* ring_callers_ = nullptr;
     ThreadInterner threads_;
     WaitJoiner waits_;
+    SpanJoiner spans_;
     std::vector<cctrace_file_record> file_records_;
     Sample sample_; ///< its cpu is that of the ring being read
 };

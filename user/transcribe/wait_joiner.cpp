@@ -4,8 +4,6 @@
 namespace cctrace {
 namespace {
 
-constexpr Chain lost_chain{{empty_stack, Ending::RESULT_LOST}, {empty_stack, Ending::RESULT_LOST}};
-
 constexpr WaitState state_of(const cctrace_wait& wait)
 {
     if (wait.state == CCTRACE_STATE_SLEEPING)

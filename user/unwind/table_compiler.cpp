@@ -378,6 +378,13 @@ bool TableCompiler::is_false_return(std::uint64_t offset)
            (rule.flags & CCTRACE_RULE_PLANTED) == 0;
 }
 
+bool TableCompiler::has_no_frame(std::uint64_t offset)
+{
+    const cctrace_rule rule = rule_at(offset).encoded(*registers_);
+    return rule.kind == CCTRACE_RULE_PLAIN && rule.cfa_reg == registers_->sp() &&
+           rule.cfa_offset == -registers_->plain_ip_offset;
+}
+
 bool TableCompiler::is_borne_out(std::uint64_t offset)
 {
     const Rule given = rule_at(offset);

@@ -42,6 +42,8 @@ public:
     [[nodiscard]] bool is_false_return(std::uint64_t offset);
     /// Whether the instructions put the return address where the unwind data at an offset does.
     [[nodiscard]] bool is_borne_out(std::uint64_t offset);
+    /// Whether it is certain that the stack at an offset is as at a function's entry.
+    [[nodiscard]] bool has_no_frame(std::uint64_t offset);
 
 private:
     class Sources;

@@ -27,6 +27,11 @@ constexpr std::array loss_causes = {
 
 /// Counters that get a line only when they have counted something.
 constexpr std::array rare_counters = {
+    Cause{CCTRACE_COUNT_MISSED_FREES, "frees were missed, so some leaks may be false"},
+    Cause{CCTRACE_COUNT_SPANS_NO_ROOM,
+          "spans or blocks found their table full, and are left out (raise --max-spans)"},
+    Cause{CCTRACE_COUNT_SPANS_ABANDONED,
+          "spans never ended: their thread threw, jumped out, began again or died"},
     Cause{CCTRACE_COUNT_DROPPED_RECORDS,
           "results or names found the ring full (raise --buffer-size)"},
     Cause{CCTRACE_COUNT_PAUSES_REFUSED, "times a thread had been paused too much to wait again"},

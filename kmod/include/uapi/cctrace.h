@@ -279,6 +279,110 @@ struct cctrace_test {
 	__u64 value;
 };
 
+/* Spans */
+
+/*
+ * A span is a begin and an end, paired by a key in one of the session's tables.
+ * One that lasts long enough gets a SPAN record, and the others only a TALLY. In
+ * a table of allocations it is those that never end which get a record.
+ */
+enum cctrace_span_kind {
+	CCTRACE_SPANS_THREAD,		/* one at a time in each thread */
+	CCTRACE_SPANS_FIELD,		/* the key is a field, and any task may end it */
+	CCTRACE_SPANS_PROCESS_FIELD,	/* the same within each process */
+	CCTRACE_SPANS_LOCK,		/* the same within each thread; the first begin holds */
+	CCTRACE_SPANS_CALL,		/* from a function's first instruction to its return */
+	CCTRACE_SPANS_REQUEST,		/* of block devices; it takes no events */
+	CCTRACE_SPANS_KERNEL_MEMORY,	/* allocations, whose key is a field */
+	CCTRACE_SPANS_USER_MEMORY,	/* allocations; it takes allocators, and no events */
+	CCTRACE_NR_SPAN_KINDS
+};
+
+/* A thread's chain at the end is that of the begin, so only a long span is walked. */
+#define CCTRACE_SPANS_F_WALK_LATE	0x1
+
+#define CCTRACE_LIMIT_SPAN_TABLES	8
+#define CCTRACE_LIMIT_SPANS		(1U << 23)
+#define CCTRACE_LIMIT_SPAN_FIELDS	1024
+#define CCTRACE_LIMIT_ALLOCATORS	1024
+
+/**
+ * struct cctrace_span_table - what CCTRACE_CMD_ADD_SPANS makes
+ * @kind: an enum cctrace_span_kind
+ * @flags: CCTRACE_SPANS_F_*
+ * @capacity: a power of two, from 8: there is room for at least so many open spans
+ * @field_bytes: how much to keep of the fields of each begin
+ * @min_ns: a span that is shorter, or an allocation that is younger, gets no record
+ */
+struct cctrace_span_table {
+	__u32 kind;
+	__u32 flags;
+	__u32 capacity;
+	__u32 field_bytes;
+	__u64 min_ns;
+};
+
+enum cctrace_span_role {
+	CCTRACE_SPAN_BEGIN,
+	CCTRACE_SPAN_END,		/* of a call: at the instruction that leaves it */
+	CCTRACE_SPAN_RETURNED,		/* of a call: a return probe */
+	CCTRACE_NR_SPAN_ROLES
+};
+
+/* What the fields @key and @amount of an event stand for. */
+enum cctrace_span_keys {
+	CCTRACE_KEYS_ONE,		/* one key; and an allocation's bytes */
+	CCTRACE_KEYS_PAGES,		/* the first page's number, and the order */
+	CCTRACE_KEYS_ARRAY,		/* the address of an array of keys, and its length */
+	CCTRACE_NR_KEY_FORMS
+};
+
+/* A field of up to 8 bytes. One of no bytes is zero. */
+struct cctrace_field {
+	__u16 offset;
+	__u16 size;
+};
+
+/* Makes an event begin or end spans, in place of taking samples. */
+struct cctrace_span_edge {
+	__u16 table;
+	__u8 role;			/* an enum cctrace_span_role */
+	__u8 keys;			/* an enum cctrace_span_keys */
+	struct cctrace_field key;
+	struct cctrace_field amount;
+};
+
+/**
+ * struct cctrace_allocator - a function such as malloc() or free()
+ * @table: of the kind CCTRACE_SPANS_USER_MEMORY
+ * @fd: its file
+ * @offset: its first instruction there
+ * @size: which argument is the size, from 1 to 6; like the next three, 0 for none
+ * @count: which one multiplies the size
+ * @old: which one is a block that it frees, unless it fails
+ * @out: which one points to where the new block goes, if the result is an errno
+ * @reserved: zero
+ */
+struct cctrace_allocator {
+	__u32 table;
+	__s32 fd;
+	__u64 offset;
+	__u8 size;
+	__u8 count;
+	__u8 old;
+	__u8 out;
+	__u32 reserved;
+};
+
+/* The fields of a block request. Its end has an __s32, which is 0 or a negative errno. */
+struct cctrace_request {
+	__u64 sector;
+	__u32 bytes;
+	__u32 reserved;
+	char disk[32];
+	char operation[16];
+};
+
 /* Counters */
 
 /*
@@ -313,7 +417,10 @@ struct cctrace_test {
 	X(FILES_RELEASED,	22,	"files_released")		\
 	X(FILTERED,		23,	"filtered")			\
 	X(USER_CHECKED,		24,	"user_checked")			\
-	X(USER_MISMATCHES,	25,	"user_mismatches")
+	X(USER_MISMATCHES,	25,	"user_mismatches")		\
+	X(SPANS_NO_ROOM,	26,	"spans_no_room")		\
+	X(SPANS_ABANDONED,	27,	"spans_abandoned")		\
+	X(MISSED_FREES,		28,	"missed_frees")
 
 enum cctrace_counter {
 #define CCTRACE_COUNTER_CONSTANT(id, number, name) CCTRACE_COUNT_##id = number,
@@ -351,6 +458,9 @@ enum cctrace_record_type {
 	CCTRACE_RECORD_SNAPSHOT,	/* struct cctrace_sample */
 	CCTRACE_RECORD_FILE_IDLE,	/* struct cctrace_file_record */
 	CCTRACE_RECORD_FILE_GONE,	/* struct cctrace_file_record */
+	CCTRACE_RECORD_CHAIN,		/* struct cctrace_sample */
+	CCTRACE_RECORD_SPAN,		/* struct cctrace_span */
+	CCTRACE_RECORD_TALLY,		/* struct cctrace_tally */
 };
 
 /* A record is a multiple of 8 bytes long and never wraps around. */
@@ -368,6 +478,8 @@ struct cctrace_record {
  */
 #define CCTRACE_RECORD_F_KEEP_CALLERS	0x4	/* put this chain's callers there */
 #define CCTRACE_RECORD_F_SAME_CALLERS	0x8	/* its one user frame has those callers */
+#define CCTRACE_RECORD_F_OPEN		0x10	/* a span that was open at the stop */
+#define CCTRACE_RECORD_F_EXITED		0x20	/* an allocation whose process has exited */
 #define CCTRACE_RECORD_SLOT_SHIFT	8
 
 /* Ids are those of the opener's pid namespace, and 0 outside it. */
@@ -387,6 +499,7 @@ struct cctrace_sample {
 	/*
 	 * SAMPLE: the period. WAIT_CHAIN and WAKER: the id of the wait.
 	 * SNAPSHOT: the thread's state, as the letter that ps shows.
+	 * CHAIN: an id, never 0, that stands for this chain from now on.
 	 */
 	__u64 value;
 	__u64 cookie;		/* with CCTRACE_ENDING_DEFERRED */
@@ -456,6 +569,50 @@ struct cctrace_times {
 	__u64 spent[CCTRACE_NR_STATES];
 	__u64 short_waits;
 	__u64 short_wait_ns;
+};
+
+/*
+ * The thread, the CPU and @event are those of the begin. @begin_size bytes of its
+ * fields follow, and then @end_size bytes of those of @end_event. The CHAIN record
+ * was written before, perhaps to another ring; if it was lost, @chain is 0.
+ */
+struct cctrace_span {
+	struct cctrace_record record;
+	__u64 begin;
+	__u64 end;
+	__u64 chain;
+	__u64 key;
+	__u64 bytes;		/* of an allocation */
+	struct cctrace_thread thread;
+	__u32 cpu;
+	__u16 table;
+	__u16 event;
+	__u16 end_event;
+	__u16 begin_size;
+	__u32 end_size;
+};
+
+/* Durations that agree in this many leading bits share a tally. */
+#define CCTRACE_TALLY_BITS		3
+/* So do allocations and frees whose times differ only in this many low bits. */
+#define CCTRACE_TALLY_TIME_SHIFT	24
+
+/*
+ * Of short spans: @count of them took @sum, each from @bucket to @most. Of the
+ * allocations with @chain: from the time @bucket, @count blocks and @sum bytes were
+ * gained, or lost. There can be many such records for one bucket.
+ */
+struct cctrace_tally {
+	struct cctrace_record record;
+	struct cctrace_thread thread;
+	__u64 chain;
+	__u64 bucket;
+	__s64 count;
+	__s64 sum;
+	__u64 most;
+	__u16 table;
+	__u16 event;
+	__u32 reserved;
 };
 
 struct cctrace_file_release {
@@ -571,6 +728,8 @@ enum cctrace_command {
 	CCTRACE_CMD_STOP,	/* serve tables and drain rings until it returns */
 	CCTRACE_CMD_STATUS,	/* replies FLAGS, SESSION_ID to COUNTERS, OWN_MAPPINGS on */
 	CCTRACE_CMD_SNAPSHOT,	/* samples each traced thread once; as for STOP */
+	CCTRACE_CMD_ADD_SPANS,	/* takes SPAN_TABLE; tables are numbered from 0 */
+	CCTRACE_CMD_ADD_ALLOCATOR,	/* takes ALLOCATOR; add the targets first */
 };
 
 enum cctrace_attribute {
@@ -638,6 +797,11 @@ enum cctrace_attribute {
 	CCTRACE_ATTR_TARGET_UID,	/* u32: only tasks with this effective id */
 	CCTRACE_ATTR_TARGET_COMM,	/* string: only threads or processes named like one such glob */
 
+	/* These need CCTRACE_F_SPANS. */
+	CCTRACE_ATTR_SPAN_TABLE,	/* struct cctrace_span_table */
+	CCTRACE_ATTR_EVENT_EDGE,	/* struct cctrace_span_edge */
+	CCTRACE_ATTR_ALLOCATOR,		/* struct cctrace_allocator */
+
 	CCTRACE_NR_ATTRS
 };
 
@@ -659,6 +823,7 @@ enum cctrace_held {
 #define CCTRACE_F_FILE_EVENTS		0x40	/* the client takes FILE_ records and endings */
 #define CCTRACE_F_FILTERS		0x80	/* changes nothing; INFO gives it */
 #define CCTRACE_F_REPEATS		0x100	/* the client keeps callers that come again */
+#define CCTRACE_F_SPANS			0x200	/* changes nothing; INFO gives it */
 
 #define CCTRACE_EVENT_F_NO_USER		0x01	/* as exclude_user in struct perf_event_attr */
 #define CCTRACE_EVENT_F_NO_KERNEL	0x02	/* as exclude_kernel */

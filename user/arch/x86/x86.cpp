@@ -161,12 +161,40 @@ std::size_t function_length(ByteView code)
         length += instruction->length;
         if (instruction->flow != Instruction::Flow::call && instruction->target <= INT32_MAX)
             farthest = std::max(farthest, instruction->target);
-        const bool is_switch =
+        const bool is_indirect =
             instruction->flow == Instruction::Flow::jump && instruction->target == 0;
-        if (!instruction->falls_through() && !is_switch && farthest <= length)
+        if (!instruction->falls_through() && !is_indirect && farthest <= length)
             return length;
     }
     return code.size();
+}
+
+/// Compilers mark such a jump, add an offset to a table's address for it, or index a table.
+bool is_switch(ByteView previous, ByteView jump)
+{
+    const bool follows_add = previous.size() == 3 && previous[1] == 0x01 && jump.size() <= 3;
+    return jump[0] == 0x3e || follows_add || (jump.size() >= 7 && jump[jump.size() - 6] == 0x24);
+}
+
+std::vector<Departure> departures(ByteView code, std::uint64_t address)
+{
+    using Flow = Instruction::Flow;
+    const Range function{address, address + code.size()};
+    std::vector<Departure> found;
+    for (ByteView previous; !code.empty(); code = code.subspan(previous.size())) {
+        const auto one = decode(code, address);
+        if (!one)
+            throw BadData{"bytes that are no instruction"};
+        const bool jumps = one->flow == Flow::jump || one->flow == Flow::branch;
+        if (one->flow == Flow::ret)
+            found.push_back({address, true});
+        else if (jumps && !function.contains(one->target) &&
+                 (one->target != 0 || !is_switch(previous, code.first(one->length))))
+            found.push_back({address, false, one->target});
+        previous = code.first(one->length);
+        address += one->length;
+    }
+    return found;
 }
 
 } // namespace
@@ -193,6 +221,8 @@ extern constexpr Architecture architecture{
     .jump_target = jump_target,
     .function_length = function_length,
     .fetch_argument = fetch_argument,
+    .fetch_result = "%ax",
+    .departures = departures,
     .fetch_operand = fetch_operand,
 };
 

@@ -3,6 +3,7 @@
 #include "base/quantity.hpp"
 #include "base/text.hpp"
 #include "cli/live/record_habits.hpp"
+#include "cli/live/record_spans.hpp"
 #include "cli/options.hpp"
 #include "record/child.hpp"
 #include "record/recorder.hpp"
@@ -28,6 +29,8 @@ constexpr Help help{
     "  sudo cctrace record -e kmem:mm_page_alloc -p 1234\n"
     "  sudo cctrace record -e syscalls:sys_enter_write --filter 'count > 1M' -a\n"
     "  sudo cctrace record -e kretprobe:do_sys_openat2 --filter 'retval < 0' -u www-data\n"
+    "  sudo cctrace record --slow syscalls --min-time 50ms -p 1234\n"
+    "  sudo cctrace record --leaks malloc -- ./server --once\n"
     "  sudo cctrace record --off-cpu --wakers --min-wait 1ms -p \"$(pidof server)\"\n",
 };
 
@@ -101,6 +104,7 @@ public:
             .value("max-requests", "N", config.requests, "deferred walks at one time (4096)")
             .flag("check-unwinder", check_, "compare each chain with that of a slower walk")
             .command(plan_.command);
+        spans_.add(options_);
         habits_.add(options_);
     }
 
@@ -128,15 +132,21 @@ public:
 private:
     void read_events()
     {
+        std::vector<std::string>* filters = nullptr;
         for (const auto& [option, value] : options_.in_order()) {
-            if (option == "event")
-                plan_.events.push_back({value});
-            else if (option == "filter" && plan_.events.empty())
+            if (option == "event" || option == "slow")
+                filters = &(option == "event" ? plan_.events : plan_.spans.slow)
+                               .emplace_back(EventRequest{value})
+                               .filters;
+            else if (option == "leaks")
+                filters = &plan_.spans.leak_filters;
+            else if (option == "filter" && filters == nullptr)
                 throw Error("--filter applies to the -e before it; put the event first");
             else if (option == "filter")
-                plan_.events.back().filters.push_back(value);
+                filters->push_back(value);
         }
-        if (plan_.events.empty())
+        spans_.apply(options_, plan_.spans);
+        if (plan_.events.empty() && (plan_.spans.empty() || options_.given("freq")))
             plan_.events = {{"cpu-clock"}};
     }
 
@@ -258,6 +268,7 @@ private:
     }
 
     RecordPlan plan_;
+    SpanOptions spans_;
     RecordHabits habits_;
     Arguments arguments_;
     std::vector<std::string> repeated_; ///< their order matters, so see Options::in_order()

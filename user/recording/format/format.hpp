@@ -15,7 +15,7 @@ namespace cctrace::format {
 constexpr std::string_view magic = "\211CCTRACE";
 constexpr std::uint32_t version = 1;
 
-/// A flush writes chunks up to `samples` in this order, which puts every definition before its
+/// A flush writes chunks in this order, but `samples` last, which puts every definition before its
 /// uses.
 enum class ChunkType : std::uint32_t {
     header,
@@ -32,7 +32,10 @@ enum class ChunkType : std::uint32_t {
     samples,
     end,
     attributes,
+    short_spans,
+    growth,
 };
+constexpr ChunkType last_chunk_type = ChunkType::growth;
 
 /// What an attribute is about. Attributes are how records grow: a reader skips keys that it does
 /// not know.
@@ -100,6 +103,16 @@ void members(auto& io, Is<ThreadTimes> auto& times)
 {
     io(times.thread, times.begin, times.end, times.running, times.runnable, times.sleeping,
        times.uninterruptible, times.paused, times.short_waits, times.short_wait_time);
+}
+
+void members(auto& io, Is<ShortSpans> auto& spans)
+{
+    io(spans.event, spans.thread, spans.count, spans.time, spans.longest);
+}
+
+void members(auto& io, Is<Growth> auto& growth)
+{
+    io(growth.site, growth.time, growth.gained, growth.lost);
 }
 
 void members(auto& io, Is<Progress> auto& progress)

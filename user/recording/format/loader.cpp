@@ -58,7 +58,7 @@ private:
             contents_.sample_chunks.push_back(chunk);
         if (type == ChunkType::end)
             contents_.damage.cut = false;
-        if (type >= ChunkType::samples && type != ChunkType::attributes)
+        if (type == ChunkType::samples || type == ChunkType::end || type > last_chunk_type)
             return;
 
         spend(chunk.header.size);
@@ -94,6 +94,11 @@ private:
             return load_thread_times(in);
         case ChunkType::attributes:
             return load_attribute(in);
+        case ChunkType::short_spans:
+            return load_short_spans(in);
+        case ChunkType::growth:
+            spend(sizeof(Growth));
+            return in(contents_.growth.emplace_back());
         default:
             return in(contents_.progress);
         }
@@ -152,7 +157,7 @@ private:
     {
         Event& event = define(contents_.events, in.read<EventId>(), lost_event());
         in(event);
-        if (event.kind > EventKind::off_cpu)
+        if (event.kind > EventKind::leak)
             event.kind = EventKind::hardware;
     }
 
@@ -245,6 +250,14 @@ private:
         spend(sizeof(ThreadTimes));
         const auto& times = contents_.thread_times.emplace_back(in.read<ThreadTimes>());
         refer(contents_.threads, times.thread, lost_thread());
+    }
+
+    void load_short_spans(Decoder& in)
+    {
+        spend(sizeof(ShortSpans));
+        const auto& spans = contents_.short_spans.emplace_back(in.read<ShortSpans>());
+        refer(contents_.events, spans.event, lost_event());
+        refer(contents_.threads, spans.thread, lost_thread());
     }
 
     void load_attribute(Decoder& in)

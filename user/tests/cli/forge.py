@@ -16,10 +16,11 @@ SIGNATURE = b"\x89CCTRACE" + struct.pack("<I", 1)
 
 Chunk = enum.IntEnum(
     "Chunk",
-    "HEADER EVENTS FILES THREADS LOCATIONS STACKS NAMES RULES RESULTS TIMES PROGRESS SAMPLES END",
+    "HEADER EVENTS FILES THREADS LOCATIONS STACKS NAMES RULES RESULTS TIMES PROGRESS SAMPLES END"
+    " ATTRIBUTES SHORT_SPANS GROWTH",
     start=0,
 )
-TIMER, TRACEPOINT, HARDWARE, OFF_CPU = range(4)
+TIMER, TRACEPOINT, HARDWARE, OFF_CPU, SPAN, LEAK = range(6)
 KERNEL, MODULE, ELF, VDSO, JIT = range(5)
 COMPLETE, NONE, DEFERRED, NO_UNWIND_DATA, UNSUPPORTED_RULE, BAD_FRAME = range(6)
 DEPTH_LIMIT = 9
@@ -143,7 +144,8 @@ class Forge:
         self.add(Chunk.PROGRESS, 0, self.end, list(counters.items()))
         sizes = encode((len(self.columns[0]), len(self.columns[1])))
         self.records[Chunk.SAMPLES] = [sizes, *self.columns]
-        chunks = (chunk(kind, kind, b"".join(self.records[kind])) for kind in Chunk)
+        kinds = [kind for kind in Chunk if kind < Chunk.END or self.records[kind]] + [Chunk.END]
+        chunks = (chunk(kind, n, b"".join(self.records[kind])) for n, kind in enumerate(kinds))
         self.path.write_bytes(SIGNATURE + b"".join(chunks))
         return self.path
 

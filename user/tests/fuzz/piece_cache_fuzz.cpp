@@ -13,7 +13,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     const PieceCache cache(duplicate(file.get()));
     cache.store("key", 0, "piece");
     const off_t slot = ::lseek(file.get(), 0, SEEK_DATA);
-    if (::pwrite(file.get(), data, size, slot) < 0 || cache.find("key", 0).value_or("piece") != "piece")
+    if (::pwrite(file.get(), data, size, slot) < 0 ||
+        cache.find("key", 0).value_or("piece") != "piece")
         std::abort();
     return 0;
 }

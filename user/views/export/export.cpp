@@ -7,7 +7,9 @@ namespace {
 Measure measure_for(const Recording& recording, const Filter& filter, const std::string& weight)
 {
     Measure measure = choose_measure(recording, filter, weight);
-    if (weight.empty() && !has_waits(recording, measure))
+    if (weight.empty() && !has_waits(recording, measure) &&
+        !has_kind(recording, measure, EventKind::span) &&
+        !has_kind(recording, measure, EventKind::leak))
         return choose_measure(recording, filter, "samples");
     return measure;
 }
@@ -38,7 +40,7 @@ std::string_view Export::unit() const
 {
     if (measure_.is_time())
         return "microseconds";
-    return measure_.field.find("bytes") == std::string::npos ? "count" : "bytes";
+    return measure_.unit.find("bytes") == std::string::npos ? "count" : "bytes";
 }
 
 std::string Export::name_of(const Frame& frame) const

@@ -96,16 +96,18 @@ Json section_json(const Report::Section& section)
     return json;
 }
 
+Json thread_json(const Thread& thread)
+{
+    return {{"pid", thread.pid}, {"tid", thread.tid}, {"comm", thread.comm}};
+}
+
 Json wall_clock_json(const WallClock& clock)
 {
     Json json;
     json["counted"] = clock.counted;
     json["threads"] = Json::array();
     for (const WallClock::ThreadRow& row : clock.threads) {
-        Json& thread = json["threads"].emplace_back();
-        thread["pid"] = row.thread.pid;
-        thread["tid"] = row.thread.tid;
-        thread["comm"] = row.thread.comm;
+        Json& thread = json["threads"].emplace_back(thread_json(row.thread));
         thread["total"] = row.total();
         thread["running"] = row.running;
         thread["runnable"] = row.runnable;
@@ -129,6 +131,62 @@ Json wall_clock_json(const WallClock& clock)
     return json;
 }
 
+Json long_span_json(const LongSpan& span)
+{
+    Json json = thread_json(span.thread);
+    json["event"] = span.event;
+    json["begin"] = span.begin;
+    json["duration"] = span.duration;
+    json["open"] = span.is_open;
+    json["fields"] = span.fields;
+    json["time"] = span.time_range;
+    json["stack"] = span.stack;
+    return json;
+}
+
+Json span_totals_json(const SpanTotals& totals)
+{
+    Json json{{"threads", Json::array()}, {"omitted_threads", totals.omitted}};
+    for (const SpanTotals::Row& row : totals.threads) {
+        Json& thread = json["threads"].emplace_back(thread_json(row.thread));
+        thread["slow"] = row.slow.samples;
+        thread["slow_time"] = row.slow.weight;
+        thread["fast"] = row.fast.samples;
+        thread["fast_time"] = row.fast.weight;
+    }
+    return json;
+}
+
+Json leaks_json(const Leaks& leaks)
+{
+    Json json{{"chains", Json::array()}, {"omitted", leaks.omitted}};
+    for (const Leaks::Chain& one : leaks.chains) {
+        Json& chain = json["chains"].emplace_back();
+        chain["bytes"] = one.bytes;
+        chain["blocks"] = one.blocks;
+        chain["oldest"] = one.oldest;
+        if (leaks.has_growth)
+            chain["held"] = one.held;
+        chain["stack"] = one.stack;
+    }
+    return json;
+}
+
+Json histogram_json(const Histogram& histogram)
+{
+    Json json;
+    json["subject"] = histogram.subject;
+    json["count"] = histogram.count;
+    json["short_spans"] = histogram.short_spans;
+    json["p50"] = histogram.p50;
+    json["p99"] = histogram.p99;
+    json["maximum"] = histogram.most;
+    json["bins"] = Json::array();
+    for (const auto& [least, count] : histogram.bins)
+        json["bins"].push_back({{"from", least}, {"count", count}});
+    return json;
+}
+
 Json part_json(const Report::Part& part)
 {
     Json json;
@@ -138,6 +196,16 @@ Json part_json(const Report::Part& part)
     json["weight"] = part.total.weight;
     if (part.wall_clock)
         json["wall_clock"] = wall_clock_json(*part.wall_clock);
+    if (part.longest)
+        std::ranges::transform(*part.longest, std::back_inserter(json["longest"] = Json::array()),
+                               long_span_json);
+    if (part.span_totals)
+        json["spans"] = span_totals_json(*part.span_totals);
+    if (part.leaks)
+        json["leaks"] = leaks_json(*part.leaks);
+    for (const Histogram& histogram : part.histograms)
+        json["histograms"].push_back(histogram_json(histogram));
+    json["views"] = Json::array();
     for (const Report::Section& section : part.sections)
         json["views"].push_back(section_json(section));
     return json;

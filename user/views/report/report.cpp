@@ -47,6 +47,11 @@ std::vector<View> default_views(const Recording& recording, const Measure& measu
     // Every wait is in the scheduler, so a table of functions would say nothing.
     if (has_waits(recording, measure))
         return {{Kind::top_down}};
+    // Nor would it of allocators, or of one system call.
+    if (has_kind(recording, measure, EventKind::span) ||
+        has_kind(recording, measure, EventKind::leak))
+        return measure.events.size() > 1 ? std::vector<View>{{Kind::event}, {Kind::top_down}}
+                                         : std::vector<View>{{Kind::top_down}};
     if (measure.events.size() > 1)
         return {{Kind::event}, {Kind::function}, {Kind::top_down}};
     return {{Kind::function}, {Kind::top_down}};
@@ -141,12 +146,34 @@ void keep_heaviest(Report::Section& table, const ReportRequest& request)
     rows.resize(rows.size() - table.omitted);
 }
 
+/// What is said of single samples, and not of stacks.
+void add_lists(Report::Part& part, const Recording& recording, const Filter& filter,
+               const Profile& profile, const ReportRequest& request)
+{
+    constexpr std::size_t longest_by_default = 3;
+    const Measure& measure = part.measure;
+    const bool by_default = request.names_no_view() && measure.source == Measure::Source::period;
+    const bool spans = has_kind(recording, measure, EventKind::span);
+
+    if (by_default && spans)
+        part.span_totals = make_span_totals(recording, filter, profile, request.limit);
+    if (by_default && has_kind(recording, measure, EventKind::leak))
+        part.leaks = make_leaks(recording, filter, measure, request.detail, request.limit);
+    if ((by_default && spans) || (request.longest && (spans || has_waits(recording, measure))))
+        part.longest = longest_spans(recording, filter, measure, request.detail,
+                                     request.longest ? request.limit : longest_by_default);
+    for (const std::string& field : request.histograms) {
+        if (auto histogram = make_histogram(recording, filter, measure, field))
+            part.histograms.push_back(*std::move(histogram));
+    }
+}
+
 void add_part(Report& report, const Recording& recording, const Filter& filter,
               const Measure& measure, const ReportRequest& request)
 {
     const bool waits = has_waits(recording, measure);
-    const bool wall_clock = waits && measure.is_time() && request.views.empty();
-    const auto views = request.views.empty() ? default_views(recording, measure) : request.views;
+    const bool wall_clock = waits && measure.is_time() && request.names_no_view();
+    const auto views = request.names_no_view() ? default_views(recording, measure) : request.views;
 
     Detail detail = request.detail;
     detail.states = waits;
@@ -163,6 +190,7 @@ void add_part(Report& report, const Recording& recording, const Filter& filter,
     part.total = profile.total;
     if (wall_clock)
         part.wall_clock = make_wall_clock(recording, filter, profile, tree, request.limit);
+    add_lists(part, recording, filter, profile, request);
 
     const WeightedTree weights(tree, profile);
     for (const View& view : views) {
@@ -181,6 +209,17 @@ void check_patterns(const Report& report, const std::vector<View>& views)
             throw Error("no sample has a function that matches '{0}'; try a glob, such as '*{0}*'",
                         escape(views[index].pattern));
     }
+}
+
+void check_lists(const Report& report, const ReportRequest& request)
+{
+    if (request.longest &&
+        std::ranges::none_of(report.parts, [](auto& part) { return part.longest.has_value(); }))
+        throw Error("--longest lists spans and waits; record with --slow or --off-cpu");
+    if (!request.histograms.empty() &&
+        std::ranges::all_of(report.parts, [](auto& part) { return part.histograms.empty(); }))
+        throw Error("there is nothing to draw; record with --slow or --off-cpu, or name a number "
+                    "field, as in --histogram count");
 }
 
 } // namespace
@@ -209,10 +248,15 @@ Report make_report(const Recording& recording, const Filter& filter, const Repor
         if (view.kind == Kind::field)
             require_field(recording, filter, view.pattern);
     }
+    for (const std::string& field : request.histograms) {
+        if (!field.empty() && field != "duration")
+            require_field(recording, filter, field);
+    }
     Report report{recording.header(), recording.damage(), {}, {}};
     for (const Measure& measure : measures_for(recording, filter, request.weight))
         add_part(report, recording, filter, measure, request);
     check_patterns(report, request.views);
+    check_lists(report, request);
     return report;
 }
 

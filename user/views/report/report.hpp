@@ -2,6 +2,9 @@
 #pragma once
 
 #include "profile/tree_views.hpp"
+#include "views/report/histogram.hpp"
+#include "views/report/leaks.hpp"
+#include "views/report/spans.hpp"
 #include "views/report/wall_clock.hpp"
 
 #include <optional>
@@ -45,10 +48,17 @@ struct View {
 struct ReportRequest {
     std::string weight;      ///< for choose_measure(); "" reports on each kind of event
     std::vector<View> views; ///< none gives those that suit the measure
+    bool longest = false;
+    std::vector<std::string> histograms; ///< fields, for make_histogram()
     Detail detail;
     Pruning pruning;
     std::size_t limit = 20; ///< rows of a table
     bool by_total = false;  ///< else tables are in the order of Row::self
+
+    [[nodiscard]] bool names_no_view() const
+    {
+        return views.empty() && !longest && histograms.empty();
+    }
 };
 
 /// What `cctrace report` says, in whichever form.
@@ -63,6 +73,10 @@ struct Report {
         Measure measure;
         Amount total;
         std::optional<WallClock> wall_clock;
+        std::optional<SpanTotals> span_totals;
+        std::optional<Leaks> leaks;
+        std::optional<std::vector<LongSpan>> longest;
+        std::vector<Histogram> histograms;
         std::vector<Section> sections;
     };
 

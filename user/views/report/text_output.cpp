@@ -3,6 +3,7 @@
 
 #include "base/text.hpp"
 #include "profile/names.hpp"
+#include "views/report/list_text.hpp"
 #include "views/summary_text.hpp"
 
 #include <fmt/format.h>
@@ -102,7 +103,7 @@ private:
 
 class Printer {
 public:
-    explicit Printer(const TextStyle& style) : style_(style), page_(style.terminal) {}
+    explicit Printer(const TextStyle& style) : style_(style), page_(style) {}
 
     std::string print(const Report& report) &&
     {
@@ -126,9 +127,9 @@ public:
                 .end_line();
         }
         title("Largest changes, in percentage points of each recording");
-        header(fmt::format("{:^24}{:^25}", "Self", "Total"));
-        header(fmt::format("{0:>8}{1:>8}{2:>8} {0:>8}{1:>8}{2:>8}  Function", "Before", "After",
-                           "Change"));
+        page_.header(fmt::format("{:^24}{:^25}", "Self", "Total"));
+        page_.header(fmt::format("{0:>8}{1:>8}{2:>8} {0:>8}{1:>8}{2:>8}  Function", "Before",
+                                 "After", "Change"));
         for (const Comparison::Change& change : comparison.changes)
             expect(change.after);
         for (const Comparison::Change& change : comparison.changes) {
@@ -138,7 +139,7 @@ public:
             page_.add("  ");
             name_cells(change.after, true, 0);
         }
-        omitted(comparison.omitted);
+        page_.omitted(comparison.omitted);
         return page_.take();
     }
 
@@ -152,18 +153,7 @@ private:
     void title(std::string_view text)
     {
         namesakes_.clear();
-        page_.end_line().add(text, Ink::bold).end_line();
-    }
-
-    void header(std::string_view text)
-    {
-        page_.add(text.substr(0, text.find_last_not_of(' ') + 1), Ink::dim).end_line();
-    }
-
-    void omitted(std::size_t count)
-    {
-        if (count != 0)
-            header(fmt::format("  and {} more; --limit 0 shows all", format_count(count)));
+        page_.title(text);
     }
 
     [[nodiscard]] std::string function(const std::string& name) const
@@ -218,6 +208,7 @@ private:
                           format_count(part.total.samples, "sample")));
         if (part.wall_clock)
             print_threads(*part.wall_clock);
+        print_lists(page_, part);
         for (const Report::Section& section : part.sections) {
             if (section.rows.empty())
                 continue;
@@ -260,8 +251,8 @@ private:
         subject.front() = static_cast<char>(std::toupper(subject.front()));
         if (table.view.kind == Kind::cpu || table.view.kind == Kind::field)
             subject = table.view.kind == Kind::cpu ? "CPU" : escape(table.view.pattern);
-        header(amount_cell(part, amount_title(part)) +
-               (table.view.has_totals() ? "    Self   Total  " : "   Share  ") + subject);
+        page_.header(amount_cell(part, amount_title(part)) +
+                     (table.view.has_totals() ? "    Self   Total  " : "   Share  ") + subject);
         for (const Row& row : table.rows) {
             page_.add(amount_cell(part, row.self == 0 ? "" : part.measure.format(row.self)));
             share_cell(row.self, part.total.weight, true);
@@ -270,12 +261,12 @@ private:
             page_.add("  ");
             name_cells(row, functions, column);
         }
-        omitted(table.omitted);
+        page_.omitted(table.omitted);
     }
 
     void print_tree(const Report::Section& tree, const Report::Part& part)
     {
-        header(amount_cell(part, amount_title(part)) + "   Total    Self  Function");
+        page_.header(amount_cell(part, amount_title(part)) + "   Total    Self  Function");
         Branches branches(tree.rows);
         std::vector<const Row*> path;
         for (const Row& row : tree.rows) {
@@ -301,7 +292,7 @@ private:
         const auto time = [](Nanoseconds span) { return span == 0 ? "-" : format_duration(span); };
 
         title(clock.counted ? "Threads" : "Threads, estimated from the samples");
-        header(
+        page_.header(
             fmt::format(columns, "Total", "Running", "Runnable", "Sleeping", "Unintr.", "Thread"));
         for (const WallClock::ThreadRow& row : clock.threads) {
             page_.add(fmt::format(columns, time(row.total()), time(row.running), time(row.runnable),
@@ -309,7 +300,7 @@ private:
                                   thread_name(row.thread)));
             page_.end_line();
         }
-        omitted(clock.omitted_threads);
+        page_.omitted(clock.omitted_threads);
         if (clock.short_waits.samples != 0)
             page_.add_lines(fmt::format("  Under --min-wait, and so not in the tree: {}, {}\n",
                                         format_count(clock.short_waits.samples, "wait"),
@@ -317,20 +308,6 @@ private:
         if (clock.paused != 0)
             page_.add_lines(fmt::format("  Paused by cctrace, and charged to no thread: {}\n",
                                         format_duration(clock.paused)));
-    }
-
-    /// Innermost first, on as many lines as it takes.
-    void print_stack(std::string_view label, const std::vector<std::string>& stack)
-    {
-        page_.add(fmt::format("{:>12}", label), Ink::dim);
-        for (const std::string& frame : stack) {
-            const std::string name = function(frame);
-            const bool first = &frame == &stack.front();
-            if (!first && display_width(name) + 3 > page_.room())
-                page_.end_line().add(std::string(11, ' '));
-            page_.add(first ? "" : " < ", Ink::dim).add(name);
-        }
-        page_.end_line();
     }
 
     void print_wakeups(const WallClock& clock)
@@ -342,13 +319,13 @@ private:
                                  format_count(wakeup.amount.samples, "wait"), wakeup.thread,
                                  wakeup.waker))
                 .end_line();
-            print_stack("waiter  ", wakeup.stack);
-            print_stack("waker  ", wakeup.waker_stack);
+            page_.stack("waiter  ", wakeup.stack);
+            page_.stack("waker  ", wakeup.waker_stack);
         }
     }
 
     TextStyle style_;
-    TextPage page_;
+    ReportPage page_;
     std::map<std::string, std::set<std::string_view>> namesakes_; ///< by short name
 };
 

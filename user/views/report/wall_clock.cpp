@@ -37,17 +37,6 @@ void add_sampled_times(const Profile& profile, WallClock& clock)
             entry.amount.weight;
 }
 
-std::vector<std::string> names_of(const CallTree& tree, NodeId node)
-{
-    std::vector<std::string> names;
-    for (; node != root_node; node = tree.nodes()[node].parent) {
-        const Frame& frame = tree.frame_of(node);
-        names.push_back(tree.text(frame.function) +
-                        (frame.kind == FrameKind::guessed ? " [guessed]" : ""));
-    }
-    return names;
-}
-
 std::vector<WallClock::Wakeup> longest_wakeups(const Recording& recording, const Profile& profile,
                                                const CallTree& tree, std::size_t limit)
 {
@@ -57,11 +46,11 @@ std::vector<WallClock::Wakeup> longest_wakeups(const Recording& recording, const
 
     std::vector<WallClock::Wakeup> wakeups;
     for (const Profile::Wakeup& one : all) {
-        wakeups.push_back({thread_name(recording.threads()[one.thread]), names_of(tree, one.node),
+        wakeups.push_back({thread_name(recording.threads()[one.thread]), tree.names(one.node),
                            one.waker == Profile::interrupt
                                ? "an interrupt"
                                : thread_name(recording.threads()[one.waker]),
-                           names_of(tree, one.waker_node), one.amount});
+                           tree.names(one.waker_node), one.amount});
     }
     return wakeups;
 }

@@ -1,0 +1,34 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#pragma once
+
+#include "events/catalogue.hpp"
+
+namespace cctrace {
+
+/// One of the module's tables of spans, and the events that feed it.
+struct SpanSpec {
+    std::string name; ///< of the recording's event, where no begin gives it one
+    cctrace_span_kind kind = CCTRACE_SPANS_THREAD;
+    bool walks_late = false;
+    std::vector<EventSpec> edges{};
+
+    /// `key` and `amount` name fields, or are empty. Throws Error unless they are numbers.
+    void add(EventSpec event, cctrace_span_role role, std::string_view key = {},
+             std::string_view amount = {}, cctrace_span_keys keys = CCTRACE_KEYS_ONE);
+
+    /// How much the module must keep of each begin.
+    [[nodiscard]] std::uint32_t field_bytes() const;
+};
+
+/// For `--slow WHAT`, with the filters for its begins. Throws Error.
+SpanSpec resolve_slow(EventCatalogue& catalogue, const EventRequest& request);
+
+/// For `--leaks kmalloc` and `--leaks pages`. Throws Error.
+SpanSpec resolve_slab_leaks(EventCatalogue& catalogue, const std::vector<std::string>& filters);
+SpanSpec resolve_page_leaks(EventCatalogue& catalogue, const std::vector<std::string>& filters);
+
+/// The formats of a block request's two ends, as tracefs would give them.
+std::string request_format();
+std::string completion_format();
+
+} // namespace cctrace
