@@ -105,7 +105,6 @@ def test_a_running_process_with_a_leak_and_a_cache(guest, record):
     assert [chain["stack"][1] for chain in old["leaks"]["chains"]] == ["leaks_by_malloc"]
 
 
-@pytest.mark.not_on("debug")
 def test_other_processes_get_no_probes(guest, record):
     traced, bystander = (guest.start("exec leaky serves") for _ in range(2))
     recording = record.start(f"{MALLOC} -p {traced.pid}")

@@ -87,6 +87,20 @@ def test_a_function_that_ends_in_a_library(record):
     assert count_fast(recording) == [1]
 
 
+def test_only_the_traced_process_gets_a_functions_probes(guest, record):
+    traced, bystander = (guest.start("exec leaky serves") for _ in range(2))
+    for job in (traced, bystander):
+        job.wait_for("ready")
+    probe = f"uprobe:{PROGRAMS}/leaky:leaks_by_malloc"
+    recording = record.start(f"{QUICK} --min-time 0 --slow {probe} -p {traced.pid}")
+    for job in (traced, bystander):
+        job.write(b"x")
+        job.wait_for("served")
+    maps = [guest.run(["cat", f"/proc/{job.pid}/maps"]).stdout for job in (traced, bystander)]
+    assert_exactly(recording.stop().samples, 1, user=["leaks_by_malloc", "serves", *MAIN])
+    assert ["[uprobes]" in text for text in maps] == [True, False]
+
+
 @pytest.mark.smoke
 def test_spans_that_are_open_at_the_stop(guest, record):
     both = f"--slow uprobe:{SLOW}:work --slow syscalls:poll"
@@ -106,12 +120,15 @@ def test_spans_that_are_open_at_the_stop(guest, record):
 
 
 @pytest.mark.smoke
-def test_a_kernel_function_that_recurses(record, test_module):
-    probe = "'kprobe:test_descend depth=$arg1:s64'"
+@pytest.mark.parametrize("fetch", ["", "depth=$arg1:s64"], ids=["plain", "with_fields"])
+def test_a_kernel_function_that_recurses(record, test_module, fetch):
+    probe = f"'kprobe:test_descend {fetch}'"
     writes = f"echo 0 >{PARAMETERS}/descend; echo {LONG} >{PARAMETERS}/descend"
     recording = record(f"{OPTIONS} --slow {probe} -- bash -c '{writes}'")
     spans = slow_spans(recording)
-    assert field(spans, "depth") == field(spans, "retval") == ["2", "1", "0"]
+    assert [span.text for span in spans] == [
+        f"depth={depth} " * bool(fetch) + f"retval={depth} open=0" for depth in (2, 1, 0)
+    ]
     for depth, span in enumerate(spans, 1):
         kernel = [*["test_descend"] * depth, "act_on_write", ..., *SYSCALL]
         assert_exactly([span], 1, kernel=kernel, user=ECHO)
@@ -171,6 +188,7 @@ def test_two_kernel_events_of_different_tasks(record):
     "what, message",
     [
         ("fsync", "is no span"),
+        ("kprobe:vfs_read+4", "leave the offset out"),
         ("syscalls:fsink", "did you mean"),
         ("syscalls:exit_group", "never return"),
         ("cpu-clock..sched:sched_switch", "cannot begin or end a span"),

@@ -10,7 +10,9 @@
 #include "control/control.h"
 #include "events/snapshot.h"
 #include "session.h"
+#include "spans/calls.h"
 #include "spans/edges.h"
+#include "spans/malloc.h"
 
 #define fail(info, err, text)	({ GENL_SET_ERR_MSG(info, text); (err); })
 
@@ -49,6 +51,8 @@ static const struct nla_policy policy[CCTRACE_NR_ATTRS] = {
 	[CCTRACE_ATTR_SPAN_TABLE]	= NLA_POLICY_EXACT_LEN(sizeof(struct cctrace_span_table)),
 	[CCTRACE_ATTR_EVENT_EDGE]	= NLA_POLICY_EXACT_LEN(sizeof(struct cctrace_span_edge)),
 	[CCTRACE_ATTR_ALLOCATOR]	= NLA_POLICY_EXACT_LEN(sizeof(struct cctrace_allocator)),
+	[CCTRACE_ATTR_CALL_SITE]	= NLA_POLICY_EXACT_LEN(sizeof(struct cctrace_call_site)),
+	[CCTRACE_ATTR_FUNCTION]		= { .type = NLA_NUL_STRING, .len = KSYM_NAME_LEN },
 };
 
 static u32 u32_or(struct genl_info *info, enum cctrace_attribute type, u32 otherwise)
@@ -273,7 +277,22 @@ static int add_allocator(struct cct_spans *spans, struct genl_info *info)
 		return fail(info, -EINVAL, "describe the allocator");
 	nla_memcpy(&function, info->attrs[CCTRACE_ATTR_ALLOCATOR], sizeof(function));
 	table = cct_spans_table(spans, function.table);
-	err = table ? cct_allocators_add(&spans->allocators, table, &function) : -EINVAL;
+	err = table ? cct_add_allocator(&spans->probes, table, &spans->allocating, &function) : -EINVAL;
+	return err ? fail(info, err, "the kernel cannot probe that function") : 0;
+}
+
+static int add_call_site(struct cct_spans *spans, struct genl_info *info)
+{
+	struct nlattr *name = info->attrs[CCTRACE_ATTR_FUNCTION];
+	struct cctrace_call_site site;
+	struct cct_span_table *table;
+	int err;
+
+	if (!info->attrs[CCTRACE_ATTR_CALL_SITE])
+		return fail(info, -EINVAL, "describe the site");
+	nla_memcpy(&site, info->attrs[CCTRACE_ATTR_CALL_SITE], sizeof(site));
+	table = cct_spans_table(spans, site.table);
+	err = table ? cct_add_call_site(&spans->probes, table, &site, name ? nla_data(name) : NULL) : -EINVAL;
 	return err ? fail(info, err, "the kernel cannot probe that function") : 0;
 }
 
@@ -369,6 +388,8 @@ static int dispatch(struct cct_session *session, u8 command, struct genl_info *i
 		return add_spans(&session->spans, info);
 	case CCTRACE_CMD_ADD_ALLOCATOR:
 		return add_allocator(&session->spans, info);
+	case CCTRACE_CMD_ADD_CALL_SITE:
+		return add_call_site(&session->spans, info);
 	case CCTRACE_CMD_START:
 		return cct_session_start(session);
 	case CCTRACE_CMD_SNAPSHOT:
@@ -533,6 +554,7 @@ static const struct genl_ops operations[] = {
 	{ .cmd = CCTRACE_CMD_ADD_TARGET, .doit = session_doit },
 	{ .cmd = CCTRACE_CMD_ADD_SPANS,	 .doit = session_doit },
 	{ .cmd = CCTRACE_CMD_ADD_ALLOCATOR, .doit = session_doit },
+	{ .cmd = CCTRACE_CMD_ADD_CALL_SITE, .doit = session_doit },
 	{ .cmd = CCTRACE_CMD_START,	 .doit = session_doit },
 	{ .cmd = CCTRACE_CMD_STOP,	 .doit = session_doit },
 	{ .cmd = CCTRACE_CMD_SNAPSHOT,	 .doit = session_doit },

@@ -51,22 +51,29 @@ static inline unsigned int __cct_bucket(const struct cct_slots *slots, unsigned 
 /* Returns the slot of @key, or -1. */
 static inline int cct_slots_find(const struct cct_slots *slots, unsigned long key)
 {
-	unsigned int choice, first, i;
+	unsigned int choice, i;
 
 	for (choice = 0; choice < 2; choice++) {
-		first = __cct_bucket(slots, key, choice);
-		for (i = first; i < first + CCT_BUCKET_SLOTS; i++)
-			if (READ_ONCE(slots->keys[i]) == key)
-				return i;
+		const unsigned int first = __cct_bucket(slots, key, choice);
+		const unsigned long *bucket = slots->keys + first;
+
+#pragma GCC unroll 8
+		for (i = 0; i < CCT_BUCKET_SLOTS; i++)
+			if (READ_ONCE(bucket[i]) == key)
+				return first + i;
 	}
 	return -1;
 }
 
-/* The first free slot in the emptier bucket, or -1. */
+/* A free slot, in the emptier bucket unless the very first is free; or -1. */
 static inline int __cct_slots_vacancy(const struct cct_slots *slots, unsigned long key)
 {
 	unsigned int choice, first, i, room, most = 0;
 	int best = -1, vacant;
+
+	first = __cct_bucket(slots, key, 0);
+	if (!READ_ONCE(slots->keys[first]))
+		return first;
 
 	for (choice = 0; choice < 2; choice++) {
 		first = __cct_bucket(slots, key, choice);

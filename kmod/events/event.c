@@ -116,7 +116,6 @@ void cct_event_free(struct cct_event *event)
 	kfree(event);
 }
 
-/* A function that returns an int leaves the upper half of the register zero. */
 static void widen_result(const struct cct_event *event, struct cct_trigger *trigger)
 {
 	s64 result;
@@ -124,8 +123,7 @@ static void widen_result(const struct cct_event *event, struct cct_trigger *trig
 	if (event->result + sizeof(result) > trigger->raw_size)
 		return;
 	memcpy(&result, trigger->raw + event->result, sizeof(result));
-	if (result > U32_MAX - MAX_ERRNO && result <= U32_MAX)
-		result = (s32)result;
+	result = cct_widen_result(result);
 	memcpy(trigger->raw + event->result, &result, sizeof(result));
 }
 

@@ -94,6 +94,12 @@ static inline const struct cpumask *cct_event_cpus(const struct cct_event *event
 	return event->edge.take ? cpu_possible_mask : cpus;
 }
 
+/* A function that returns an int leaves the upper half of the register zero. */
+static inline s64 cct_widen_result(s64 result)
+{
+	return result > U32_MAX - MAX_ERRNO && result <= U32_MAX ? (s32)result : result;
+}
+
 /* Whether an occurrence in current is of any interest. */
 static inline bool cct_event_is_wanted(const struct cct_event *event)
 {

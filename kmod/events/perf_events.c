@@ -36,7 +36,7 @@ static void on_overflow(struct perf_event *counter, struct perf_sample_data *dat
 			struct pt_regs *regs)
 {
 	const struct cct_event *event = counter->overflow_handler_context;
-	struct cct_trigger trigger;
+	struct cct_trigger trigger __uninitialized;
 
 	if (unlikely(counter->hw.interrupts == THROTTLED))
 		cct_count(event->core, THROTTLES);

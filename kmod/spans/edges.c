@@ -8,11 +8,11 @@
 #define MAX_ORDER_OF_KEYS	10
 #define MAX_KEYS		BIT(MAX_ORDER_OF_KEYS)
 
-static u64 read_field(const struct cct_trigger *trigger, struct cctrace_field field)
+static __always_inline u64 read_field(const struct cct_trigger *trigger, struct cctrace_field field)
 {
 	u64 value = 0;
 
-	if (field.offset + field.size <= trigger->raw_size)
+	if (field.size && field.offset + field.size <= trigger->raw_size)
 		memcpy(&value, trigger->raw + field.offset, min_t(size_t, field.size, sizeof(value)));
 	return value;
 }
@@ -93,7 +93,7 @@ static bool is_other_call(const struct cct_edge *edge, const struct cct_span *sp
 	       cct_probed_return(current, span->key + CCT_CALL_PUSHES) != span->return_address;
 }
 
-static void end_span(const struct cct_edge *edge, struct cct_trigger *trigger, u64 key)
+static __always_inline void end_span(const struct cct_edge *edge, struct cct_trigger *trigger, u64 key)
 {
 	struct cct_span_table *table = edge->table;
 	struct cct_span *span = cct_span_take(table, key);
@@ -118,7 +118,7 @@ static u64 count_keys(const struct cct_edge *edge, u64 amount)
 	return edge->how.keys == CCTRACE_KEYS_ARRAY ? amount : 1;
 }
 
-static void allocate(const struct cct_edge *edge, const struct cct_trigger *trigger, u64 first)
+static noinline void allocate(const struct cct_edge *edge, const struct cct_trigger *trigger, u64 first)
 {
 	const u64 amount = read_field(trigger, edge->how.amount), count = count_keys(edge, amount);
 	u64 chain, i;
@@ -140,11 +140,13 @@ static void allocate(const struct cct_edge *edge, const struct cct_trigger *trig
 	cct_count_add(edge->table->core, SPANS_NO_ROOM, count - i);
 }
 
-static void end_spans(const struct cct_edge *edge, struct cct_trigger *trigger, u64 first)
+static noinline void end_spans(const struct cct_edge *edge, struct cct_trigger *trigger, u64 first)
 {
-	const u64 count = count_keys(edge, read_field(trigger, edge->how.amount));
+	const u64 amount = read_field(trigger, edge->how.amount), count = count_keys(edge, amount);
 	u64 i, key;
 
+	if (edge->how.keys == CCTRACE_KEYS_MEMBER)
+		first = amount < PAGE_SIZE ? first - amount : amount;
 	for (i = 0; i < min_t(u64, count, MAX_KEYS); i++) {
 		key = first + i;
 		if (edge->how.keys == CCTRACE_KEYS_ARRAY &&
@@ -178,8 +180,10 @@ static void take(const struct cct_event *event, struct cct_trigger *trigger)
 		allocate(edge, trigger, key);
 	else if (begins)
 		begin_span(edge, trigger, key);
-	else if (edge->how.role != CCTRACE_SPAN_BEGIN || edge->table->config.kind != CCTRACE_SPANS_LOCK)
+	else if (edge->how.keys != CCTRACE_KEYS_ONE)
 		end_spans(edge, trigger, key);
+	else if (edge->how.role != CCTRACE_SPAN_BEGIN || edge->table->config.kind != CCTRACE_SPANS_LOCK)
+		end_span(edge, trigger, key);
 	cct_guard_leave(flags);
 }
 
@@ -192,6 +196,6 @@ bool cct_edge_init(struct cct_edge *edge, struct cct_span_table *table,
 	return kind != CCTRACE_SPANS_REQUEST && kind != CCTRACE_SPANS_USER_MEMORY &&
 	       how->role < CCTRACE_NR_SPAN_ROLES && how->keys < CCTRACE_NR_KEY_FORMS &&
 	       (how->keys == CCTRACE_KEYS_ONE || kind == CCTRACE_SPANS_KERNEL_MEMORY) &&
-	       (how->keys != CCTRACE_KEYS_ARRAY || how->role == CCTRACE_SPAN_END) &&
+	       (how->keys < CCTRACE_KEYS_ARRAY || how->role == CCTRACE_SPAN_END) &&
 	       how->key.size <= sizeof(u64) && how->amount.size <= sizeof(u64);
 }

@@ -1,9 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <linux/file.h>
-#include <linux/sched/signal.h>
-
-#include "compat/mm.h"
-#include "compat/uprobes.h"
 #include "spans/malloc.h"
 #include "stack/probes.h"
 
@@ -11,12 +6,10 @@
 #define MAX_CALLS	8192
 
 struct allocator {
-	struct cct_uprobe probe;
+	struct cct_probe probe;
 	struct cctrace_allocator function;
 	struct cct_span_table *blocks;
 	struct cct_span_table *calls;
-	struct path path;
-	struct list_head node;
 };
 
 /* The fields of a span in the table of calls. @old is what realloc() was given, if we knew it. */
@@ -30,7 +23,7 @@ struct call {
 
 static struct allocator *allocator_of(struct uprobe_consumer *consumer)
 {
-	return container_of(consumer, struct allocator, probe.consumer);
+	return container_of(consumer, struct allocator, probe.user.consumer);
 }
 
 static u64 argument(struct pt_regs *regs, u8 number, u64 otherwise)
@@ -153,24 +146,6 @@ static int on_return(struct uprobe_consumer *consumer, unsigned long function,
 	return 0;
 }
 
-/* In doubt, yes: a process that had some of the probes would seem to leak. */
-static bool may_be_traced(struct uprobe_consumer *consumer, CCT_UPROBE_FILTER_CTX struct mm_struct *mm)
-{
-	const struct cct_targets *targets = allocator_of(consumer)->blocks->targets;
-	struct task_struct *owner, *thread;
-	bool traced = true;
-
-	rcu_read_lock();
-	owner = cct_mm_owner(mm);
-	if (owner && READ_ONCE(owner->__state) != TASK_NEW && pid_alive(owner)) {
-		traced = test_bit(owner->tgid, targets->after_exec);
-		for_each_thread(owner, thread)
-			traced |= cct_is_traced(targets, thread);
-	}
-	rcu_read_unlock();
-	return traced;
-}
-
 static int alloc_calls(struct cct_span_table *calls, const struct cct_span_table *blocks)
 {
 	if (calls->spans)
@@ -184,71 +159,24 @@ static int alloc_calls(struct cct_span_table *calls, const struct cct_span_table
 	return cct_span_table_alloc(calls);
 }
 
-static int attach(struct allocator *allocator)
-{
-	struct file *file = fget(allocator->function.fd);
-	int err;
-
-	if (!file)
-		return -EBADF;
-	allocator->path = file->f_path;
-	path_get(&allocator->path);
-	fput(file);
-
-	allocator->probe = (struct cct_uprobe) {
-		.consumer.handler = on_entry,
-		.consumer.ret_handler = allocator->function.size ? on_return : NULL,
-		.consumer.filter = may_be_traced,
-		.inode = d_real_inode(allocator->path.dentry),
-		.offset = allocator->function.offset,
-	};
-	err = d_is_reg(allocator->path.dentry) ? cct_uprobe_register(&allocator->probe) : -EBADF;
-	if (err)
-		path_put(&allocator->path);
-	return err;
-}
-
-int cct_allocators_add(struct cct_allocators *allocators, struct cct_span_table *table,
-		       const struct cctrace_allocator *function)
+int cct_add_allocator(struct cct_probes *probes, struct cct_span_table *blocks,
+		      struct cct_span_table *calls, const struct cctrace_allocator *function)
 {
 	struct allocator *allocator;
-	int err;
 
-	if (table->config.kind != CCTRACE_SPANS_USER_MEMORY || function->reserved ||
-	    function->offset > LLONG_MAX || function->size > MAX_ARGUMENTS ||
+	if (blocks->config.kind != CCTRACE_SPANS_USER_MEMORY || function->reserved ||
+	    function->size > MAX_ARGUMENTS ||
 	    max3(function->count, function->old, function->out) > MAX_ARGUMENTS)
 		return -EINVAL;
-	if (allocators->nr == CCTRACE_LIMIT_ALLOCATORS)
-		return -E2BIG;
-	allocator = kmalloc(sizeof(*allocator), GFP_KERNEL);
+	allocator = alloc_calls(calls, blocks) ? NULL : kzalloc(sizeof(*allocator), GFP_KERNEL);
 	if (!allocator)
 		return -ENOMEM;
 
 	allocator->function = *function;
-	allocator->blocks = table;
-	allocator->calls = &allocators->calls;
-	err = alloc_calls(&allocators->calls, table) ?: attach(allocator);
-	if (err) {
-		kfree(allocator);
-		return err;
-	}
-	list_add(&allocator->node, &allocators->list);
-	allocators->nr++;
-	return 0;
-}
-
-void cct_allocators_remove(struct cct_allocators *allocators)
-{
-	struct allocator *allocator, *next;
-
-	if (list_empty(&allocators->list))
-		return;
-	list_for_each_entry(allocator, &allocators->list, node)
-		cct_uprobe_unregister(&allocator->probe);
-	cct_uprobes_synchronize();
-	list_for_each_entry_safe(allocator, next, &allocators->list, node) {
-		list_del(&allocator->node);
-		path_put(&allocator->path);
-		kfree(allocator);
-	}
+	allocator->blocks = blocks;
+	allocator->calls = calls;
+	allocator->probe.only_in = blocks->targets;
+	allocator->probe.user.consumer.handler = on_entry;
+	allocator->probe.user.consumer.ret_handler = function->size ? on_return : NULL;
+	return cct_probe_file(probes, &allocator->probe, function->fd, function->offset);
 }

@@ -67,7 +67,7 @@ static void sweep_once(struct cct_spans *spans)
 		else if (table->scope == CCT_SCOPE_PROCESS && any_exit)
 			cct_sweep_dead_processes(table, &spans->exits);
 	}
-	cct_sweep_dead_threads(&spans->allocators.calls);
+	cct_sweep_dead_threads(&spans->allocating);
 	cct_exits_end_sweep(&spans->exits);
 }
 
@@ -110,6 +110,7 @@ void cct_spans_stop(struct cct_spans *spans)
 
 	if (!spans->nr_tables)
 		return;
+	cct_count_add(spans->core, SPANS_NO_ROOM, cct_probes_missed(&spans->probes));
 	queue_work(cct_workqueue, &spans->unprobe);
 	sweep_once(spans);
 	for_each_table(table, spans)
@@ -121,7 +122,7 @@ void cct_spans_stop(struct cct_spans *spans)
 
 static void unprobe(struct work_struct *work)
 {
-	cct_allocators_remove(&container_of(work, struct cct_spans, unprobe)->allocators);
+	cct_probes_remove(&container_of(work, struct cct_spans, unprobe)->probes);
 }
 
 void cct_spans_detach(struct cct_spans *spans)
@@ -137,7 +138,7 @@ void cct_spans_detach(struct cct_spans *spans)
 void cct_spans_let_go(struct cct_spans *spans)
 {
 	cancel_work_sync(&spans->unprobe);
-	cct_allocators_remove(&spans->allocators);
+	cct_probes_remove(&spans->probes);
 }
 
 void cct_spans_free(struct cct_spans *spans)
@@ -146,14 +147,14 @@ void cct_spans_free(struct cct_spans *spans)
 
 	for_each_table(table, spans)
 		cct_span_table_free(table);
-	cct_span_table_free(&spans->allocators.calls);
+	cct_span_table_free(&spans->allocating);
 	cct_exits_free(&spans->exits);
 	cct_cpu_buffers_free(spans->tallies);
 }
 
 void cct_spans_setup(struct cct_spans *spans)
 {
-	INIT_LIST_HEAD(&spans->allocators.list);
+	INIT_LIST_HEAD(&spans->probes.list);
 	INIT_DELAYED_WORK(&spans->sweep, sweep);
 	INIT_WORK(&spans->unprobe, unprobe);
 }

@@ -3,7 +3,7 @@
 #ifndef CCTRACE_SPANS_SPANS_H
 #define CCTRACE_SPANS_SPANS_H
 
-#include "spans/malloc.h"
+#include "spans/probes.h"
 #include "spans/sweep.h"
 
 /**
@@ -14,10 +14,11 @@
  * @tallies: as in struct cct_span_table
  * @tables: constant once the session has started
  * @nr_tables: how many are in use
- * @allocators: feed the tables of user memory
- * @exits: tell which of that memory is left for good
+ * @probes: feed those of calls and of user memory
+ * @allocating: the threads that are in an allocator. It is never written out.
+ * @exits: tell which user memory is left for good
  * @sweep: runs while the session records
- * @unprobe: removes the allocators
+ * @unprobe: removes the probes
  */
 struct cct_spans {
 	struct cct_core *core;
@@ -26,7 +27,8 @@ struct cct_spans {
 	void * __percpu *tallies;
 	struct cct_span_table tables[CCTRACE_LIMIT_SPAN_TABLES];
 	unsigned int nr_tables;
-	struct cct_allocators allocators;
+	struct cct_probes probes;
+	struct cct_span_table allocating;
 	struct cct_exits exits;
 	struct delayed_work sweep;
 	struct work_struct unprobe;

@@ -31,9 +31,8 @@ void cct_span_drop(struct cct_span_table *table, struct cct_span *span)
 	cct_slots_unlock(&table->slots, slot_of(table, span), 0);
 }
 
-struct cct_span *cct_span_take(struct cct_span_table *table, u64 key)
+static __always_inline struct cct_span *take(struct cct_span_table *table, unsigned long digest)
 {
-	const unsigned long digest = digest_of(scope_of_current(table), key);
 	int slot = cct_slots_find(&table->slots, digest);
 
 	cct_assert_guarded();
@@ -41,16 +40,22 @@ struct cct_span *cct_span_take(struct cct_span_table *table, u64 key)
 									  NULL;
 }
 
+struct cct_span *cct_span_take(struct cct_span_table *table, u64 key)
+{
+	return take(table, digest_of(scope_of_current(table), key));
+}
+
 struct cct_span *cct_span_open(struct cct_span_table *table, u64 key,
 			       const struct cct_trigger *begin)
 {
-	struct cct_span *span = cct_span_take(table, key);
 	const u64 scope = scope_of_current(table);
+	const unsigned long digest = digest_of(scope, key);
+	struct cct_span *span = take(table, digest);
 	int slot;
 
 	if (span)
 		cct_span_abandon(table, span, begin->time);
-	slot = cct_slots_lock_vacancy(&table->slots, digest_of(scope, key));
+	slot = cct_slots_lock_vacancy(&table->slots, digest);
 	if (slot < 0) {
 		cct_count(table->core, SPANS_NO_ROOM);
 		return NULL;

@@ -46,10 +46,13 @@ JOBS = [
 ]
 
 
-def added(meter: Meter, work: Work, frame_pointers: bool, line: str) -> float:
-    """`line` has CHILD in place of what it profiles."""
-    command = work.command(frame_pointers)
-    line = line.replace("PROGRAM", work.program(frame_pointers))
+def added(meter: Meter, work: Work, line: str) -> float:
+    """`line` has CHILD in place of what it profiles.
+
+    Both tools get the build with frame pointers: a uprobe's cost depends on its instruction.
+    """
+    command = work.command(True)
+    line = line.replace("PROGRAM", work.program(True))
     usage = meter.usage(command, lambda child: line.replace("CHILD", child))
     return (usage.steady - meter.alone(command).steady) / EVENTS
 
@@ -58,8 +61,6 @@ def compare(meter: Meter, unit: str, bpftrace: Bpftrace) -> None:
     heading(f"Added to each span, in {unit}", "", "cctrace", "bpftrace", "ratio")
     for title, mode, options, script in JOBS:
         work = Work(title, mode=mode)
-        ours = added(
-            meter, work, False, f"cctrace record --no-debuginfo {options} -o /dev/null -- CHILD"
-        )
-        theirs = added(meter, work, True, bpftrace.run_beside(script, "CHILD"))
+        ours = added(meter, work, f"cctrace record --no-debuginfo {options} -o /dev/null -- CHILD")
+        theirs = added(meter, work, bpftrace.run_beside(script, "CHILD"))
         row(title, f"{ours:,.0f}", f"{theirs:,.0f}", f"{ours / theirs:.2f}")

@@ -83,8 +83,6 @@ struct Architecture {
     // For probes. These speak the kernel's language for fetching arguments.
     /// Where a function has an argument at its entry; they count from 1.
     std::string (*fetch_argument)(unsigned number);
-    /// Where it has its result, at the instruction that returns.
-    std::string_view fetch_result;
     /// Those of the function that is `code`. Throws BadData if that holds more than instructions.
     std::vector<Departure> (*departures)(ByteView code, std::uint64_t address);
     /// Where a USDT marker's operand is. Nothing if the kernel cannot fetch it.

@@ -98,23 +98,20 @@ std::vector<EventSpec> EventCatalogue::resolve(const std::vector<EventRequest>& 
     return events;
 }
 
-EventSpec EventCatalogue::make_probe(const ProbeDefinition& definition)
-{
-    auto event = tracepoint(definition.name, probes_.emplace_back(tracefs(), definition).path());
-    if (!event)
-        throw Error("the probe '{}' has been removed by someone else", escape(definition.name));
-    const std::vector<Field> fields = fields_of(event->format);
-    if (const Field* result = find_field(fields, "retval");
-        definition.has_result && result != nullptr && result->size == 8 && result->is_signed)
-        event->result = result->offset;
-    return *std::move(event);
-}
-
 std::vector<EventSpec> EventCatalogue::make_probes(const std::string& name)
 {
     std::vector<EventSpec> events;
-    for (const ProbeDefinition& definition : define_probe(name))
-        events.push_back(make_probe(definition));
+    for (const ProbeDefinition& definition : define_probe(name)) {
+        auto event =
+            tracepoint(definition.name, probes_.emplace_back(tracefs(), definition).path());
+        if (!event)
+            throw Error("the probe '{}' has been removed by someone else", escape(definition.name));
+        const std::vector<Field> fields = fields_of(event->format);
+        if (const Field* result = find_field(fields, "retval");
+            definition.at_return && result != nullptr && result->size == 8 && result->is_signed)
+            event->result = result->offset;
+        events.push_back(*std::move(event));
+    }
     return events;
 }
 

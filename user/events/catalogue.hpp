@@ -31,9 +31,6 @@ public:
     /// not exist, saying what was probably meant.
     std::vector<EventSpec> resolve(const std::vector<EventRequest>& requests);
 
-    /// Call resolve() first, which clears away old probes.
-    EventSpec make_probe(const ProbeDefinition& definition);
-
     void warn_of_missed_returns() const;
 
     /// The sorted names of the trace events that can be sampled.

@@ -6,7 +6,6 @@
 #include "base/error.hpp"
 #include "base/file.hpp"
 #include "base/text.hpp"
-#include "events/function_exits.hpp"
 #include "events/probe_arguments.hpp"
 #include "events/usdt.hpp"
 #include "symbols/elf_symbols.hpp"
@@ -155,39 +154,16 @@ std::vector<ProbeDefinition> define_probe(const std::string& event)
     const bool at_return = event.substr(1).starts_with("ret");
     if (at_return && std::ranges::count(text.arguments, "retval", &ProbeArgument::name) == 0)
         text.arguments.insert(text.arguments.begin(), {"retval", "$retval", "s64"});
-    ProbeDefinition definition =
-        in_kernel ? define_kprobe(text, at_return) : define_uprobe(text, at_return);
-    definition.has_result = at_return;
-    return {definition};
+    return {in_kernel ? define_kprobe(text, at_return) : define_uprobe(text, at_return)};
 }
 
-std::vector<ProbeDefinition> define_returns(const std::string& event)
+ProbedFunction function_of(const std::string& event)
 {
     const std::string probe = split_probe(event, !event.starts_with('k')).probe;
-    if (probe.starts_with('k') && probe.find('+') != probe.npos)
-        throw Error("a call begins at its function's start; leave the offset out of '{}'",
-                    escape(probe));
     if (probe.starts_with('k'))
-        return define_probe("kret" + probe.substr(1));
-
+        return {probe.substr(probe.find(':') + 1)};
     const UserPlace place(probe, "FUNCTION");
-    const FunctionExits exits = find_exits(place.path, place.function());
-    if (!exits.unfollowed.empty())
-        warn(
-            fmt::format("calls of {} that leave by the jump at {:#x} are not timed: a return probe "
-                        "there would make an exception fatal",
-                        escape(place.rest), *exits.unfollowed.begin()));
-
-    std::vector<ProbeDefinition> definitions;
-    for (const bool at_return : {false, true}) {
-        ProbeDefinition definition{probe, false, at_return, {}, place.file, true};
-        for (const std::uint64_t offset : at_return ? exits.tail_calls : exits.returns)
-            definition.sites.push_back(fmt::format("{} retval={}:s64", place.at(offset),
-                                                   host_architecture().fetch_result));
-        if (!definition.sites.empty())
-            definitions.push_back(std::move(definition));
-    }
-    return definitions;
+    return {place.rest, place.path, place.function()};
 }
 
 std::vector<std::string> library_folders()

@@ -3,6 +3,7 @@
 
 #include "base/unique_fd.hpp"
 
+#include <cstdint>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -19,7 +20,6 @@ struct ProbeDefinition {
     std::vector<std::string> sites{};
     /// The sites may name the file by this descriptor.
     std::shared_ptr<UniqueFd> file{};
-    bool has_result = false; ///< its field `retval` is what a function returns
 };
 
 /// Whether `event` begins with kprobe:, kretprobe:, uprobe:, uretprobe: or usdt:.
@@ -28,8 +28,15 @@ bool is_probe(std::string_view event);
 /// Only a USDT marker gives several: one for each set of types among its sites. Throws Error.
 std::vector<ProbeDefinition> define_probe(const std::string& event);
 
-/// The probes at which the calls that begin at a kprobe or a uprobe end. Throws Error.
-std::vector<ProbeDefinition> define_returns(const std::string& event);
+/// The function that a kprobe or a uprobe names.
+struct ProbedFunction {
+    std::string name;
+    std::string path{};       ///< of its file; empty for the kernel
+    std::uint64_t offset = 0; ///< there
+};
+
+/// Throws Error.
+ProbedFunction function_of(const std::string& event);
 
 /// A name without a slash is looked for here, on PATH, and among the system's libraries.
 /// Throws Error.

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "record/span_setup.hpp"
 
+#include "base/file.hpp"
 #include "base/text.hpp"
 #include "spans/span_spec.hpp"
 
@@ -24,6 +25,8 @@ public:
         SpanTable table{spec.kind};
         for (EventSpec& event : spec.edges)
             add_edge(event, table);
+        if (spec.kind == CCTRACE_SPANS_CALL)
+            add_call_sites(spec, table);
         if (table.holds_memory())
             table.begins = {{0, {spec.name, {}}}};
         if (spec.kind == CCTRACE_SPANS_REQUEST)
@@ -63,6 +66,25 @@ private:
                 throw Error("cannot record {}: {}", escape(event.name), error.what());
             warn(fmt::format("leaving out {}: {}", escape(event.name), error.what()));
         }
+    }
+
+    void add_call_sites(const SpanSpec& spec, SpanTable& table)
+    {
+        const bool in_kernel = spec.function.path.empty();
+        const UniqueFd file = in_kernel ? UniqueFd() : open_regular(spec.function.path);
+        for (const auto& [offset, roles] : spec.sites) {
+            try {
+                control_.add_call_site(
+                    {static_cast<__u16>(added_.tables.size()), roles, file.get(), offset},
+                    in_kernel ? spec.function.name : "");
+            } catch (const ModuleError& error) {
+                throw Error("cannot record {}: {} ({})", escape(spec.name), error.what(),
+                            error_text(error.number()));
+            }
+        }
+        if (table.begins.empty())
+            table.begins = {{0, {spec.name, {}}}};
+        table.ends = {{0, {{}, result_format()}}};
     }
 
     Control& control_;

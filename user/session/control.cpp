@@ -136,6 +136,15 @@ void Control::add_allocator(const cctrace_allocator& function)
          Attributes().put(CCTRACE_ATTR_ALLOCATOR, &function, sizeof function));
 }
 
+void Control::add_call_site(const cctrace_call_site& site, const std::string& kernel_function)
+{
+    Attributes request;
+    request.put(CCTRACE_ATTR_CALL_SITE, &site, sizeof site);
+    if (!kernel_function.empty())
+        request.put(CCTRACE_ATTR_FUNCTION, kernel_function.c_str(), kernel_function.size() + 1);
+    call(CCTRACE_CMD_ADD_CALL_SITE, request);
+}
+
 void Control::add_target(cctrace_attribute kind, std::optional<std::uint32_t> value)
 {
     call(CCTRACE_CMD_ADD_TARGET, value ? Attributes().u32(kind, *value) : Attributes().flag(kind));

@@ -78,6 +78,8 @@ public:
     /// Tables are numbered in their order.
     void add_spans(const cctrace_span_table& table);
     void add_allocator(const cctrace_allocator& function);
+    /// `kernel_function` is empty for a site in a file.
+    void add_call_site(const cctrace_call_site& site, const std::string& kernel_function);
 
     /// `kind` is a CCTRACE_ATTR_TARGET_*.
     void add_target(cctrace_attribute kind, std::optional<std::uint32_t> value = {});

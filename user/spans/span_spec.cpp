@@ -3,6 +3,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "events/function_exits.hpp"
 #include "spans/event_pair.hpp"
 
 #include <fmt/format.h>
@@ -74,20 +75,47 @@ SpanSpec system_calls(EventCatalogue& catalogue, std::string_view names,
     return spec;
 }
 
+void add_exits(SpanSpec& spec)
+{
+    const FunctionExits exits = find_exits(spec.function.path, spec.function.offset);
+    if (!exits.unfollowed.empty())
+        warn(
+            fmt::format("calls of {} that leave by the jump at {:#x} are not timed: a return probe "
+                        "there would make an exception fatal",
+                        escape(spec.function.name), *exits.unfollowed.begin()));
+    for (const std::uint64_t offset : exits.returns)
+        spec.sites[offset] |= 1 << CCTRACE_SPAN_END;
+    for (const std::uint64_t offset : exits.tail_calls)
+        spec.sites[offset] |= 1 << CCTRACE_SPAN_RETURNED;
+    // At a return probe the stack has lost the function's frame.
+    spec.walks_late = exits.tail_calls.empty();
+}
+
 SpanSpec calls(EventCatalogue& catalogue, const EventRequest& request)
 {
+    if (request.list.starts_with('k') &&
+        function_of(request.list).name.find('+') != std::string::npos)
+        throw Error("a call begins at its function's start; leave the offset out of '{}'",
+                    escape(request.list));
     std::vector<EventSpec> entries = events_named(catalogue, request.list, request.filters);
     if (entries.size() != 1)
         throw Error("--slow takes one function; give it again for each of the others");
     SpanSpec spec{"slow:" + entries[0].name, CCTRACE_SPANS_CALL, true};
+    spec.function = function_of(request.list);
+    if (spec.function.path.empty())
+        spec.sites[0] = 1 << CCTRACE_SPAN_RETURNED;
+    else
+        add_exits(spec);
+
+    // Only an event can fetch and filter. Without one the module probes the entry, for less.
+    const bool fetches = std::ranges::any_of(fields_of(entries[0].format), [](const Field& field) {
+        return !field.is_common() && !field.name.starts_with("__probe_");
+    });
     entries[0].name = spec.name;
-    spec.add(std::move(entries[0]), CCTRACE_SPAN_BEGIN);
-    for (const ProbeDefinition& end : define_returns(request.list)) {
-        spec.add(catalogue.make_probe(end),
-                 end.at_return ? CCTRACE_SPAN_RETURNED : CCTRACE_SPAN_END);
-        // By then the stack has lost the function's frame.
-        spec.walks_late &= end.in_kernel || !end.at_return;
-    }
+    if (fetches || !request.filters.empty())
+        spec.add(std::move(entries[0]), CCTRACE_SPAN_BEGIN);
+    else
+        spec.sites[spec.function.offset] |= 1 << CCTRACE_SPAN_BEGIN;
     return spec;
 }
 
@@ -200,16 +228,16 @@ SpanSpec resolve_slab_leaks(EventCatalogue& catalogue, const std::vector<std::st
         spec.add(std::move(event), CCTRACE_SPAN_END, "ptr");
 
     // These ways to free raise no event.
-    spec.add(
-        events_named(catalogue, "kprobe:kmem_cache_free_bulk nr=$arg2:u64 array=$arg3:u64").at(0),
-        CCTRACE_SPAN_END, "array", "nr", CCTRACE_KEYS_ARRAY);
-    for (const char* probe :
-         {"kprobe:kvfree_call_rcu ptr=$arg2:u64", "kprobe:kfree_nolock ptr=$arg1:u64"}) {
-        try {
-            spec.add(events_named(catalogue, probe).at(0), CCTRACE_SPAN_END, "ptr");
-        } catch (const Error&) {
-            // Not every kernel has them.
-        }
+    const auto probe = [&](const char* text) { return events_named(catalogue, text).at(0); };
+    spec.add(probe("kprobe:kmem_cache_free_bulk nr=$arg2:u64 array=$arg3:u64"), CCTRACE_SPAN_END,
+             "array", "nr", CCTRACE_KEYS_ARRAY);
+    try {
+        // Before Linux 6.3 it is given the offset of the head, and not the block.
+        spec.add(probe("kprobe:kvfree_call_rcu head=$arg1:u64 block=$arg2:u64"), CCTRACE_SPAN_END,
+                 "head", "block", CCTRACE_KEYS_MEMBER);
+        spec.add(probe("kprobe:kfree_nolock ptr=$arg1:u64"), CCTRACE_SPAN_END, "ptr");
+    } catch (const Error&) {
+        // Older kernels lack the last, and those with the smallest RCU both.
     }
     return spec;
 }
@@ -237,6 +265,11 @@ std::string request_format()
 std::string completion_format()
 {
     return field_line("s32 error", 0, sizeof(__s32), true);
+}
+
+std::string result_format()
+{
+    return field_line("s64 retval", 0, sizeof(__s64), true);
 }
 
 } // namespace cctrace

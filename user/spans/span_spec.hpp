@@ -2,6 +2,9 @@
 #pragma once
 
 #include "events/catalogue.hpp"
+#include "events/probe_definition.hpp"
+
+#include <map>
 
 namespace cctrace {
 
@@ -11,6 +14,9 @@ struct SpanSpec {
     cctrace_span_kind kind = CCTRACE_SPANS_THREAD;
     bool walks_late = false;
     std::vector<EventSpec> edges{};
+    /// For calls: the function, and at each offset in its file a set of roles.
+    ProbedFunction function{};
+    std::map<std::uint64_t, std::uint16_t> sites{};
 
     /// `key` and `amount` name fields, or are empty. Throws Error unless they are numbers.
     void add(EventSpec event, cctrace_span_role role, std::string_view key = {},
@@ -27,8 +33,9 @@ SpanSpec resolve_slow(EventCatalogue& catalogue, const EventRequest& request);
 SpanSpec resolve_slab_leaks(EventCatalogue& catalogue, const std::vector<std::string>& filters);
 SpanSpec resolve_page_leaks(EventCatalogue& catalogue, const std::vector<std::string>& filters);
 
-/// The formats of a block request's two ends, as tracefs would give them.
+/// The formats of a block request's two ends and of a call's end, as tracefs would give them.
 std::string request_format();
 std::string completion_format();
+std::string result_format();
 
 } // namespace cctrace

@@ -304,7 +304,7 @@ enum cctrace_span_kind {
 #define CCTRACE_LIMIT_SPAN_TABLES	8
 #define CCTRACE_LIMIT_SPANS		(1U << 23)
 #define CCTRACE_LIMIT_SPAN_FIELDS	1024
-#define CCTRACE_LIMIT_ALLOCATORS	1024
+#define CCTRACE_LIMIT_PROBES		1024	/* allocators and call sites */
 
 /**
  * struct cctrace_span_table - what CCTRACE_CMD_ADD_SPANS makes
@@ -334,6 +334,7 @@ enum cctrace_span_keys {
 	CCTRACE_KEYS_ONE,		/* one key; and an allocation's bytes */
 	CCTRACE_KEYS_PAGES,		/* the first page's number, and the order */
 	CCTRACE_KEYS_ARRAY,		/* the address of an array of keys, and its length */
+	CCTRACE_KEYS_MEMBER,		/* an address in a block; the block, or that offset */
 	CCTRACE_NR_KEY_FORMS
 };
 
@@ -372,6 +373,24 @@ struct cctrace_allocator {
 	__u8 old;
 	__u8 out;
 	__u32 reserved;
+};
+
+/**
+ * struct cctrace_call_site - where calls begin or end, at less cost than with an event
+ * @table: of the kind CCTRACE_SPANS_CALL
+ * @roles: bit n for each enum cctrace_span_role that it has
+ * @fd: its file
+ * @offset: its instruction there
+ *
+ * With CCTRACE_ATTR_FUNCTION it is the start of a kernel function, and has the role
+ * RETURNED, and perhaps BEGIN. Its begins and ends have the event 0. A begin has no
+ * fields, and an end has the result as an __s64.
+ */
+struct cctrace_call_site {
+	__u16 table;
+	__u16 roles;
+	__s32 fd;
+	__u64 offset;
 };
 
 /* The fields of a block request. Its end has an __s32, which is 0 or a negative errno. */
@@ -730,6 +749,7 @@ enum cctrace_command {
 	CCTRACE_CMD_SNAPSHOT,	/* samples each traced thread once; as for STOP */
 	CCTRACE_CMD_ADD_SPANS,	/* takes SPAN_TABLE; tables are numbered from 0 */
 	CCTRACE_CMD_ADD_ALLOCATOR,	/* takes ALLOCATOR; add the targets first */
+	CCTRACE_CMD_ADD_CALL_SITE,	/* takes CALL_SITE and FUNCTION; likewise */
 };
 
 enum cctrace_attribute {
@@ -801,6 +821,8 @@ enum cctrace_attribute {
 	CCTRACE_ATTR_SPAN_TABLE,	/* struct cctrace_span_table */
 	CCTRACE_ATTR_EVENT_EDGE,	/* struct cctrace_span_edge */
 	CCTRACE_ATTR_ALLOCATOR,		/* struct cctrace_allocator */
+	CCTRACE_ATTR_CALL_SITE,		/* struct cctrace_call_site */
+	CCTRACE_ATTR_FUNCTION,		/* string: a symbol of the kernel */
 
 	CCTRACE_NR_ATTRS
 };

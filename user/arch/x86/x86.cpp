@@ -221,7 +221,6 @@ extern constexpr Architecture architecture{
     .jump_target = jump_target,
     .function_length = function_length,
     .fetch_argument = fetch_argument,
-    .fetch_result = "%ax",
     .departures = departures,
     .fetch_operand = fetch_operand,
 };

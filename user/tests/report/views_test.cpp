@@ -45,7 +45,7 @@ std::vector<Row> rows(const Weights& stacks, const View& view, bool folded = fal
     return make_report(recording, Filter(recording), request).parts.at(0).sections.at(0).rows;
 }
 
-Weights by_path(const std::vector<Row>& rows, std::uint64_t Row::*weight = &Row::total)
+Weights by_path(const std::vector<Row>& rows, std::uint64_t Row::* weight = &Row::total)
 {
     Weights paths;
     std::string path;

@@ -57,7 +57,9 @@ bool stop_and_compare(Tracee& tracee, pid_t thread)
         return false;
     fmt::print("{}\n", compare(tracee, thread));
     const long signal = status >> 16 == 0 ? WSTOPSIG(status) : 0;
-    ::ptrace(PTRACE_DETACH, thread, nullptr, signal);
+    // A thread that was killed meanwhile stays until its tracer has waited for it.
+    if (::ptrace(PTRACE_DETACH, thread, nullptr, signal) != 0)
+        ::waitpid(thread, nullptr, __WALL);
     return true;
 }
 
