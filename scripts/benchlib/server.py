@@ -13,24 +13,23 @@ SERVER = Work("postgres", stock_comm="postgres", system_wide=True)
 AS_USER = "setpriv --reuid nobody --regid nogroup --clear-groups"
 CONNECT = "-h /tmp -U nobody postgres"
 TRANSACTIONS = 1500
+# Within one recording. The first finds no table loaded.
+RUNS = ["first", "second"]
+
+
+def figures(log: str) -> list[str]:
+    """From pgbench's log, whose lines end: latency, script, seconds, microseconds."""
+    rows = [list(map(int, line.split()[2:6])) for line in log.splitlines()]
+    latencies = [one[0] for one in rows]
+    ends = [one[2] + one[3] / 1e6 for one in rows]
+    cuts = statistics.quantiles(latencies, n=100)[98], max(latencies)
+    return [f"{len(rows) / (max(ends) - min(ends)):,.0f}", *(f"{c / 1000:.2f} ms" for c in cuts)]
 
 
 def run_load(meter: Meter, title: str, line: str) -> None:
-    """From pgbench's log, whose lines end: latency, script, seconds, microseconds."""
-    meter.run(f"rm -f pgbench_log* output*; {line}")
-    rows = [
-        list(map(int, line.split()[2:6])) for line in meter.run("cat pgbench_log*").splitlines()
-    ]
-    latencies = [one[0] for one in rows]
-    ends = [one[2] + one[3] / 1e6 for one in rows]
-    row(
-        title,
-        f"{len(rows) / (max(ends) - min(ends)):,.0f}",
-        *(
-            f"{cut / 1000:.2f} ms"
-            for cut in (statistics.quantiles(latencies, n=100)[98], max(latencies))
-        ),
-    )
+    meter.run(f"rm -f log-* output*; {line}")
+    for run in RUNS:
+        row(f"{title:12}{run}", *figures(meter.run(f"cat log-{run}*")))
 
 
 def attach(meter: Meter, programs: str) -> None:
@@ -53,8 +52,10 @@ def compare(meter: Meter, tools: list[Tool]) -> None:
         f" {AS_USER} {programs}/pg_ctl -D pg -o '-k /tmp -F -h \"\"' -l pg/log -w start &&"
         f" {programs}/pgbench -i -q {CONNECT}"
     )
-    load = f"{programs}/pgbench -n -S -c 4 -t {TRANSACTIONS} -l {CONNECT}"
-    meter.run(load)
+    once = f"{programs}/pgbench -n -S -c 4 -t {TRANSACTIONS} {CONNECT}"
+    script = "".join(f"{once} -l --log-prefix log-{run}; sleep 2\n" for run in RUNS)
+    meter.run(f"{once}; echo '{script}' >load.sh")
+    load = "/bin/bash load.sh"
     heading("PostgreSQL, with four clients that only read", "", "a second", "99th", "worst")
     run_load(meter, "alone", load)
     for tool in tools:

@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <charconv>
 #include <functional>
 
@@ -40,27 +39,22 @@ ByteView CodeWindow::from(std::uint64_t address) const
 
 std::vector<std::uint64_t> CodeWindow::find_all(const Pattern& pattern) const
 {
-    // Two bytes of the pattern rule out sixteen places at a time, several times as fast as
-    // memmem().
-    using Lanes [[gnu::vector_size(16)]] = std::uint8_t;
+    // Looking for its rarest byte is several times as fast as memmem().
+    constexpr std::size_t sample_stride = 61;
+    std::array<std::uint32_t, 256> counts{};
+    for (std::size_t at = 0; at < bytes.size(); at += sample_stride)
+        ++counts[bytes[at]];
     const auto prefix = pattern.prefix();
-    const auto matches = [&](std::size_t at, std::size_t index) {
-        Lanes lanes;
-        std::memcpy(&lanes, &bytes[at + index], sizeof lanes);
-        return lanes == prefix[index];
-    };
+    const auto rarest =
+        std::ranges::min_element(prefix, {}, [&](auto byte) { return counts[byte]; });
+    const std::size_t index = rarest - prefix.begin();
+
+    const std::string_view text(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+    const auto next = [&](std::size_t at) { return text.find(static_cast<char>(*rarest), at); };
     std::vector<std::uint64_t> found;
-    for (std::size_t at = 0; at < bytes.size(); at += sizeof(Lanes)) {
-        std::array<std::uint64_t, 2> places{UINT64_MAX, UINT64_MAX};
-        if (at + sizeof(Lanes) + prefix.size() <= bytes.size())
-            places =
-                std::bit_cast<decltype(places)>(matches(at, 0) & matches(at, prefix.size() - 1));
-        if ((places[0] | places[1]) == 0)
-            continue;
-        for (std::size_t lane = 0; lane < sizeof(Lanes); ++lane)
-            if (const auto address = rules.window().start + at + lane;
-                (places[lane / 8] >> lane % 8 * 8 & 1) != 0 && has(address, pattern))
-                found.push_back(address);
+    for (std::size_t at = next(index); at != text.npos; at = next(at + 1)) {
+        if (pattern.starts(ByteView(bytes).subspan(at - index)))
+            found.push_back(rules.window().start + at - index);
     }
     return found;
 }

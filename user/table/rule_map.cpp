@@ -80,17 +80,23 @@ std::uint64_t RuleMap::run_end(std::uint64_t address) const
 std::vector<Range> RuleMap::gaps() const
 {
     std::vector<Range> gaps;
-    for_each_run(window_, [&](Range run, const Rule&) {
-        if (is_gap(run.start))
-            gaps.push_back(run);
-    });
-    return gaps;
+    for (const Range last : last_gaps_) {
+        for_each_run(last, [&](Range run, const Rule&) {
+            if (is_gap(run.start))
+                gaps.push_back(run);
+        });
+    }
+    return last_gaps_ = std::move(gaps);
 }
 
 void RuleMap::set(Range range, const Rule& rule)
 {
-    if (const auto ids = ids_in(range); !ids.empty())
-        std::ranges::fill(ids, intern(rule));
+    const auto ids = ids_in(range);
+    if (ids.empty())
+        return;
+    std::ranges::fill(ids, intern(rule));
+    if (ids.front() == no_rule)
+        last_gaps_ = {window_};
 }
 
 void RuleMap::fill(Range range, const Rule& rule)

@@ -52,6 +52,8 @@ private:
 
     Range window_;
     std::vector<RuleId> ids_;
+    /// No gap lies outside these. Each source of rules asks for the gaps, and few are left.
+    mutable std::vector<Range> last_gaps_{window_};
     std::vector<Rule> rules_;
     std::unordered_map<Rule, RuleId, RuleHash> known_;
 };
