@@ -11,8 +11,8 @@ namespace {
 
 constexpr Help help{
     "export --format FORMAT [OPTION]...",
-    "Write a profile for another tool. A stack weighs its number of samples; waits, and any\n"
-    "--weight that is a time, are in microseconds.",
+    "Write a profile for another tool. A stack weighs its number of samples, and a leak its\n"
+    "bytes; waits, slow spans and any --weight that is a time are in microseconds.",
     "  cctrace export --format folded | flamegraph.pl > cpu.svg\n"
     "  cctrace export --format folded --event off-cpu\n"
     "  cctrace export --format pprof -o cpu.pb.gz && go tool pprof -top cpu.pb.gz\n"

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #pragma once
 
+#include "views/report/report.hpp"
 #include "views/report/report_page.hpp"
 
 namespace cctrace {

@@ -1,9 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #pragma once
 
-#include "views/report/text_output.hpp"
+#include "terminal/terminal.hpp"
+
+#include <vector>
 
 namespace cctrace {
+
+struct TextStyle {
+    Terminal terminal;
+    bool full_names = false; ///< else see shorten()
+};
 
 /// A page, and the ways in which every part of a report writes on it.
 class ReportPage : public TextPage {

@@ -2,15 +2,10 @@
 #pragma once
 
 #include "profile/comparison.hpp"
-#include "terminal/terminal.hpp"
 #include "views/report/report.hpp"
+#include "views/report/report_page.hpp"
 
 namespace cctrace {
-
-struct TextStyle {
-    Terminal terminal;
-    bool full_names = false; ///< else see shorten()
-};
 
 std::string to_text(const Report& report, const TextStyle& style);
 std::string to_text(const Comparison& comparison, const TextStyle& style);
