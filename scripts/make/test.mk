@@ -44,7 +44,7 @@ test-chosen:
 
 test-full-chosen:
 	$(Q)$(MAKE) $(PARALLEL) test-run FULL=yes \
-		KERNELS='$(call kernels_or,$(MAIN_KERNEL) $(OTHER_KERNELS) $(call available,debug))'
+		KERNELS='$(call kernels_or,$(call available,debug) $(MAIN_KERNEL) $(OTHER_KERNELS))'
 
 stress-chosen:
 	$(Q)$(MAKE) $(PARALLEL) test-run SUITES=guest MARK=stress \

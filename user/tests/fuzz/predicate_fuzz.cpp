@@ -2,6 +2,8 @@
 // The input is an expression, and after a zero a format file. What compiles must be valid.
 #include "fields/predicate.hpp"
 
+#include <tuple>
+
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size)
 {
     const std::string input(data, data + size);
