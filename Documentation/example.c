@@ -25,6 +25,7 @@
 #include <unistd.h>
 
 #define RING_BYTES	(1U << 20)
+#define KEPT_FILES	64
 #define MAX_CPUS	8192
 
 #define NAME(id, number, name) [number] = name,
@@ -114,19 +115,20 @@ static void set_up(pid_t pid)
 	ask("adding the process");
 }
 
-/* The request opens the file, so the latest answer is kept. */
+/* The request opens the file, so the latest answers are kept. */
 static const char *path_of(__u32 id)
 {
-	static struct cctrace_file file;
+	static struct cctrace_file files[KEPT_FILES];
+	struct cctrace_file *file = &files[id % KEPT_FILES];
 
-	if (file.id != id) {
-		file.id = id;
-		if (ioctl(device, CCTRACE_IOC_FILE, &file))
+	if (file->id != id) {
+		file->id = id;
+		if (ioctl(device, CCTRACE_IOC_FILE, file))
 			err(1, "naming a file");
-		if (file.fd >= 0)
-			close(file.fd);
+		if (file->fd >= 0)
+			close(file->fd);
 	}
-	return file.path;
+	return file->path;
 }
 
 static void print_frame(__u64 frame)

@@ -40,7 +40,8 @@ def test_a_stack_too_deep_for_a_handler_is_deferred(record):
 def test_a_waker_that_is_not_traced_is_never_paused(guest, record):
     guest.run("mkfifo /tmp/wakes; cp $(which dash) /tmp/waker")
     sleeper = gated.start(guest, "echo ready; exec cat <>/tmp/wakes")
-    recording = record.start(f"{QUICK} --wakers -F 1 -p {sleeper.pid}")
+    # Once the stopped client is given up on, no walk is deferred.
+    recording = record.start(f"{QUICK} --wakers --max-pause 4000 -F 1 -p {sleeper.pid}")
     guest.run(f"kill -STOP {recording.job.pid}")
     guest.run("/tmp/waker -c 'for n in $(seq 40); do echo $n >/tmp/wakes; sleep 0.01; done'")
     counters = {name: status.counter(guest, name) for name in ("deferrals", "pauses")}
