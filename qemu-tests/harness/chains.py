@@ -43,7 +43,8 @@ NO_UNWIND_DATA = re.compile(
     # A context switch, while the stack is the next task's and `current` is not
     | __switch_to(_asm)? | save_fpregs_to_fpstate | __(rd|wr)gsbase_inactive | native_load_tls
     | native_load_gs_index | __loadsegment_fs | nop_func | _paravirt_nop
-    # and what a debug kernel calls there
+    # and what CONFIG_X86_DEBUG_FPU, which Debian sets, and a debug kernel call there
+    | xfd_validate_state | xstate_op_valid | x86_task_fpu
     | __asan_(load|store)\w+ | __kasan_check_read | kasan_check_range
     | debug_smp_processor_id | check_preemption_disabled
     # Thunks against speculation, and other code that is written at run time
