@@ -299,6 +299,12 @@ def test_a_tracepoint_in_nested_nmis(nmis, guest, record, hits, entry_text):
     assert_checked(recording, 50)
 
 
+def is_astray(sample):
+    """In the loop of test_spin_astray. Before and after it, the registers are sound."""
+    loop = range(6, 11)
+    return any(f.symbol == "test_spin_astray" and f.offset in loop for f in sample.kernel)
+
+
 @pytest.mark.quick
 @pytest.mark.parametrize("register", ["sp", "bp"])
 def test_an_nmi_between_two_stacks(test_module, guest, record, register):
@@ -307,7 +313,7 @@ def test_an_nmi_between_two_stacks(test_module, guest, record, register):
     astray = f"sh -c 'echo {register} >/sys/module/cctrace_test/parameters/astray'"
     recording = record(f"{QUICK} -e cycles,nmi:nmi_handler -F 4000 -- {astray}")
     for event, callees in (("cycles", []), ("nmi:nmi_handler", [..., "end_repeat_nmi"])):
-        samples = recording.select(through="test_spin_astray", event=event)
+        samples = [sample for sample in recording.select(event=event) if is_astray(sample)]
         assert_stops_at(samples, 10, [*callees, "test_spin_astray"])
 
 

@@ -149,7 +149,9 @@ def test_a_real_program_agrees_with_valgrind(record):
 
 
 @pytest.mark.smoke
-def test_slab_leaks(record, test_module):
+def test_slab_leaks(record, guest, test_module):
+    # KASAN adds a red zone to the 512 bytes.
+    block_size = int(guest.run("cat /sys/kernel/slab/kmalloc-512/slab_size").stdout)
     recording = record(
         f"{QUICK} --max-spans 16K --leaks kmalloc -- bash -c 'echo 9 >{LEAK}; echo 5 >{LEAK}'"
     )
@@ -163,14 +165,13 @@ def test_slab_leaks(record, test_module):
         (leak.kernel_names[1], leak.period) for leak in ours if leak.kernel_names[2] == "leak"
     )
     (object_size,) = {size for name, size in sizes if name == "leak_objects"}
-    assert (
-        sizes == {("leak_blocks", 512): 5, ("leak_objects", object_size): 5} and object_size >= 256
-    )
+    assert sizes == {("leak_blocks", block_size): 5, ("leak_objects", object_size): 5}
+    assert block_size >= 512 and object_size >= 256
     assert_leaks(
         recording,
         "leak_blocks",
         5,
-        512,
+        block_size,
         kernel=[ANY, "leak_blocks", "leak", ..., *SYSCALL],
         user=ECHO,
     )
