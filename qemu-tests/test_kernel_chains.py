@@ -281,9 +281,9 @@ def test_timer_samples_among_tracepoint_hits(record, hits, timer_rate, entry_tex
 
 
 @pytest.mark.smoke
-def test_samples_from_nmis(nmis, record, entry_text):
+def test_samples_from_nmis(nmis, record, slow, entry_text):
     arguments = f"{MARKS},cycles --check-unwinder --buffer-size 32M"
-    recording = record(f"{arguments} -- workload syscalls 100000")
+    recording = record(f"{arguments} -- workload syscalls {30000 if slow else 100000}")
     assert_unmixed(recording.select(event="cycles"), 50, entry_text)
     assert recording.summary["counters"]["own_events"] > 0, "no NMI landed in a handler"
     assert_checked(recording, 20)
