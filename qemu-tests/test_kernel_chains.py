@@ -281,9 +281,9 @@ def test_timer_samples_among_tracepoint_hits(record, hits, timer_rate, entry_tex
 
 
 @pytest.mark.smoke
-def test_samples_from_nmis(nmis, record, slow, entry_text):
+def test_samples_from_nmis(nmis, record, hits, entry_text):
     arguments = f"{MARKS},cycles --check-unwinder --buffer-size 32M"
-    recording = record(f"{arguments} -- workload syscalls {30000 if slow else 100000}")
+    recording = record(f"{arguments} -- workload syscalls {hits}")
     assert_unmixed(recording.select(event="cycles"), 50, entry_text)
     assert recording.summary["counters"]["own_events"] > 0, "no NMI landed in a handler"
     assert_checked(recording, 20)
@@ -299,10 +299,13 @@ def test_a_tracepoint_in_nested_nmis(nmis, guest, record, hits, entry_text):
     assert_checked(recording, 50)
 
 
-def is_astray(sample):
-    """In the loop of test_spin_astray. Before and after it, the registers are sound."""
+def guesses_from_sound_registers(sample):
+    """Outside test_spin_astray's loop, a frame pointer leads on, but skips the caller."""
     loop = range(6, 11)
-    return any(f.symbol == "test_spin_astray" and f.offset in loop for f in sample.kernel)
+    return sample.kernel_ending == "complete" and any(
+        frame.symbol == "test_spin_astray" and frame.offset not in loop and caller.guessed
+        for frame, caller in zip(sample.kernel, sample.kernel[1:])
+    )
 
 
 @pytest.mark.quick
@@ -313,8 +316,12 @@ def test_an_nmi_between_two_stacks(test_module, guest, record, register):
     astray = f"sh -c 'echo {register} >/sys/module/cctrace_test/parameters/astray'"
     recording = record(f"{QUICK} -e cycles,nmi:nmi_handler -F 4000 -- {astray}")
     for event, callees in (("cycles", []), ("nmi:nmi_handler", [..., "end_repeat_nmi"])):
-        samples = [sample for sample in recording.select(event=event) if is_astray(sample)]
-        assert_stops_at(samples, 10, [*callees, "test_spin_astray"])
+        samples = recording.select(through="test_spin_astray", event=event)
+        spinning = [*callees, "test_spin_astray"]
+        assert_stops_at([s for s in samples if not guesses_from_sound_registers(s)], 10, spinning)
+        if guesses := list(filter(guesses_from_sound_registers, samples)):
+            kernel = [*spinning, *IN_WRITE[1:]]
+            assert_chains(guesses, minimum=1, kernel=kernel, user=[*cancellable("write"), ...])
 
 
 @pytest.mark.quick

@@ -149,9 +149,9 @@ def test_a_real_program_agrees_with_valgrind(record):
 
 
 @pytest.mark.smoke
-def test_slab_leaks(record, guest, test_module):
-    # KASAN adds a red zone to the 512 bytes.
-    block_size = int(guest.run("cat /sys/kernel/slab/kmalloc-512/slab_size").stdout)
+def test_slab_leaks(record, kernel, test_module):
+    # KASAN adds a red zone.
+    block_size = 1024 if kernel.has("KASAN") else 512
     recording = record(
         f"{QUICK} --max-spans 16K --leaks kmalloc -- bash -c 'echo 9 >{LEAK}; echo 5 >{LEAK}'"
     )
@@ -166,7 +166,7 @@ def test_slab_leaks(record, guest, test_module):
     )
     (object_size,) = {size for name, size in sizes if name == "leak_objects"}
     assert sizes == {("leak_blocks", block_size): 5, ("leak_objects", object_size): 5}
-    assert block_size >= 512 and object_size >= 256
+    assert object_size >= 256
     assert_leaks(
         recording,
         "leak_blocks",
