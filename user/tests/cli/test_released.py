@@ -26,4 +26,5 @@ def test_the_totals_of_version_1():
     summary = report["summary"]
     assert summary["user_endings"] == {"complete": 231, "depth limit": 2, "exited": 7}
     assert (summary["duration"], summary["counters"]["pause_ns"]) == (973165472, 24841449)
+    assert "filtered" not in summary["counters"], "that release did not count it"
     assert sum(thread["paused"] for thread in report["profiles"][0]["wall_clock"]["threads"]) > 0

@@ -27,10 +27,10 @@ Json endings_json(const Summary::EndingCounts& counts)
 
 Json summary_json(const Summary& summary)
 {
+    // Programs rely on the first release's counters, even in a file that was cut before them.
     Json counters;
-#define CCTRACE_ZERO(id, number, name) counters[name] = 0;
-    CCTRACE_COUNTERS(CCTRACE_ZERO)
-#undef CCTRACE_ZERO
+    for (std::size_t counter = 0; counter <= CCTRACE_COUNT_CHECK_MISMATCHES; ++counter)
+        counters[std::string(counter_names[counter])] = 0;
     const Progress& progress = summary.progress;
     for (const auto& [name, count] : progress.counters)
         counters[escape(name)] = count;
