@@ -2,6 +2,7 @@
 """record --slow: each test asserts the slow spans, and that the fast ones are only counted."""
 
 import re
+import signal
 
 import pytest
 from harness import ANY, MAIN, PROGRAMS, QUICK, SYSCALL, THREAD, assert_balanced, assert_exactly
@@ -99,6 +100,26 @@ def test_only_the_traced_process_gets_a_functions_probes(guest, record):
     maps = [guest.run(["cat", f"/proc/{job.pid}/maps"]).stdout for job in (traced, bystander)]
     assert_exactly(recording.stop().samples, 1, user=["leaks_by_malloc", "serves", *MAIN])
     assert ["[uprobes]" in text for text in maps] == [True, False]
+
+
+def test_a_killed_client_leaves_no_probe_armed(guest, record):
+    """A kprobe's definition stays, disabled, until the next recording."""
+    kprobes = "grep vfs_read /sys/kernel/debug/kprobes/list | grep -cv DISABLED"
+    job = guest.start("exec leaky serves")
+    job.wait_for("ready")
+    spans = f"--slow kprobe:vfs_read --slow uprobe:{PROGRAMS}/leaky:leaks_by_malloc"
+    recording = record.start(f"{QUICK} --max-spans 4K {spans} --leaks malloc -p {job.pid}")
+    assert int(guest.run(kprobes).stdout) > 0
+    recording.job.signal(signal.SIGKILL)
+    recording.job.wait(check=False)
+    guest.unload_module()
+    assert int(guest.run(kprobes, check=False).stdout) == 0
+    job.write(b"x")
+    job.wait_for("served")
+    assert "[uprobes]" not in guest.run(["cat", f"/proc/{job.pid}/maps"]).stdout
+    guest.load_module()
+    record(f"{QUICK} -- true")
+    assert "cctrace_probes" not in guest.run("cat /sys/kernel/tracing/dynamic_events").stdout
 
 
 @pytest.mark.smoke
