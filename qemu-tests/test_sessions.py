@@ -3,6 +3,7 @@
 
 import re
 import signal
+from collections import Counter
 
 import pytest
 from harness import (
@@ -44,12 +45,20 @@ def test_a_tiny_ring_counts_what_it_loses(record):
     assert_chains(recording.samples, minimum=10, user=SYSCALLS)
 
 
+def sleeps_by_thread(guest, pid):
+    statuses = guest.run(f"cat /proc/{pid}/task/*/status").stdout
+    found = re.findall(r"Name:\s(\S+).*?\nvoluntary_ctxt_switches:\s(\d+)", statuses, re.S)
+    return Counter({name: int(count) for name, count in found})
+
+
 def test_records_do_not_wake_the_thread_that_serves_tables(guest, record):
     recording = record.start(f"{MARKS} --buffer-size 64K -a")
+    # Loading the system's tables at the start takes wake-ups of its own.
+    before = sleeps_by_thread(guest, recording.job.pid)
     guest.run("for n in {1..30}; do workload syscalls 1000; done")
-    statuses = guest.run(f"cat /proc/{recording.job.pid}/task/*/status").stdout
-    sleeps = dict(re.findall(r"Name:\s(\S+).*?\nvoluntary_ctxt_switches:\s(\d+)", statuses, re.S))
-    assert int(sleeps["cctrace-tables"]) < int(sleeps["cctrace-drain"]) / 2, sleeps
+    sleeps = sleeps_by_thread(guest, recording.job.pid) - before
+    assert "cctrace-tables" in before
+    assert sleeps["cctrace-tables"] < sleeps["cctrace-drain"] / 2, sleeps
     assert_chains(recording.stop().in_phase, minimum=1000, user=SYSCALLS)
 
 
