@@ -218,4 +218,5 @@ def test_two_kernel_events_of_different_tasks(record):
 )
 def test_a_bad_span_gets_one_line(record, what, message):
     recording = record(f"--slow {what} -- true", check=False)
-    assert recording.status == 1 and re.fullmatch(f"cctrace: .*{message}.*\n", recording.stderr)
+    (line,) = recording.messages
+    assert recording.status == 1 and re.fullmatch(f"cctrace: .*{message}.*", line)
