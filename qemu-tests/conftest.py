@@ -12,7 +12,7 @@ from harness.fuse import Mirror
 from vmlib import CHECKOUT, Guest, GuestError, Hardware, Kernel
 
 MARKERS = [
-    "smoke: part of the short pass on the other kernels, and also quick",
+    "smoke: part of the short pass on the other kernels",
     "quick: part of the short pass on the debug kernel",
     "full: run by `make test-full` only",
     "stress: run by `make stress` only",
@@ -39,9 +39,6 @@ def pytest_configure(config):
 def pytest_collection_modifyitems(config, items):
     name = config.getoption("kernel")
     names = {name, "default"} if name in ("6.12", "distro") else {name}
-    for item in items:
-        if item.get_closest_marker("smoke"):
-            item.add_marker("quick")
 
     def wanted(item):
         only, never = (item.get_closest_marker(marker) for marker in ("kernels", "not_on"))

@@ -23,6 +23,7 @@ def test_the_example_reads_whole_chains(guest):
 
 
 @pytest.mark.smoke
+@pytest.mark.quick
 def test_bad_commands(guest):
     assert outcomes(guest, "misuse commands") == {
         "EBADF": {"no descriptor", "another file", "no cgroup"},

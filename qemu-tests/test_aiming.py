@@ -33,6 +33,7 @@ def address_of(guest, symbol):
 
 
 @pytest.mark.smoke
+@pytest.mark.quick
 def test_a_filter_keeps_some_and_counts_the_rest(record):
     recording = record(f"{WRITE} --filter 'count == 777 && comm ~ \"aim*\"' -- aimed writes 10")
     assert_exactly(recording.samples, 10, user=LARGE)
@@ -83,6 +84,7 @@ def test_a_uprobes_arguments(record):
 
 
 @pytest.mark.smoke
+@pytest.mark.quick
 def test_a_kretprobe_and_an_event_inside_it(record):
     returns = "-e kretprobe:do_sys_openat2 --filter 'retval < 0'"
     inner = "-e kprobe:path_openat"

@@ -16,7 +16,6 @@ def on_host(line, folder):
     subprocess.run(["bash", "-ec", line], cwd=folder, check=True)
 
 
-@pytest.mark.quick
 def test_each_way_to_build_and_link(random_layouts, record):
     builds = "static static-pie no-pie no-header debug-frame bfd gold lld mold".split()
     recording = record(f"{MARKS} -- sh -ec '{'; '.join('plain-' + name for name in builds)}'")
@@ -159,7 +158,6 @@ def test_a_debug_file_of_another_build_is_refused(record, scratch):
     assert_chains(record(f"{MARKS} -- ./app").samples, minimum=1, user=["[unknown]"] * len(PLAIN))
 
 
-@pytest.mark.quick
 def test_code_that_changes_at_random(record):
     recording = record(f"{MARKS} -- mappings shuffle 3000")
     assert len(recording.samples) == len(recording.stdout)

@@ -40,7 +40,6 @@ SIZES = [
 ]
 
 
-@pytest.mark.quick
 def test_large_dynamic_and_realigned_frames(record):
     assert_chains(record(f"{MARKS} -- frames sizes 20").samples, minimum=20, user=SIZES)
 
@@ -87,7 +86,6 @@ def test_the_vdso(random_layouts, record):
     assert_chains(samples, minimum=100, user=chain)
 
 
-@pytest.mark.quick
 @pytest.mark.parametrize("stack", ["nested", "above", "below"])
 def test_nested_signal_handlers(record, stack):
     handlers = ["inner_handler", TRAMPOLINE, "outer_handler", TRAMPOLINE]

@@ -266,7 +266,6 @@ def assert_unmixed(samples, minimum, entry_text):
         assert sample.kernel[-1].address in entry_text, describe([sample])
 
 
-@pytest.mark.quick
 def test_timer_samples_among_tracepoint_hits(record, hits, timer_rate, entry_text):
     arguments = f"{MARKS},cpu-clock {timer_rate} --check-unwinder --buffer-size 64M"
     recording = record(f"{arguments} -- workload syscalls {hits}")
@@ -290,7 +289,6 @@ def test_samples_from_nmis(nmis, record, hits, entry_text):
     assert_balanced(recording)
 
 
-@pytest.mark.quick
 def test_a_tracepoint_in_nested_nmis(nmis, guest, record, hits, entry_text):
     guest.run("echo 1 >/sys/module/cctrace_test/parameters/nest")
     events = f"{MARKS},cycles,nmi:nmi_handler --check-unwinder --buffer-size 32M"

@@ -149,6 +149,7 @@ def test_a_real_program_agrees_with_valgrind(record):
 
 
 @pytest.mark.smoke
+@pytest.mark.quick
 def test_slab_leaks(record, kernel, test_module):
     # KASAN adds a red zone.
     block_size = 1024 if kernel.has("KASAN") else 512

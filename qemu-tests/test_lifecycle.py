@@ -67,6 +67,7 @@ def assert_old_chain_or_exited(samples, chain):
 
 
 @pytest.mark.smoke
+@pytest.mark.quick
 def test_events_inside_execve(record):
     events = "kmem:mm_page_alloc,kmem:kmem_cache_alloc,sched:sched_process_exec"
     recording = record(f"{QUICK} -e {events} -- env lifecycle exec")
@@ -83,6 +84,7 @@ def test_events_inside_execve(record):
 
 
 @pytest.mark.smoke
+@pytest.mark.quick
 def test_events_inside_exit_group(record):
     events = "syscalls:sys_enter_exit_group,mmap:exit_mmap,sched:sched_process_exit"
     samples = record(f"{QUICK} -e {events} -- env lifecycle exit").in_phase

@@ -35,7 +35,6 @@ def play(*jobs):
 # Commands
 
 
-@pytest.mark.quick
 def test_a_command_keeps_its_streams_and_its_status(record):
     recording = record(f"{QUICK} -- sh -c 'echo out; echo err >&2; exit 7'", check=False)
     assert (recording.status, recording.stdout) == (7, "out\n")
@@ -66,7 +65,6 @@ def test_a_command_is_traced_from_its_exec_with_its_descendants(guest, record):
 # Other targets
 
 
-@pytest.mark.quick
 def test_processes_are_traced_until_the_last_one_exits(guest, record):
     first, second, other = (waits.start(guest, "ping-pong 10") for _ in range(3))
     recording = record.start(f"{READS} -p {first.pid},{second.pid}")

@@ -64,6 +64,7 @@ def test_system_calls_have_the_fields_that_the_kernel_gives_them(record):
 
 
 @pytest.mark.smoke
+@pytest.mark.quick
 def test_a_short_wait_is_not_walked(record):
     recording = record(f"{QUICK} -F 1 --check-unwinder --min-wait 1s -- waits naps 200")
     assert recording.select(event="off-cpu")

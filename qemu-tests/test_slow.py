@@ -69,6 +69,7 @@ def test_an_exec_has_the_chain_of_its_begin(record):
 
 
 @pytest.mark.smoke
+@pytest.mark.quick
 def test_a_function_that_recurses_throws_and_jumps(record):
     probe = f"'uprobe:{SLOW}:work depth=$arg2:s64'"
     recording = record(f"{OPTIONS} --slow {probe} -- slow calls {LONG}")
@@ -123,6 +124,7 @@ def test_a_killed_client_leaves_no_probe_armed(guest, record):
 
 
 @pytest.mark.smoke
+@pytest.mark.quick
 def test_spans_that_are_open_at_the_stop(guest, record):
     both = f"--slow uprobe:{SLOW}:work --slow syscalls:poll"
     recording = record.start(f"{OPTIONS} {both} -- slow never_ends 0")
