@@ -57,7 +57,7 @@ def test_a_filter_on_text_of_any_length(record):
 
 def test_a_bad_filter_gets_one_line(record):
     recording = record(f"{WRITE} --filter 'size > 1' -- true", check=False)
-    (line,) = recording.messages
+    (line,) = recording.stderr.splitlines()
     assert recording.status == 1 and "'<HERE>size > 1'" in line and "fd, buf, count" in line
 
 
@@ -219,7 +219,7 @@ def test_events_start_and_stop_together(guest, record):
 )
 def test_a_line_from_a_perf_tutorial(record, options):
     recording = record(f"{MARKS} -q {options} workload syscalls 20")
-    assert recording.messages == []
+    assert recording.stderr == ""
     assert_exactly(recording.in_phase, 20, user=["syscalls", ..., *MAIN])
 
 

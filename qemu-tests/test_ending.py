@@ -107,8 +107,7 @@ def test_a_uprobe_that_tracefs_has_enabled(guest, record):
     globbed = record(f"{MARKS} -e 'busy:*' -- workload syscalls 10")
     guest.run(f"echo 0 >{TRACING}/events/busy/enable; echo -:busy/mine >>{TRACING}/uprobe_events")
 
-    (line,) = named.messages
-    assert named.status == 1 and "tracefs" in line
+    assert named.status == 1 and named.stderr.count("\n") == 1 and "tracefs" in named.stderr
     assert "leaving out 1 event" in globbed.stderr
     assert_chains(globbed.in_phase, minimum=10, user=SYSCALLS)
 

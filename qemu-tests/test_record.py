@@ -1,11 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """How `cctrace record` starts, whom it traces, how it ends and what it leaves behind."""
 
+import re
 import signal
 
 import pytest
 from harness import CCTRACE, MAIN, PROGRAMS, QUICK, Recording, assert_chains, cancellable, waits
-from harness.recorder import messages
 
 READS = f"{QUICK} -e syscalls:sys_enter_read"
 NOBODY = 65534
@@ -38,11 +38,13 @@ def play(*jobs):
 def test_a_command_keeps_its_streams_and_its_status(record):
     recording = record(f"{QUICK} -- sh -c 'echo out; echo err >&2; exit 7'", check=False)
     assert (recording.status, recording.stdout) == (7, "out\n")
-    first, second, third, *summary = recording.messages
+    # A slow guest can take long enough over a file to earn this notice.
+    said = re.sub(r"(?m)^cctrace: waiting for \S+ to be read\n", "", recording.stderr)
+    first, second, third, summary = said.split("\n", 3)
     assert first == f"Recording cpu-clock to {recording.path}"
     assert (second, third) == ("err", f"Wrote {recording.path}")
     for title in ("Samples:", "Deferrals:", "Pauses:", "Lost:", "File size:"):
-        assert any(line.startswith(title) for line in summary)
+        assert title in summary
 
 
 def test_a_command_that_a_signal_kills_gives_the_shells_status(record):
@@ -226,8 +228,8 @@ def assert_refused(guest, scratch, line, words, status=1):
     before = sorted(scratch.iterdir())
     result = guest.run(line, check=False)
     assert (result.status, result.stdout) == (status, ""), line
-    (message,) = messages(result.stderr)
-    assert message.startswith("cctrace: ") and words in message and "; " in message
+    assert result.stderr.startswith("cctrace: ") and result.stderr.count("\n") == 1, result.stderr
+    assert words in result.stderr and "; " in result.stderr
     assert sorted(scratch.iterdir()) == before
     assert (scratch / "cctrace.data").read_text() == "older"
 

@@ -220,5 +220,4 @@ def test_two_kernel_events_of_different_tasks(record):
 )
 def test_a_bad_span_gets_one_line(record, what, message):
     recording = record(f"--slow {what} -- true", check=False)
-    (line,) = recording.messages
-    assert recording.status == 1 and re.fullmatch(f"cctrace: .*{message}.*", line)
+    assert recording.status == 1 and re.fullmatch(f"cctrace: .*{message}.*\n", recording.stderr)

@@ -22,11 +22,6 @@ READY = "ecording"
 PHASE = "phase"
 
 
-def messages(stderr: str) -> list[str]:
-    """The lines, less the notices of a long wait: on a slow guest, any step may earn one."""
-    return [line for line in stderr.splitlines() if not line.startswith("cctrace: waiting for ")]
-
-
 class Recording:
     """One run of `cctrace record`, which is `job`, and the file that it writes."""
 
@@ -55,10 +50,6 @@ class Recording:
     @property
     def stderr(self) -> str:
         return self.job.stderr
-
-    @property
-    def messages(self) -> list[str]:
-        return messages(self.stderr)
 
     def read(self, command: str, *arguments: str) -> str:
         """The output of a reading command, such as `script` or `report`."""
