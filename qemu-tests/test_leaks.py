@@ -6,10 +6,20 @@ import subprocess
 from collections import Counter
 
 import pytest
-from harness import ANY, MAIN, QUICK, SYSCALL, THREAD, assert_balanced, assert_exactly
+from harness import (
+    ANY,
+    MAIN,
+    QUICK,
+    SYSCALL,
+    THREAD,
+    assert_balanced,
+    assert_chains,
+    assert_exactly,
+)
 
 MALLOC = f"{QUICK} --max-spans 4K --leaks malloc"
 LEAK = "/sys/module/cctrace_test/parameters/leak"
+ALLOCATOR = re.compile(".*(kmalloc|kmem_cache).*")
 ECHO = [..., "__libc_start_call_main", ANY, ANY]
 SIZES = {
     "malloc": 100,
@@ -158,9 +168,7 @@ def test_slab_leaks(record, kernel, test_module):
     )
     assert_balanced(recording)
     ours = [
-        leak
-        for leak in recording.select(through="leak")
-        if "kmem_cache" in leak.kernel_names[0] or "kmalloc" in leak.kernel_names[0]
+        leak for leak in recording.select(through="leak") if ALLOCATOR.match(leak.kernel_names[0])
     ]
     sizes = Counter(
         (leak.kernel_names[1], leak.period) for leak in ours if leak.kernel_names[2] == "leak"
@@ -168,14 +176,12 @@ def test_slab_leaks(record, kernel, test_module):
     (object_size,) = {size for name, size in sizes if name == "leak_objects"}
     assert sizes == {("leak_blocks", block_size): 5, ("leak_objects", object_size): 5}
     assert object_size >= 256
-    assert_leaks(
-        recording,
-        "leak_blocks",
-        5,
-        block_size,
-        kernel=[ANY, "leak_blocks", "leak", ..., *SYSCALL],
-        user=ECHO,
-    )
+    # The allocator may keep a block of its own, such as a sheaf, that it took to serve one of ours.
+    callers = ["leak_blocks", "leak", ..., *SYSCALL]
+    blocks = recording.select(through="leak_blocks")
+    assert_chains(blocks, minimum=5, kernel=[..., ALLOCATOR, *callers], user=ECHO)
+    direct = [leak for leak in blocks if leak.kernel_names[1] == "leak_blocks"]
+    assert_exactly(direct, 5, kernel=[ALLOCATOR, *callers], user=ECHO)
 
 
 @pytest.mark.smoke
