@@ -127,8 +127,9 @@ def test_killing_the_client_frees_a_paused_thread(guest, record):
 @pytest.mark.quick
 def test_sessions_do_not_disturb_each_other(guest, record):
     job = waiting_shell(guest, "workload syscalls 500")
+    # With three clients at work, a debug kernel can take so long over a file that it seems stalled.
     plain, shallow, everything = (
-        record.start(f"{MARKS} {options}")
+        record.start(f"{MARKS} --max-pause 4s {options}")
         for options in (f"-p {job.pid}", f"--max-stack 5 -p {job.pid}", "--off-cpu -a")
     )
     assert guest.run("cctrace status").stdout.count("\nSession ") == 3
