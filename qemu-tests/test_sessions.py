@@ -91,8 +91,17 @@ def test_an_empty_request_pool(guest, record):
 @pytest.mark.parametrize("option, wrapper", [("--no-wait", ""), ("", "chrt -f 1")])
 def test_threads_that_may_not_be_paused(guest, record, option, wrapper):
     job = waiting_shell(guest, f"cp $(which workload) /tmp/new; {wrapper} /tmp/new polls 300")
-    recording = record.start(f"{QUICK} {option} -e syscalls:sys_enter_poll -p {job.pid}")
-    go(job)
+    recording = record.start(
+        f"{QUICK} {option} --max-pause 4s -e syscalls:sys_enter_poll -p {job.pid}"
+    )
+    # Or the piece could come before the first deferred walk looks for it.
+    guest.run(f"kill -STOP {recording.job.pid}")
+    job.write(b"x")
+    guest.run(
+        "until cctrace status | grep -Eq '^  parked +[1-9]'; do sleep 0.05; done;"
+        f" kill -CONT {recording.job.pid}"
+    )
+    job.wait()
     samples = recording.wait().select(comm="new")
     assert recording.summary["counters"]["pauses"] == 0
     assert recording.summary["counters"]["parked"] > 0
