@@ -23,7 +23,7 @@ static void connect_parts(struct cct_session *session)
 	struct cct_sampler *sampler = &session->sampler;
 	struct cct_walker *walker = &session->walker;
 
-	*walker = (struct cct_walker) { core, &session->maps, &session->tables };
+	*walker = (struct cct_walker) { core, session->rings, &session->maps, &session->tables };
 	*requests = (struct cct_requests) { core, session->rings, walker };
 	*sampler = (struct cct_sampler) { core, session->rings, walker, requests };
 	session->offcpu = (struct cct_offcpu) { core, sampler, targets };

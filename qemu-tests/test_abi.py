@@ -49,16 +49,17 @@ def test_bad_commands(guest):
 def test_bad_requests_and_uploads(guest):
     assert outcomes(guest, "misuse requests") == {
         "EBADF": {"closed file"},
-        "EEXIST": {"same piece"},
-        "EFAULT": {"bad pointer", "piece from nowhere"},
+        "EBUSY": {"late runtime"},
+        "EEXIST": {"same piece", "same runtime"},
+        "EFAULT": {"bad pointer", "piece from nowhere", "runtime from nowhere"},
         "EINVAL": {
             *("folder", "short ring", "private ring"),
-            *("cut piece", "huge piece", "row without a rule", "unknown rule"),
+            *("cut piece", "huge piece", "row without a rule", "unknown rule", "unknown runtime"),
         },
-        "ENOENT": {"unknown file", "piece of no file"},
+        "ENOENT": {"unknown file", "piece of no file", "runtime of no file"},
         "ENOTTY": {"unknown request"},
         "ENXIO": {"absent CPU"},
-        "ok": {"sound piece"},
+        "ok": {"sound piece", "sound runtime"},
     }
 
 

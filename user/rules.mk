@@ -43,8 +43,8 @@ LIB := build/libcctrace.a
 LIB_SOURCES := $(filter-out user/tests/% user/benchmarks/% user/cli/%,$(call sources_in,*))
 # Recordings are filtered by the module's own code.
 LIB_SOURCES += kmod/filter/filter.c
-# The module's user walker, which tests and benchmarks run on the host.
-WALKER_SOURCES := $(wildcard kmod/unwind/*.c)
+# The module's user walker and its readers of runtimes, which tests and benchmarks run on the host.
+WALKER_SOURCES := $(wildcard kmod/unwind/*.c kmod/runtime/*.c)
 
 TEST_AREAS := $(sort $(patsubst user/tests/%/,%,$(dir $(wildcard user/tests/*/*_test.cpp))))
 UNIT_TESTS := $(TEST_AREAS:%=build/tests/%)

@@ -13,6 +13,7 @@
  *   CCT_PLAIN_IP_OFFSET	from a plain frame's address to its return address
  *   CCT_ENTRY_RULE		initializes the rule at a function's first instruction
  *   cct_needs_no_frame()	whether that rule fits some generated code, by CCT_STUB_WORDS of it
+ *   cct_may_end_call()		whether the word of code before an address can end in a call
  *   struct cct_user_regs	@reg by number, and @after_syscall
  *   cct_signal_frame_offset()	from sp in the signal trampoline to a saved register
  *   cct_load()			loads a user or kernel word, or jumps to a label
@@ -28,7 +29,7 @@
  *   CCT_FTRACE_CALL_WITHIN	how close ftrace's call is to its function's start
  *   struct cct_step_cache	the kernel walker's own; all zeroes is an empty one
  *   cct_mm_id()		names an address space, and is never used again
- *   cct_thread_pointer()	current's, as its C library has set it
+ *   cct_thread_pointer()	a task's, as its C library has set it
  *   cct_in_kernel_image()	whether an address is in text that cannot be unloaded
  *   cct_fetch_caller_regs()	does for a probe function what perf does for its own
  *   cct_is_native()		whether user registers are those of a 64-bit program

@@ -9,6 +9,7 @@
 
 #include "code/files.h"
 #include "compat/fs.h"
+#include "runtime/runtime.h"
 
 #define NR_BUCKETS	1024
 #define MAX_FILE_ID	CCTRACE_FRAME_FILE(CCTRACE_FRAME_PAYLOAD)
@@ -37,6 +38,16 @@ void cct_file_put(struct cct_file *file)
 {
 	if (file)
 		atomic_dec_return_release(&file->users);
+}
+
+int cct_file_set_runtime(struct cct_files *files, struct cct_file *file,
+			 struct cctrace_runtime *runtime)
+{
+	/* Cached rules would hide it from the walker. */
+	if (!xa_empty(&file->pieces) && !cct_runtime_of(file))
+		return -EBUSY;
+	WRITE_ONCE(files->any_suspected, true);
+	return cmpxchg(&file->runtime, NULL, runtime) ? -EEXIST : 0;
 }
 
 void cct_pin_take(struct cct_pin *pin, const struct path *path, const struct cred *cred)
@@ -110,6 +121,12 @@ static struct cct_file *add_mapping(struct cct_files *files, const struct cct_fi
 		return ERR_PTR(-ENOMEM);
 	cct_contents_read(&model.contents, key->inode);
 	name = d_path(file_user_path(mapped), buffer, PATH_MAX);
+	model.suspected = cct_has_flag(files->core, CCTRACE_F_RUNTIMES) && !IS_ERR(name) &&
+			  cct_runtime_suspected(kbasename(name));
+	model.is_jit_dump = !IS_ERR(name) && str_has_prefix(kbasename(name), "jit-") &&
+			    !strcmp(strrchr(name, '.') ?: "", ".dump");
+	if (model.suspected)
+		WRITE_ONCE(files->any_suspected, true);
 	file = add(files, &model, IS_ERR(name) ? "[path too long]" : name);
 	kfree(buffer);
 	/* Whoever finds it by its id meanwhile waits for the bucket's lock. */
@@ -238,6 +255,30 @@ int cct_file_for_jit(struct cct_files *files, struct task_struct *task, u64 base
 	return id;
 }
 
+bool cct_file_is_jit_dump(struct cct_files *files, u32 id)
+{
+	struct cct_file *file = cct_file_get(files, id);
+	bool is = file && file->is_jit_dump;
+
+	cct_file_put(file);
+	return is;
+}
+
+/* A child inherits the mapping of its parent's, which says nothing of its own code. */
+void cct_file_link_jit_dump(struct cct_files *files, u32 jit_id, u32 dump_id)
+{
+	struct cct_file *jit = cct_file_get(files, jit_id), *dump = cct_file_get(files, dump_id);
+	char name[sizeof("jit-2147483647.dump")];
+
+	snprintf(name, sizeof(name), "jit-%d.dump", jit ? jit->pid : 0);
+	if (jit && dump && !strcmp(kbasename(dump->name), name)) {
+		WRITE_ONCE(dump->seen, true);
+		WRITE_ONCE(jit->jit_dump, dump_id);
+	}
+	cct_file_put(dump);
+	cct_file_put(jit);
+}
+
 static bool has_changed(struct cct_file *file, bool was_read)
 {
 	struct inode *inode = file->key.inode;
@@ -259,7 +300,8 @@ int cct_file_pin(struct cct_files *files, struct cct_file *file, bool was_read,
 	int err = -ENOENT;
 
 	mutex_lock(cct_file_lock(files, file));
-	if (file->path.dentry && file->key.inode && !file->changed && has_changed(file, was_read)) {
+	if (file->path.dentry && file->key.inode && !file->changed && !file->is_jit_dump &&
+	    has_changed(file, was_read)) {
 		WRITE_ONCE(file->changed, true);
 		atomic_inc_return_release(&files->epoch);
 	}

@@ -38,6 +38,9 @@ enum cct_file_state {
  * @kind: which of the three
  * @seen: the client may know the id
  * @changed: it no longer holds the code that was mapped
+ * @is_jit_dump: its name is that of a runtime's log, which is mapped as a sign, and grows
+ * @suspected: its name is that of an interpreter
+ * @runtime: how to read its frames, if it is one; set at most once
  * @users: those that may sleep while they use it
  * @pieces: its unwind table. This and the next four are kept by tables.c.
  * @piece_bytes: their size
@@ -57,6 +60,7 @@ enum cct_file_state {
  * @cred: the rights of a process that mapped it; held while @path is
  * @pid: for generated code, the process's id as it sees it
  * @base: likewise, the address of offset 0
+ * @jit_dump: likewise, the id of the file in which its runtime describes it, or 0
  * @orphan: likewise: its address space is gone
  * @name: its path when it was first seen, or the perf map's from @path
  *
@@ -67,6 +71,9 @@ struct cct_file {
 	enum cctrace_file_kind kind;
 	bool seen;
 	bool changed;
+	bool is_jit_dump;
+	bool suspected;
+	struct cctrace_runtime *runtime;
 	atomic_t users;
 
 	struct xarray pieces;
@@ -88,6 +95,7 @@ struct cct_file {
 
 	pid_t pid;
 	u64 base;
+	u32 jit_dump;
 	bool orphan;
 	char name[];
 };
@@ -100,12 +108,14 @@ struct cct_file_bucket {
 /*
  * @epoch moves on whenever a file changes, which makes cached rules stale. @buried
  * does when an id is given up, after which a frame may stand for other code.
+ * @any_suspected says that some file has been, or has seemed to be, an interpreter.
  */
 struct cct_files {
 	struct cct_core *core;
 	struct cct_file_bucket *buckets;
 	atomic_t epoch;
 	atomic_t buried;
+	bool any_suspected;
 	struct xarray by_id ____cacheline_aligned;
 	u32 next_id;
 };
@@ -126,6 +136,10 @@ int cct_files_alloc(struct cct_files *files);
 int cct_file_for_mapping(struct cct_files *files, struct file *mapped, bool *is_go);
 int cct_file_for_jit(struct cct_files *files, struct task_struct *task, u64 base);
 
+bool cct_file_is_jit_dump(struct cct_files *files, u32 id);
+/* Joins generated code to a jitdump file, if that is its process's. */
+void cct_file_link_jit_dump(struct cct_files *files, u32 jit_id, u32 dump_id);
+
 /* Preemption is off, or RCU is held. */
 static inline struct cct_file *cct_file_by_id(struct cct_files *files, u32 id)
 {
@@ -142,6 +156,16 @@ static inline struct cct_file *cct_file_hold(struct cct_file *file)
 
 struct cct_file *cct_file_get(struct cct_files *files, u32 id);
 void cct_file_put(struct cct_file *file);
+
+static inline const struct cctrace_runtime *cct_runtime_of(const struct cct_file *file)
+{
+	/* Pairs with cct_file_set_runtime(), and so also shows what was made ready before it. */
+	return smp_load_acquire(&file->runtime);
+}
+
+/* On success the file owns @runtime. */
+int cct_file_set_runtime(struct cct_files *files, struct cct_file *file,
+			 struct cctrace_runtime *runtime);
 
 struct mutex *cct_file_lock(struct cct_files *files, const struct cct_file *file);
 

@@ -46,6 +46,7 @@ struct cct_interval {
  * @stale: the log has a change to the code of a file, so cached rules may be wrong
  * @switches_stacks: its chains can go from one stack to another
  * @stuck: the last wait for its mmap lock timed out
+ * @jit_dump: the id of the last jitdump file that it has mapped, or 0
  * @view: the ranges, but for those in the log
  * @log_lock: serializes changes to @stale and the next three
  * @nr_logged: the length of @log
@@ -62,6 +63,7 @@ struct cct_map {
 	bool stale;
 	bool switches_stacks;
 	bool stuck;
+	u32 jit_dump;
 	struct cct_view view;
 
 	raw_spinlock_t log_lock;

@@ -44,6 +44,18 @@ const struct cct_range *cct_ranges_find(const struct cct_ranges *ranges, u64 add
 	return visible(ranges, address, &limit);
 }
 
+const struct cct_range *cct_ranges_next(const struct cct_ranges *ranges, u64 *from)
+{
+	const struct cct_range *range = NULL;
+	u64 limit;
+
+	for (; !range && *from != U64_MAX; *from = limit) {
+		limit = U64_MAX;
+		range = visible(ranges, *from, &limit);
+	}
+	return range;
+}
+
 unsigned int cct_ranges_kinds(const struct cct_ranges *ranges, u64 start, u64 end)
 {
 	const struct cct_range *range;

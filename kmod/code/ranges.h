@@ -55,6 +55,8 @@ void cct_ranges_put(struct cct_ranges *ranges);
 
 /* Any context. The range that holds @address, or NULL. */
 const struct cct_range *cct_ranges_find(const struct cct_ranges *ranges, u64 address);
+/* Likewise the first that ends above @from, which moves on to the end of what shows of it. */
+const struct cct_range *cct_ranges_next(const struct cct_ranges *ranges, u64 *from);
 /* A bit for each enum cct_code_kind that is to be seen from @start to @end. */
 unsigned int cct_ranges_kinds(const struct cct_ranges *ranges, u64 start, u64 end);
 

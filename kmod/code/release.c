@@ -128,6 +128,7 @@ static void free_file(struct cct_core *core, struct cct_file *file)
 	xa_for_each(&file->pieces, index, piece)
 		kvfree(piece);
 	xa_destroy(&file->pieces);
+	kfree(file->runtime);
 	cct_quota_return(&core->held[CCTRACE_HELD_TABLES], atomic_long_read(&file->piece_bytes));
 	cct_quota_return(&core->held[CCTRACE_HELD_FILES],
 			 struct_size(file, name, strlen(file->name) + 1));

@@ -103,6 +103,16 @@ struct update {
 	struct task_struct *task;
 };
 
+static void link_jit_dump(struct update *update)
+{
+	const struct cct_map *map = update->map;
+	unsigned int i;
+
+	for (i = 0; map->jit_dump && i < CCT_JIT_FILES && map->view.jit[i]; i++)
+		cct_file_link_jit_dump(update->maps->files, map->view.jit[i] & CCTRACE_FRAME_OFFSET,
+				       map->jit_dump);
+}
+
 static int add_jit_file(struct update *update, u64 address)
 {
 	u64 *jit = update->map->view.jit, base = address & ~CCTRACE_FRAME_OFFSET;
@@ -117,6 +127,7 @@ static int add_jit_file(struct update *update, u64 address)
 		id = cct_file_for_jit(update->maps->files, update->task, base);
 		if (id > 0)
 			WRITE_ONCE(jit[i], base | id);
+		link_jit_dump(update);
 		return min(id, 0);
 	}
 	/* Code in yet another terabyte counts as unmapped. */
@@ -150,6 +161,10 @@ static int describe(struct update *update, struct vm_area_struct *vma, struct cc
 			       add_jit_file(update, range->end - 1);
 		}
 		id = cct_file_for_mapping(update->maps->files, file, &update->map->switches_stacks);
+		if (id > 0 && cct_file_is_jit_dump(update->maps->files, id)) {
+			update->map->jit_dump = id;
+			link_jit_dump(update);
+		}
 	}
 	range->kind = CCT_CODE_TABLE;
 	range->frame = (u64)id << CCTRACE_FRAME_FILE_SHIFT | (offset + range->start - vma->vm_start);

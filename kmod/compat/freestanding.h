@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* What the user walker and filters take from the kernel, and stand-ins for the host. */
+/* What the user walker, runtimes and filters take from the kernel, and stand-ins for the host. */
 #ifndef CCTRACE_COMPAT_FREESTANDING_H
 #define CCTRACE_COMPAT_FREESTANDING_H
 
@@ -7,6 +7,7 @@
 
 #ifdef __KERNEL__
 
+#include <linux/string.h>
 #include <linux/uaccess.h>
 
 #define CCT_USER_END		TASK_SIZE_MAX
@@ -22,6 +23,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <string.h>
 
 #define CCT_USER_END		((1ULL << 47) - 4096)
 

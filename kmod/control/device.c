@@ -10,6 +10,7 @@
 #include "compat/mm.h"
 #include "control/control.h"
 #include "session.h"
+#include "stack/interpreter.h"
 
 /*
  * CAP_PERFMON would be too little: a table steers reads of other processes'
@@ -118,6 +119,8 @@ static long device_ioctl(struct file *file, unsigned int request, unsigned long 
 		return ioctl_wanted(session, user);
 	case CCTRACE_IOC_SYMBOL:
 		return ioctl_symbol(user);
+	case CCTRACE_IOC_RUNTIME:
+		return cct_add_runtime(&session->walker, user);
 	case CCTRACE_IOC_HURRY:
 		cct_tables_hurry(&session->tables);
 		return 0;

@@ -40,6 +40,7 @@ static struct file *describe_and_open(struct cct_files *files, struct cct_file *
 	access->file.kind = file->kind;
 	access->file.pid = file->pid;
 	access->file.base = file->base;
+	access->jit_dump = READ_ONCE(file->jit_dump);
 	access->size = file->contents.size;
 	strscpy(access->file.path, file->name, sizeof(access->file.path));
 

@@ -54,13 +54,14 @@ static void explain_backoff(const struct cct_history *history, struct cct_user_c
 		chain->ending = history->ending;
 }
 
-static bool attach_copy(struct cct_request *request, const struct cct_deferral *deferral)
+static bool attach_copy(struct cct_request *request, const struct cct_deferral *deferral,
+			const struct cct_user_chain *chain)
 {
 	struct cct_stack_copy *copy = cct_pool_get(&request->requests->copies);
 
 	if (!copy)
 		return false;
-	if (cct_copy_stack_nofault(copy, deferral->last_map, &deferral->regs))
+	if (cct_copy_stack_nofault(copy, deferral->last_map, &deferral->regs, chain->interpreted))
 		request->copy = copy;
 	else
 		cct_pool_put(&request->requests->copies, copy);
@@ -79,7 +80,7 @@ static u64 request_walk(struct cct_requests *requests, const struct cct_deferral
 		return 0;
 	}
 	request = cct_request_new(requests, cct_run_walk);
-	if (!request || (deferral->last_map && !attach_copy(request, deferral))) {
+	if (!request || (deferral->last_map && !attach_copy(request, deferral, chain))) {
 		if (request)
 			cct_pool_put(&requests->pool, request);
 		chain->ending = CCTRACE_ENDING_POOL_EMPTY;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "compat/task_work.h"
 #include "defer/request.h"
+#include "stack/interpreter.h"
 
 #define MAX_COPIES	32
 
@@ -117,7 +118,8 @@ int cct_requests_alloc(struct cct_requests *requests)
 		return -ENOMEM;
 	return cct_pool_init(&requests->pool, nr, sizeof(struct cct_request)) ?:
 	       cct_pool_init(&requests->copies, min_t(u32, nr, MAX_COPIES),
-			     sizeof(struct cct_stack_copy) + CCT_SHORT_COPY);
+			     sizeof(struct cct_stack_copy) + CCT_SHORT_COPY +
+			     CCT_HANDLER_WORDS * sizeof(u64));
 }
 
 void cct_requests_free(struct cct_requests *requests)

@@ -106,7 +106,7 @@ static bool walk_own_stack(struct cct_request *request, struct cct_user_chain *c
 	top = cct_stack_top(walk.walker, request->regs.reg[CCT_SP]);
 	if (may_pause(request)) {
 		if (top && request->history->parked < MAX_PARKED_IN_A_ROW &&
-		    copy_for_parking(request, top))
+		    !cct_copy_is_premature(walk.walker) && copy_for_parking(request, top))
 			return true;
 		pause_and_walk(request, &walk, chain);
 		request->missing = walk.missing;

@@ -2,9 +2,9 @@
 /* Copies of stacks, which let a thread go on while its walk waits for a piece. */
 #include <linux/sched/signal.h>
 
+#include "stack/interpreter.h"
 #include "stack/pages.h"
 #include "stack/probes.h"
-#include "stack/walker.h"
 
 #define MAX_COPY	SZ_512K
 
@@ -16,7 +16,7 @@ static struct cct_quota *quota_of(struct cct_walker *walker)
 /* The first thread starts at start_stack, and the others below their thread pointer. */
 static u64 top_in(struct vm_area_struct *vma, u64 sp)
 {
-	u64 start = vma->vm_mm->start_stack, thread = cct_thread_pointer();
+	u64 start = vma->vm_mm->start_stack, thread = cct_thread_pointer(current);
 
 	if (start >= sp && start < vma->vm_end)
 		return start + sizeof(long);
@@ -38,14 +38,40 @@ u64 cct_stack_top(struct cct_walker *walker, u64 sp)
 	return top && top - sp <= MAX_COPY ? top : 0;
 }
 
-static struct cct_stack_copy *alloc_copy(struct cct_walker *walker, size_t room)
+static struct cct_stack_copy *alloc_copy(struct cct_walker *walker, size_t room,
+					 const struct cct_interpreted *interpreted)
 {
-	struct cct_stack_copy *copy = cct_quota_alloc(quota_of(walker), sizeof(*copy) + room);
+	const size_t bytes = sizeof(struct cct_stack_copy) + ALIGN(room, sizeof(u64)) +
+			     interpreted->nr_words * sizeof(u64);
+	struct cct_stack_copy *copy = cct_quota_alloc(quota_of(walker), bytes);
 
 	if (IS_ERR(copy))
 		return NULL;
-	copy->bytes = sizeof(*copy) + room;
+	copy->bytes = bytes;
+	cct_copy_interpreted(copy, room, interpreted);
 	return copy;
+}
+
+static struct cct_stack_copy *alloc_own_copy(struct cct_walker *walker, struct cct_map *map,
+					     size_t room)
+{
+	struct cct_interpreted interpreted = cct_nothing_interpreted;
+	struct cct_stack_copy *copy;
+	u64 frame, address;
+
+	if (!cct_find_interpreter(walker, map, &frame, &address))
+		cct_interpret_sleepable(walker, map, current, frame, address, &interpreted);
+	copy = alloc_copy(walker, room, &interpreted);
+	kvfree(interpreted.words);
+	return copy;
+}
+
+bool cct_copy_is_premature(struct cct_walker *walker)
+{
+	struct cct_map *map = cct_map_get(walker->maps, current->mm);
+	u64 frame, address;
+
+	return !IS_ERR(map) && cct_find_interpreter(walker, map, &frame, &address) == -EAGAIN;
 }
 
 static void read_pages(struct cct_stack_copy *copy, struct cct_stack *window, u64 sp, u64 top)
@@ -69,7 +95,7 @@ struct cct_stack_copy *cct_copy_stack(struct cct_walker *walker, const struct cc
 	struct cct_paged_stack stack;
 	struct cct_stack_copy *copy;
 
-	copy = IS_ERR(map) ? NULL : alloc_copy(walker, top - sp + CCT_RED_ZONE);
+	copy = IS_ERR(map) ? NULL : alloc_own_copy(walker, map, top - sp + CCT_RED_ZONE);
 	if (!copy)
 		return NULL;
 
@@ -91,7 +117,7 @@ struct cct_stack_copy *cct_copy_stack(struct cct_walker *walker, const struct cc
 /* Moves a handler's copy into memory of its own size. */
 struct cct_stack_copy *cct_keep_copy(struct cct_walker *walker, struct cct_stack_copy *from)
 {
-	struct cct_stack_copy *copy = alloc_copy(walker, from->size);
+	struct cct_stack_copy *copy = alloc_copy(walker, from->size, &from->interpreted);
 
 	if (!copy)
 		return NULL;

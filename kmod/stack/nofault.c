@@ -2,14 +2,15 @@
 /* Reading the user stack from a handler: with page faults off, and taking no lock. */
 #include <linux/uaccess.h>
 
+#include "stack/interpreter.h"
 #include "stack/probes.h"
-#include "stack/walker.h"
 
 struct nofault_code {
 	struct cct_code code;
 	struct cct_walker *walker;
 	const struct cct_map *map;
 	const struct cct_ranges *ranges;
+	struct cct_stack *memory;
 };
 
 static void find_code(struct cct_code *code, u64 address, struct cct_place *place)
@@ -18,10 +19,19 @@ static void find_code(struct cct_code *code, u64 address, struct cct_place *plac
 	struct cct_file *file = cct_locate(self->walker, &self->map->view, self->ranges, address,
 					   place);
 
-	if (cct_needs_piece(self->walker, place))
+	if (cct_needs_piece(self->walker, place)) {
 		cct_piece_find(self->walker->tables, file, place);
-	else if (place->kind == CCT_CODE_JIT && cct_map_doubts(self->map, address))
+		cct_note_interpreter(file, place);
+	} else if (place->kind == CCT_CODE_JIT && cct_map_doubts(self->map, address)) {
 		place->kind = CCT_CODE_UNMAPPED;
+	}
+}
+
+static const struct cct_interpreted *interpret(struct cct_code *code, u64 frame, u64 address)
+{
+	struct nofault_code *self = container_of(code, struct nofault_code, code);
+
+	return cct_interpret_nofault(self->walker, self->memory, frame, address);
 }
 
 static u64 unprobe(struct cct_code *code, u64 sp)
@@ -47,11 +57,12 @@ static __always_inline void walk(struct cct_walker *walker, const struct cct_map
 				 struct cct_user_chain *chain)
 {
 	const struct cct_ranges *ranges = rcu_dereference_sched(map->view.ranges);
-	struct nofault_code code = {
-		{ cct_view_tag(walker->maps, ranges), find_code, unprobe }, walker, map, ranges
-	};
 	/* All of user space; or nothing, which still names the first frame. */
 	struct cct_stack stack = { .size = from_user || can_read_stack(regs) ? CCT_USER_END : 0 };
+	struct nofault_code code = {
+		{ cct_view_tag(walker->maps, ranges), find_code, unprobe, interpret },
+		walker, map, ranges, &stack
+	};
 
 	cct_assert_guarded();
 	pagefault_disable();
@@ -77,7 +88,8 @@ void cct_walk_afresh(struct cct_walker *walker, const struct cct_map *map,
 
 /* Copies up to the first page that is absent. */
 bool cct_copy_stack_nofault(struct cct_stack_copy *copy, const struct cct_map *map,
-			    const struct cct_user_regs *regs)
+			    const struct cct_user_regs *regs,
+			    const struct cct_interpreted *interpreted)
 {
 	u64 sp = regs->reg[CCT_SP];
 
@@ -101,5 +113,6 @@ bool cct_copy_stack_nofault(struct cct_stack_copy *copy, const struct cct_map *m
 		copy->size += length;
 	}
 	cct_unprobe_copy(copy);
+	cct_copy_interpreted(copy, CCT_SHORT_COPY, interpreted);
 	return true;
 }

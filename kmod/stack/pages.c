@@ -6,15 +6,19 @@
 #include "compat/mm.h"
 #include "stack/pages.h"
 
-static unsigned int fault_flags(struct vm_area_struct *vma)
+static unsigned int fault_flags(struct vm_area_struct *vma, const struct inode *own_file)
 {
 	struct inode *inode = vma->vm_file ? file_inode(vma->vm_file) : NULL;
 	/* The node of a block device is on a tmpfs too. */
 	bool in_memory = vma_is_anonymous(vma) ||
 			 (inode && S_ISREG(inode->i_mode) && inode->i_sb->s_magic == TMPFS_MAGIC);
 
+	if (userfaultfd_armed(vma))
+		return FOLL_NOFAULT;
 	/* Taking a NUMA hinting fault lets the next walk succeed in a handler. */
-	return in_memory && !userfaultfd_armed(vma) ? FOLL_HONOR_NUMA_FAULT : FOLL_NOFAULT;
+	if (in_memory)
+		return FOLL_HONOR_NUMA_FAULT;
+	return inode && inode == own_file ? FOLL_HONOR_NUMA_FAULT | FOLL_NOWAIT : FOLL_NOFAULT;
 }
 
 static struct page *get_stack_page(struct cct_paged_stack *stack, unsigned long address)
@@ -34,7 +38,7 @@ static struct page *get_stack_page(struct cct_paged_stack *stack, unsigned long 
 	if (!vma || !(vma->vm_flags & VM_READ) || vma->vm_flags & (VM_IO | VM_PFNMAP))
 		stack->no_memory_there = true;
 	else if (!check_stable_address_space(mm))
-		got = cct_get_remote_page(mm, address, fault_flags(vma), &page);
+		got = cct_get_remote_page(mm, address, fault_flags(vma, stack->own_file), &page);
 	mmap_read_unlock(mm);
 	return got == 1 ? page : NULL;
 }

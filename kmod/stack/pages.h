@@ -9,12 +9,16 @@
 
 #include "code/map.h"
 
-/* @no_memory_there says that some address was not in readable memory at all. */
+/*
+ * @no_memory_there says that some address was not in readable memory at all. @own_file
+ * may name a file that the task runs from, whose pages are mapped if they are cached.
+ */
 struct cct_paged_stack {
 	struct cct_stack window;
 	struct cct_maps *maps;
 	struct cct_map *map;
 	struct page *page;
+	const struct inode *own_file;
 	bool no_memory_there;
 };
 

@@ -1,16 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Walking a user stack, or a copy of one, from process context. */
+#include "stack/interpreter.h"
 #include "stack/pages.h"
 #include "stack/probes.h"
-#include "stack/walker.h"
 
-/* @file is held while the walker may use its piece. */
+/* @file is held while the walker may use its piece. For a copy, @map is NULL. */
 struct sleepable_code {
 	struct cct_code code;
 	struct cct_sleepable_walk *walk;
 	const struct cct_view *view;
+	struct cct_map *map;
 	struct cct_file *file;
 	u64 last_address;
+	struct cct_interpreted interpreted;
 };
 
 static void find_code(struct cct_code *code, u64 address, struct cct_place *place)
@@ -33,7 +35,20 @@ static void find_code(struct cct_code *code, u64 address, struct cct_place *plac
 		walk->wait_ns -= min(cct_piece_await(walker->tables, file, place, walk->wait_ns),
 				     walk->wait_ns);
 		walk->missing = place->frame;
+		cct_note_interpreter(file, place);
 	}
+}
+
+static const struct cct_interpreted *interpret(struct cct_code *code, u64 frame, u64 address)
+{
+	struct sleepable_code *self = container_of(code, struct sleepable_code, code);
+	struct cct_sleepable_walk *walk = self->walk;
+
+	if (walk->copy)
+		return &walk->copy->interpreted;
+	cct_interpret_sleepable(walk->walker, self->map, walk->task, frame, address,
+				&self->interpreted);
+	return &self->interpreted;
 }
 
 static u64 unprobe(struct cct_code *code, u64 sp)
@@ -44,16 +59,20 @@ static u64 unprobe(struct cct_code *code, u64 sp)
 }
 
 /* Returns the last code address that the walk asked about. */
-static u64 run(struct cct_sleepable_walk *walk, const struct cct_view *view,
-	       struct cct_stack *stack, struct cct_user_chain *chain)
+static u64 run(struct cct_sleepable_walk *walk, struct cct_map *map, struct cct_stack *stack,
+	       struct cct_user_chain *chain)
 {
-	struct sleepable_code code = { { 1, find_code, unprobe }, walk, view };
+	struct sleepable_code code = {
+		{ 1, find_code, unprobe, interpret }, walk, map ? &map->view : &walk->copy->view, map
+	};
 	struct cct_rule_cache *cache = NULL;
 
 	if (walk->deep)
 		cache = kvzalloc(sizeof(*cache), GFP_KERNEL | __GFP_NORETRY | __GFP_NOWARN);
 	cct_run_walker(walk->walker->core, stack, &code.code, cache, NULL, walk->regs, U32_MAX,
 		       chain);
+	chain->interpreted = NULL;
+	kvfree(code.interpreted.words);
 	kvfree(cache);
 	cct_file_put(code.file);
 	return code.last_address;
@@ -80,7 +99,7 @@ static void walk_copy(struct cct_sleepable_walk *walk, struct cct_user_chain *ch
 	struct copied_memory memory = { { .slide = slide_over_copy }, walk->copy };
 
 	slide_over_copy(&memory.window, walk->copy->start);
-	run(walk, &walk->copy->view, &memory.window, chain);
+	run(walk, NULL, &memory.window, chain);
 }
 
 static enum cctrace_ending ending_without_map(long err)
@@ -104,7 +123,7 @@ static bool walk_memory(struct cct_sleepable_walk *walk, struct cct_map *map,
 	u64 last_address;
 
 	cct_paged_stack_open(&stack, maps, map);
-	last_address = run(walk, &map->view, &stack.window, chain);
+	last_address = run(walk, map, &stack.window, chain);
 	cct_paged_stack_close(&stack);
 
 	if (chain->ending == CCTRACE_ENDING_UNREADABLE_PAGE && stack.no_memory_there)

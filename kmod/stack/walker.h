@@ -7,6 +7,7 @@
 
 #include "code/tables.h"
 #include "code/update.h"
+#include "ring/ring.h"
 
 /* A handler takes no more, which bounds its time. Deeper stacks are deferred. */
 #define CCT_HANDLER_FRAMES	1024
@@ -19,13 +20,18 @@ struct cct_walk_caches {
 	struct cct_chain_memory chains;
 };
 
-/* @caches are one of those for each CPU. */
+/* @caches are one of those for each CPU. @interpreting is made for the first interpreter. */
 struct cct_walker {
 	struct cct_core *core;
+	struct cct_ring __percpu *rings;
 	struct cct_maps *maps;
 	struct cct_tables *tables;
 	void * __percpu *caches;
+	void * __percpu *interpreting;
 };
+
+/* For an interpreter whose frames were not read. */
+extern const struct cct_interpreted cct_nothing_interpreted;
 
 static inline int cct_walker_alloc(struct cct_walker *walker)
 {
@@ -44,6 +50,7 @@ static inline unsigned int cct_slot_of(struct cct_walker *walker, const struct c
 static inline void cct_walker_free(struct cct_walker *walker)
 {
 	cct_cpu_buffers_free(walker->caches);
+	cct_cpu_buffers_free(walker->interpreting);
 }
 
 /**
@@ -53,6 +60,7 @@ static inline void cct_walker_free(struct cct_walker *walker)
  * @ending: why there are no more
  * @known: as in struct cct_user_walk
  * @unmapped: the last caller was at an address that the map lacks
+ * @interpreted: after a handler's walk, as in struct cct_user_walk
  */
 struct cct_user_chain {
 	u64 *frames;
@@ -60,6 +68,7 @@ struct cct_user_chain {
 	enum cctrace_ending ending;
 	struct cct_known_chain *known;
 	bool unmapped;
+	const struct cct_interpreted *interpreted;
 };
 
 /**
@@ -67,15 +76,17 @@ struct cct_user_chain {
  * @view: the code that it returns to
  * @code_start: the address of @code
  * @code: the words from the one that holds the next instruction; zeroes if they were not read
+ * @interpreted: the frames on the heap, which a copy of the stack would not keep
  * @start: the address of @data
  * @size: its length
  * @bytes: what was allocated; 0 in a handler's copy
- * @data: the stack
+ * @data: the stack, and beyond its room the words of @interpreted
  */
 struct cct_stack_copy {
 	struct cct_view view;
 	u64 code_start;
 	u64 code[CCT_STUB_WORDS + 1];
+	struct cct_interpreted interpreted;
 	u64 start;
 	size_t size;
 	size_t bytes;
@@ -91,9 +102,24 @@ void cct_walk_nofault(struct cct_walker *walker, const struct cct_map *map,
 /* Likewise, but it trusts nothing that earlier walks have learnt. */
 void cct_walk_afresh(struct cct_walker *walker, const struct cct_map *map,
 		     const struct cct_user_regs *regs, struct cct_user_chain *chain);
-/* Likewise. @copy has room for CCT_SHORT_COPY. */
+/* Likewise. @copy has room for CCT_SHORT_COPY, and the words of a handler's @interpreted. */
 bool cct_copy_stack_nofault(struct cct_stack_copy *copy, const struct cct_map *map,
-			    const struct cct_user_regs *regs);
+			    const struct cct_user_regs *regs,
+			    const struct cct_interpreted *interpreted);
+
+/* @from may be NULL. */
+static inline void cct_copy_interpreted(struct cct_stack_copy *copy, size_t room,
+					const struct cct_interpreted *from)
+{
+	from = from ?: &cct_nothing_interpreted;
+	copy->interpreted = *from;
+	copy->interpreted.words = (u64 *)(copy->data + ALIGN(room, sizeof(u64)));
+	if (from->nr_words)
+		memcpy(copy->interpreted.words, from->words, from->nr_words * sizeof(u64));
+	/* These two would be taken for the fault of the copy. */
+	if (from->ending == CCTRACE_ENDING_UNREADABLE_PAGE || from->ending == CCTRACE_ENDING_DEPTH_LIMIT)
+		copy->interpreted.ending = CCTRACE_ENDING_INTERPRETER;
+}
 
 /**
  * struct cct_sleepable_walk - a walk that may fault and sleep
@@ -124,6 +150,8 @@ void cct_walk_sleepable(struct cct_sleepable_walk *walk, struct cct_user_chain *
  * its chain will stay on it; or 0.
  */
 u64 cct_stack_top(struct cct_walker *walker, u64 sp);
+/* For current: it may be running an interpreter, whose frames cannot be read yet. */
+bool cct_copy_is_premature(struct cct_walker *walker);
 /* Copies up to @top, or to the first page that cannot be read. Returns NULL without memory. */
 struct cct_stack_copy *cct_copy_stack(struct cct_walker *walker, const struct cct_user_regs *regs,
 				      u64 top);
@@ -146,6 +174,15 @@ static inline struct cct_file *cct_locate(struct cct_walker *walker, const struc
 	else if (!READ_ONCE(file->seen))
 		WRITE_ONCE(file->seen, true);
 	return file;
+}
+
+/* After the look for the piece, since a file is described before its first piece comes. */
+static inline void cct_note_interpreter(const struct cct_file *file, struct cct_place *place)
+{
+	/* Pairs with the release in xa_insert(). */
+	smp_rmb();
+	if (unlikely(cct_runtime_of(file)))
+		place->kind = CCT_CODE_INTERPRETER;
 }
 
 static inline bool cct_needs_piece(const struct cct_walker *walker, const struct cct_place *place)
@@ -176,6 +213,7 @@ static inline void cct_run_walker(const struct cct_core *core, struct cct_stack 
 	chain->nr_frames = walk.nr_frames;
 	chain->known = walk.known;
 	chain->unmapped = walk.unmapped;
+	chain->interpreted = walk.interpreted;
 }
 
 #endif /* CCTRACE_STACK_WALKER_H */

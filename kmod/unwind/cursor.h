@@ -35,21 +35,28 @@ struct cct_stack {
 /**
  * struct cct_cursor - one frame
  * @stack: the task's memory
+ * @first: the registers of the innermost frame
  * @reg: its registers; ip and sp are always values
  * @in_memory: the registers for which @reg holds the address of the value,
  *	which is loaded only if a rule asks for it
  * @lost: the registers that are unknown
  * @flags: CCTRACE_FRAME_EXACT and CCTRACE_FRAME_GUESSED
  * @descents: how often sp has failed to rise
+ * @run_start: in a run of frames that were each found from the last one's frame pointer, the
+ *	first that is right if their runtime keeps frame pointers
+ * @run_end: the frame after that run; or 0
  * @needed_lost_reg: a rule asked for a lost register
  */
 struct cct_cursor {
 	struct cct_stack *stack;
+	const struct cct_user_regs *first;
 	__u64 reg[CCT_NR_REGS];
 	__u32 in_memory;
 	__u32 lost;
 	__u64 flags;
 	__u32 descents;
+	__u32 run_start;
+	__u32 run_end;
 	bool needed_lost_reg;
 };
 

@@ -4,9 +4,15 @@
  *
  * A walk tracks only ip, sp and fp, which lets it take runs of plain frames in
  * one tight loop. The rare rule that needs another register starts the walk
- * again, tracking all of them as far as that frame.
+ * again, tracking all of them as far as that frame. So does the first frame in an
+ * interpreter, after which a copy of the walker runs that has a weave.
  */
 #include "unwind/walk.h"
+
+/* Not an ending: the walk has to start again with a weave. */
+#define MET_INTERPRETER		((enum cctrace_ending)(CCT_GO_ON + 1))
+
+#define MAX_SEARCHED_WORDS	64
 
 static const struct cctrace_rule frame_pointer_rule = {
 	.kind = CCTRACE_RULE_FRAME_POINTER,
@@ -23,12 +29,14 @@ static const struct cctrace_rule frameless_rule = {
  * @frame: the frame for @key, or zero if the address is no code
  * @rule: how to go on from there, or NULL
  * @ending: why not, if @rule is NULL
+ * @interprets: the address is in an interpreter's file
  */
 struct site {
 	__u64 key;
 	__u64 frame;
 	const struct cctrace_rule *rule;
 	enum cctrace_ending ending;
+	bool interprets;
 };
 
 /*
@@ -72,12 +80,13 @@ static __always_inline void look_up(struct cct_user_walk *walk, __u64 key,
 	}
 
 	walk->code->find(walk->code, key - 1, &place);
-	if (place.kind != CCT_CODE_TABLE && place.kind != CCT_CODE_JIT) {
+	if (place.kind == CCT_CODE_UNMAPPED || place.kind == CCT_CODE_PROBE) {
 		site->ending = not_code(walk, key, &place);
 		return;
 	}
 
 	site->frame = place.frame + 1;
+	site->interprets = place.kind == CCT_CODE_INTERPRETER;
 	if (place.kind == CCT_CODE_JIT || walk->frame_pointers)
 		site->rule = &frame_pointer_rule;
 	else if (place.piece)
@@ -97,6 +106,9 @@ static noinline bool learn(struct cct_user_walk *walk, __u64 key,
 	if (!rule || rule->flags ||
 	    (rule->kind != CCTRACE_RULE_PLAIN && rule->kind != CCTRACE_RULE_ROOT))
 		return false;
+	if (site->interprets &&
+	    !(walk->interpreted && cct_is_outside_loop(walk->interpreted, site->frame)))
+		return false;
 
 	entry->key = key;
 	entry->tag = walk->code->tag;
@@ -109,14 +121,18 @@ static noinline bool learn(struct cct_user_walk *walk, __u64 key,
 
 /*
  * Takes frames for as long as their rules are plain and nothing is amiss, and
- * leaves the cursor at the first other, or after frame @limit. Returns whether it
- * reached the root.
+ * leaves the cursor at the first other, at the one that holds the next anchor, or
+ * after frame @limit. Returns whether it reached the root.
  */
 static __always_inline bool run_cached(struct cct_user_walk *walk, struct cct_cursor *cursor,
-				       struct site *site, __u32 limit)
+				       struct site *site, __u32 limit,
+				       const struct cct_weave *weave)
 {
 	const struct cct_stack *stack = walk->stack;
-	const __u64 start = stack->start, last = stack->size - sizeof(__u64);
+	const __u64 start = stack->start, whole = stack->size - sizeof(__u64);
+	/* A frame holds the anchor if its return address lies above this. */
+	const __u64 fence = weave ? cct_next_anchor(weave) + CCT_PLAIN_IP_OFFSET : 0;
+	const __u64 last = weave ? cct_clamp(fence - start, whole) : whole;
 	const unsigned long data = stack->data;
 	struct cct_rule_cache *cache = walk->cache;
 	const __u64 tag = walk->code->tag;
@@ -131,7 +147,7 @@ static __always_inline bool run_cached(struct cct_user_walk *walk, struct cct_cu
 
 	/* A wild sp would make top negative, and any frame seem to be above it. */
 	if (stack->size < sizeof(__u64) || cursor->lost & CCT_REG_BIT(CCT_FP) ||
-	    !cct_is_user_address(cursor->reg[CCT_SP]))
+	    !cct_is_user_address(cursor->reg[CCT_SP]) || (weave && fence < start))
 		return false;
 
 	cct_loads_begin();
@@ -210,6 +226,63 @@ static bool is_frameless(struct cct_user_walk *walk, const struct cct_cursor *cu
 	return place.kind != CCT_CODE_UNMAPPED;
 }
 
+static bool may_be_return_address(struct cct_user_walk *walk, __u64 word)
+{
+	struct cct_place place;
+	__u64 code;
+
+	if (!cct_is_user_address(word))
+		return false;
+	walk->code->find(walk->code, word - 1, &place);
+	return place.kind != CCT_CODE_UNMAPPED &&
+	       (cct_read_word(walk->stack, word - sizeof(code), &code) != CCT_GO_ON ||
+		cct_may_end_call(code));
+}
+
+/* Whether the innermost function's return address can be only where its rule looks for it. */
+static bool has_one_way_back(struct cct_user_walk *walk, const struct cct_user_regs *regs,
+			     bool frameless)
+{
+	__u64 at = regs->reg[CCT_SP], end = frameless ? at : regs->reg[CCT_FP], top, word;
+	unsigned int reg;
+
+	if (end - at > MAX_SEARCHED_WORDS * sizeof(word) ||
+	    cct_read_word(walk->stack, at, &top) != CCT_GO_ON)
+		return false;
+	for (; at < end; at += sizeof(word))
+		if (cct_read_word(walk->stack, at, &word) != CCT_GO_ON ||
+		    may_be_return_address(walk, word))
+			return false;
+	for (reg = 0; reg < CCT_NR_REGS; reg++)
+		if (reg != CCT_IP && regs->reg[reg] != top &&
+		    may_be_return_address(walk, regs->reg[reg]))
+			return false;
+	return true;
+}
+
+/* Steps from generated code, or from its runtime's own, and takes back guesses that prove sound. */
+static noinline enum cctrace_ending step_in_run(struct cct_user_walk *walk, struct cct_cursor *cursor,
+						bool vouches, bool all_regs)
+{
+	const bool interrupted = cursor->flags & CCTRACE_FRAME_EXACT;
+	const bool frameless = interrupted && is_frameless(walk, cursor);
+	const __u32 caller = walk->nr_frames;
+	enum cctrace_ending ending;
+
+	if (!cursor->run_end || cursor->run_end != caller - 1)
+		cursor->run_start = caller;
+	if (interrupted && (caller > 1 || !has_one_way_back(walk, cursor->first, frameless)))
+		cursor->run_start = caller + 1;
+	cursor->run_end = caller;
+
+	ending = cct_cursor_step(cursor, frameless ? &frameless_rule : &frame_pointer_rule, all_regs);
+	for (; vouches && cursor->run_start < caller; cursor->run_start++)
+		walk->frames[cursor->run_start] &= ~CCTRACE_FRAME_GUESSED;
+	if (vouches && cursor->run_start == caller)
+		cursor->flags &= ~CCTRACE_FRAME_GUESSED;
+	return ending;
+}
+
 /* Records the cursor's frame and moves to its caller. */
 static enum cctrace_ending take_frame(struct cct_user_walk *walk,
 				      struct cct_cursor *cursor,
@@ -236,9 +309,9 @@ static enum cctrace_ending take_frame(struct cct_user_walk *walk,
 	if (returned_to && rule->kind == CCTRACE_RULE_SIGNAL)
 		*frame |= CCTRACE_FRAME_EXACT;
 
-	if (rule == &frame_pointer_rule && !walk->frame_pointers &&
-	    cursor->flags & CCTRACE_FRAME_EXACT && is_frameless(walk, cursor))
-		rule = &frameless_rule;
+	if (rule->kind == CCTRACE_RULE_FRAME_CHAIN ||
+	    (rule == &frame_pointer_rule && !walk->frame_pointers))
+		return step_in_run(walk, cursor, rule != &frame_pointer_rule, all_regs);
 
 	ending = cct_cursor_step(cursor, rule, all_regs);
 	/* Without tables, the psABI's null frame pointer is the only root. */
@@ -285,28 +358,40 @@ static bool recall(struct cct_user_walk *walk, const struct cct_cursor *cursor)
 }
 
 /* All registers are tracked through the first @thorough frames. */
-static enum cctrace_ending walk_from(struct cct_user_walk *walk,
-				     struct cct_cursor *cursor, __u32 thorough)
+static __always_inline enum cctrace_ending walk_from(struct cct_user_walk *walk,
+						     struct cct_cursor *cursor, __u32 thorough,
+						     struct cct_weave *weave)
 {
 	bool have_cache = walk->cache && !walk->frame_pointers;
-	bool have_memory = have_cache && walk->memory && !thorough;
+	bool have_memory = have_cache && walk->memory && !thorough && !weave;
 	struct site site = { .ending = CCTRACE_ENDING_BAD_FRAME };
 	enum cctrace_ending ending;
+	__u64 sp;
 
-	if (have_memory && run_cached(walk, cursor, &site, 1))
+	if (have_memory && run_cached(walk, cursor, &site, 1, NULL))
 		return CCTRACE_ENDING_COMPLETE;
 	do {
 		bool all_regs = walk->nr_frames < thorough;
 
 		if (have_memory && walk->nr_frames == 1 && recall(walk, cursor))
 			return CCTRACE_ENDING_COMPLETE;
-		if (have_cache && !all_regs && run_cached(walk, cursor, &site, walk->max_frames))
+		if (have_cache && !all_regs &&
+		    run_cached(walk, cursor, &site, walk->max_frames, weave))
 			return CCTRACE_ENDING_COMPLETE;
 		if (walk->nr_frames == walk->max_frames)
 			return CCTRACE_ENDING_DEPTH_LIMIT;
 
 		find_site(walk, cursor, &site);
+		if (!weave && site.interprets) {
+			walk->interpreted = walk->code->interpret(walk->code, site.frame, site.key);
+			return MET_INTERPRETER;
+		}
+		sp = cursor->reg[CCT_SP];
 		ending = take_frame(walk, cursor, &site, all_regs);
+		if (weave && ending == CCT_GO_ON)
+			ending = cct_weave_frame(weave, walk->frames, &walk->nr_frames,
+						 walk->max_frames, site.interprets, sp,
+						 cursor->reg[CCT_SP]);
 	} while (ending == CCT_GO_ON);
 	return ending;
 }
@@ -324,27 +409,22 @@ static void start_cursor(struct cct_cursor *cursor, struct cct_stack *stack,
 		cursor->lost = ~CCT_FRAME_REGS;
 	}
 	cursor->stack = stack;
+	cursor->first = regs;
 	cursor->in_memory = 0;
 	/* Like a call, a system call can be the last instruction of its function. */
 	cursor->flags = regs->after_syscall ? 0 : CCTRACE_FRAME_EXACT;
 	cursor->descents = 0;
+	cursor->run_end = 0;
 	cursor->needed_lost_reg = false;
 }
 
-/**
- * cct_walk_user() - find the chain of a user stack
- * @walk: the task's memory and code, and room for the result
- * @regs: the registers of the innermost frame
- *
+/*
  * Each new start tracks at least twice as many frames as the one before, so all
  * of them together take fewer than 3 * @walk->max_frames steps.
- *
- * Context: Any that the callbacks of @walk allow. A piece must stay valid until
- * the next call of find() or the end of the walk.
- * Return: why the chain ends.
  */
-enum cctrace_ending cct_walk_user(struct cct_user_walk *walk,
-				  const struct cct_user_regs *regs)
+static __always_inline enum cctrace_ending walk_all(struct cct_user_walk *walk,
+						    const struct cct_user_regs *regs,
+						    struct cct_weave *weave)
 {
 	enum cctrace_ending ending;
 	struct cct_cursor cursor __uninitialized;
@@ -354,10 +434,63 @@ enum cctrace_ending cct_walk_user(struct cct_user_walk *walk,
 		walk->nr_frames = 0;
 		walk->known = NULL;
 		walk->unmapped = false;
+		if (weave && weave->next)
+			weave->next = weave->from->words;
 		start_cursor(&cursor, walk->stack, regs, thorough);
-		ending = walk_from(walk, &cursor, thorough);
+		ending = walk_from(walk, &cursor, thorough, weave);
 		if (!cursor.needed_lost_reg || walk->nr_frames <= thorough)
 			return ending;
 		thorough = 2 * walk->nr_frames;
 	}
+}
+
+/* A client can find that a null return address was a root. */
+static bool may_be_root(enum cctrace_ending ending)
+{
+	return ending == CCTRACE_ENDING_COMPLETE || ending == CCTRACE_ENDING_NULL_RETURN;
+}
+
+/* If the two stacks disagree at all, none of the interpreter's frames is trusted. */
+static noinline enum cctrace_ending walk_interpreter(struct cct_user_walk *walk,
+						     const struct cct_user_regs *regs)
+{
+	enum cctrace_ending ending, failure = walk->interpreted->ending;
+	struct cct_weave weave = { walk->interpreted, NULL };
+
+	/* Rules that are cached from here on must not hide the interpreter from other walks. */
+	walk->code->tag ^= weave.from->loop_start | CCTRACE_FRAME_INTERPRETED;
+	for (;;) {
+		weave.next = failure ? NULL : weave.from->words;
+		ending = walk_all(walk, regs, &weave);
+		if (ending != CCTRACE_ENDING_INTERPRETER &&
+		    (!may_be_root(ending) || cct_next_anchor(&weave) == ~0ULL))
+			break;
+		failure = CCTRACE_ENDING_INTERPRETER;
+	}
+	walk->code->tag ^= weave.from->loop_start | CCTRACE_FRAME_INTERPRETED;
+
+	/* After these the walk is tried again, and the reading with it. */
+	if (!failure || walk->unmapped || ending == CCTRACE_ENDING_TABLE_LATE ||
+	    ending == CCTRACE_ENDING_UNREADABLE_PAGE || ending == CCTRACE_ENDING_DEPTH_LIMIT)
+		return ending;
+	return failure;
+}
+
+/**
+ * cct_walk_user() - find the chain of a user stack
+ * @walk: the task's memory and code, and room for the result
+ * @regs: the registers of the innermost frame
+ *
+ * Context: Any that the callbacks of @walk allow. A piece must stay valid until
+ * the next call of find() or the end of the walk.
+ * Return: why the chain ends.
+ */
+enum cctrace_ending cct_walk_user(struct cct_user_walk *walk,
+				  const struct cct_user_regs *regs)
+{
+	enum cctrace_ending ending;
+
+	walk->interpreted = NULL;
+	ending = walk_all(walk, regs, NULL);
+	return unlikely(ending == MET_INTERPRETER) ? walk_interpreter(walk, regs) : ending;
 }

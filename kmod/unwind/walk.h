@@ -7,6 +7,7 @@
 #define CCTRACE_UNWIND_WALK_H
 
 #include "unwind/recall.h"
+#include "unwind/weave.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -17,13 +18,14 @@ enum cct_code_kind {
 	CCT_CODE_TABLE,		/* a file or the vDSO */
 	CCT_CODE_JIT,		/* no table: follow the frame pointer */
 	CCT_CODE_PROBE,		/* the page of uprobes' trampolines */
+	CCT_CODE_INTERPRETER,	/* in a place: like TABLE, for a file that runs bytecode */
 };
 
 /**
  * struct cct_place - what is known about one code address
  * @kind: what is mapped there
  * @frame: its file id and offset, as in a user frame
- * @piece: for CCT_CODE_TABLE, the validated piece that covers it, or NULL
+ * @piece: for a file, the validated piece that covers it, or NULL
  * @missing: the ending to give if @piece is NULL
  */
 struct cct_place {
@@ -39,11 +41,14 @@ struct cct_place {
  * @find: describes an address; it sleeps only if the caller of the walk may
  * @unprobe: gives the return address that a return probe has replaced, for the frame
  *	that returns with this sp; or 0. It may be NULL.
+ * @interpret: reads the frames of the interpreter that has @frame at @addr. They must
+ *	last until the end of the walk.
  */
 struct cct_code {
 	__u64 tag;
 	void (*find)(struct cct_code *code, __u64 addr, struct cct_place *place);
 	__u64 (*unprobe)(struct cct_code *code, __u64 sp);
+	const struct cct_interpreted *(*interpret)(struct cct_code *code, __u64 frame, __u64 addr);
 };
 
 /**
@@ -59,6 +64,7 @@ struct cct_code {
  * @known: all frames but the first come from here, or it is NULL. If they have
  *	been sent, they are left out of @frames and @nr_frames.
  * @unmapped: the walk stopped at an address that @code does not know
+ * @interpreted: what @code->interpret gave, or NULL if the walk met no interpreter
  */
 struct cct_user_walk {
 	struct cct_stack *stack;
@@ -71,6 +77,7 @@ struct cct_user_walk {
 	__u32 nr_frames;
 	struct cct_known_chain *known;
 	bool unmapped;
+	const struct cct_interpreted *interpreted;
 };
 
 enum cctrace_ending cct_walk_user(struct cct_user_walk *walk,

@@ -105,10 +105,16 @@ class Recorder:
         recording.job.wait_for(READY, timeout)
         return recording
 
-    def until(self, samples: int, arguments: str) -> Recording:
-        """Records so many samples of a program that ends on input; see has_input() in scene.h."""
+    def until(self, samples: int, arguments: str, after: str = "") -> Recording:
+        """Records so many samples of a program that ends on input; see has_input() in scene.h.
+
+        They count from when it has printed `after`.
+        """
         recording = self.start(arguments)
         recorded = "$(cctrace status | awk '$1 == \"recorded\" { n = $2 } END { print n + 0 }')"
+        if after:
+            recording.job.wait_for(after)
+            samples += int(self._guest.run(f"echo {recorded}").stdout)
         self._guest.run(f"until [ {recorded} -ge {samples} ]; do sleep 0.5; done")
         recording.job.write(b"x")
         return recording.wait()

@@ -11,7 +11,7 @@ HEADER = re.compile(
 )
 FRAME = re.compile(
     r"\t *(?P<address>[0-9a-f]+) (?P<symbol>.*?)(?P<guessed> \[guessed\])?"
-    r"(?:\+0x(?P<offset>[0-9a-f]+))? \((?P<file>inlined|[/\[].*|[^ ()]*)\)"
+    r"(?:\+0x(?P<offset>[0-9a-f]+))? \((?P<file>inlined|[/\[<].*|[^ ()]*)\)"
 )
 INCOMPLETE = re.compile(r"\t *0 \[incomplete: (.*)\] \(\[unknown\]\)")
 KERNEL_SPACE = range(1 << 63, 0xFFFF_FFFF_FF60_0000)  # The vsyscall page comes after it.

@@ -83,7 +83,8 @@ static void *map(long size, int flags, long offset)
 static void configure(void)
 {
 	connect_to_module();
-	must(ASK(CONFIGURE, OURS, U32(RING_BYTES, RING_BYTES), U64(TABLE_BYTES, 1 << 20)));
+	must(ASK(CONFIGURE, OURS, U32(RING_BYTES, RING_BYTES), U64(TABLE_BYTES, 1 << 20),
+		 U32(FLAGS, CCTRACE_F_RUNTIMES)));
 }
 
 static void anything(void)
@@ -149,6 +150,12 @@ static int upload(__u32 file, __u32 index, const void *data, __u64 size)
 	return ioctl(device, CCTRACE_IOC_UPLOAD, &request);
 }
 
+static long describe(__u32 file, __u32 kind)
+{
+	return ioctl(device, CCTRACE_IOC_RUNTIME,
+		     &(struct cctrace_runtime){ .file = file, .kind = kind, .loop_size = 1 });
+}
+
 static void requests(void)
 {
 	int file;
@@ -176,6 +183,14 @@ static void requests(void)
 	piece.rule.kind = CCTRACE_RULE_NONE;
 	show("sound piece", upload(file, 0, &piece, sizeof(piece)));
 	show("same piece", upload(file, 0, &piece, sizeof(piece)));
+
+	show("late runtime", describe(file, CCTRACE_RUNTIME_PYTHON));
+	must(file = ioctl(device, CCTRACE_IOC_ADD_FILE, open("/bin/sh", O_RDONLY)));
+	show("runtime from nowhere", ioctl(device, CCTRACE_IOC_RUNTIME, NULL));
+	show("runtime of no file", describe(77, CCTRACE_RUNTIME_PYTHON));
+	show("unknown runtime", describe(file, 77));
+	show("sound runtime", describe(file, CCTRACE_RUNTIME_PYTHON));
+	show("same runtime", describe(file, CCTRACE_RUNTIME_PYTHON));
 }
 
 /* Samples itself on one CPU, and writes noise all over that CPU's ring for two seconds. */

@@ -43,6 +43,8 @@ def measure(meter: Meter, work: Work, tool: Tool) -> Outcome:
 
 def takes_part(tool: Tool, work: Work) -> bool:
     """The works that vary another are for cctrace and its peer alone."""
+    if work.options:
+        return tool is CCTRACE
     if work.keeps_nothing:
         return tool is CCTRACE or (tool.name in PEERS and not work.off_cpu)
     return not work.depth or tool is CCTRACE or tool.name in PEERS

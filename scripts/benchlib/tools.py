@@ -68,7 +68,7 @@ class Cctrace(Tool):
         if work.off_cpu:
             # The timer always runs beside waits; this is as near to none as it goes.
             return "--off-cpu -F 1" + " --min-wait 1s" * work.keeps_nothing
-        return event_options(work)
+        return f"{event_options(work)} {work.options}"
 
     def command(self, work: Work, output: str, child: str) -> str:
         return f"cctrace record --no-debuginfo {self.options(work)} -o {output} -- {child}"

@@ -43,6 +43,8 @@ class Work:
     # A filter rejects every event, or every wait is too short.
     keeps_nothing: bool = False
     system_wide: bool = False
+    # More options of `record`. No other tool takes part.
+    options: str = ""
 
     @property
     def off_cpu(self) -> bool:
@@ -85,7 +87,9 @@ PING_PONG = Work("ping-pong", "sched:sched_switch", "ping_pong")
 SPINS = Work("timer", mode="spins")
 COMPILER = Work("g++", stock_command="g++ -O2 -S -o /dev/null words.cpp", stock_comm="cc1plus")
 PYTHON = Work("python3", stock_command="/usr/bin/python3 words.py", stock_comm="python3")
+NATIVE_PYTHON = replace(PYTHON, name="no-python", options="--no-python")
 REJECTED = replace(SYSCALLS, name="rejected", keeps_nothing=True)
 SHORT_WAITS = replace(PING_PONG, name="short-wait", keeps_nothing=True)
 DEPTHS = [Work(f"depth-{n}", SYSCALLS.event, "deep", depth=n) for n in (10, 100, 1000)]
-WORKS = [SYSCALLS, FAULTS, SPINS, COMPILER, PYTHON, PING_PONG, REJECTED, SHORT_WAITS, *DEPTHS]
+WORKS = [SYSCALLS, FAULTS, SPINS, COMPILER, PYTHON, NATIVE_PYTHON, PING_PONG]
+WORKS += [REJECTED, SHORT_WAITS, *DEPTHS]

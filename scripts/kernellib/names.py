@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Callable
 
 from .archive import WEEK, Archive
-from .cache import CACHE, KernelError, entry_named, fill, is_recent, locked
+from .cache import CACHE, KernelError, entry_named, fill, is_recent, locked, run
 from .packaged import TOOL_PARTS, unpack_kernel, unpack_tools, use_own_libraries
 from .tree import DEBUG_SOURCE, build_debug, debug_digest, provide_tree
 
@@ -116,6 +116,26 @@ def provide_bpftrace() -> Path | None:
         use_own_libraries(staging / "tools/usr/bin/bpftrace", staging, entry)
 
     return fill(entry, prepare) / "tools/usr/bin/bpftrace"
+
+
+def provide_python() -> Path | None:
+    """That of Debian's stable release."""
+    if not (backports := Archive().backports()):
+        return None
+    archive: Archive = backports
+    (name,) = (n for n in archive.dependencies("python3") if re.fullmatch(r"python3\.\d+", n))
+    entry = entry_named(f"{name}-{archive.field(name, 'Version')}")
+
+    def prepare(staging: Path) -> None:
+        archive.refresh()
+        archive.unpack(archive.closure([name], f"{TOOL_PARTS}|python3"), staging / "tools")
+        program = staging / "tools/usr/bin" / name
+        # Guests cannot write what they compile.
+        use_own_libraries(program, staging, staging)
+        run(program, "-m", "compileall", "-q", staging / "tools/usr/lib" / name)
+        program.write_text(program.read_text().replace(str(staging), str(entry)))
+
+    return fill(entry, prepare) / "tools/usr/bin" / name
 
 
 def memo_of(name: str) -> Path:

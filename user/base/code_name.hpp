@@ -40,4 +40,10 @@ struct CodeName {
     }
 };
 
+/// What an address is called from some time on, because other generated code has come there.
+struct LaterName {
+    std::uint64_t since = 0; ///< in nanoseconds of CLOCK_MONOTONIC
+    CodeName name;
+};
+
 } // namespace cctrace

@@ -25,7 +25,7 @@ constexpr unsigned max_frames = 64;
 /// This process's code, with all of its pieces compiled.
 class OwnCode : public cct_code {
 public:
-    OwnCode() : cct_code{1, find_place, nullptr} { ::dl_iterate_phdr(add_file, this); }
+    OwnCode() : cct_code{1, find_place, nullptr, nullptr} { ::dl_iterate_phdr(add_file, this); }
 
 private:
     struct Segment {
@@ -88,7 +88,7 @@ template <bool Remembered, bool Cold>
     own_code.tag += Cold;
     cct_user_walk walk{&stack,  &own_code,     &cache,     Remembered ? &memory : nullptr,
                        false,   frames.data(), max_frames, 0,
-                       nullptr, false};
+                       nullptr, false,         nullptr};
     return cct_walk_user(&walk, &regs) == CCTRACE_ENDING_COMPLETE ? walk.nr_frames : 0;
 }
 

@@ -87,6 +87,11 @@ Range ElfSymbolList::find_prefix(std::string_view prefix) const
     return {};
 }
 
+Range ElfSymbolList::extent(std::string_view name) const
+{
+    return find_prefix(std::string(name) + '\0');
+}
+
 bool ElfSymbolList::has_hidden_version(int index) const
 {
     constexpr GElf_Versym hidden = 0x8000;

@@ -20,6 +20,8 @@ struct ElfSymbolList {
 
     /// The addresses of the first symbol whose name begins so; empty if none is defined.
     [[nodiscard]] Range find_prefix(std::string_view prefix) const;
+    /// Likewise for a whole name.
+    [[nodiscard]] Range extent(std::string_view name) const;
     /// The address of the only symbol with this name.
     [[nodiscard]] std::optional<std::uint64_t> find(std::string_view name) const;
     [[nodiscard]] bool has_hidden_version(int index) const;

@@ -29,6 +29,7 @@ int diff(const Arguments& arguments)
                                   "also draw a differential flame graph: .html or .svg");
     presentation.add(options);
     reading.add_profile(options);
+    reading.add_interpreter(options);
     reading.add_filters(options);
     if (!options.parse(arguments))
         return 0;

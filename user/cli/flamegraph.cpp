@@ -31,6 +31,7 @@ int flamegraph(const Arguments& arguments)
         .flag("inverted", request.inverted, "start from the leaves")
         .flag("fold", fold, "show one round of each recursion");
     reading.add_profile(options);
+    reading.add_interpreter(options);
     reading.add_filters(options);
     if (!options.parse(arguments))
         return 0;

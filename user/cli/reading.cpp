@@ -96,6 +96,13 @@ void ReadingOptions::add_profile(Options& options)
     add_frames(options);
 }
 
+void ReadingOptions::add_interpreter(Options& options)
+{
+    interpreter_ = false;
+    options.flag("interpreter", interpreter_,
+                 "show the interpreter's C frames between Python frames");
+}
+
 Input ReadingOptions::open(const std::string& path) const
 {
     Criteria criteria = criteria_;

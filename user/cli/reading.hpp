@@ -27,6 +27,8 @@ public:
     void add_frames(Options& options);
     /// --weight and those three: for commands that make a Profile.
     void add_profile(Options& options);
+    /// --interpreter: for commands that hide those frames without it.
+    void add_interpreter(Options& options);
 
     /// Opens the file of -i, and warns of any damage.
     [[nodiscard]] Input open() const { return open(path_); }
@@ -36,7 +38,10 @@ public:
     [[nodiscard]] const std::string& weight() const { return weight_; }
     [[nodiscard]] Detail detail() const
     {
-        return {.inlined = !no_inline_, .kernel = !no_kernel_, .user = !no_user_};
+        return {.inlined = !no_inline_,
+                .kernel = !no_kernel_,
+                .user = !no_user_,
+                .interpreter = interpreter_};
     }
 
 private:
@@ -52,6 +57,7 @@ private:
     bool no_inline_ = false;
     bool no_kernel_ = false;
     bool no_user_ = false;
+    bool interpreter_ = true;
 };
 
 /// Warns on stderr if anything is missing from the file.

@@ -123,6 +123,7 @@ int report(const Arguments& arguments)
         .hidden_value("percent-limit", percent_limits);
     presentation.add(options);
     reading.add_profile(options);
+    reading.add_interpreter(options);
     reading.add_filters(options);
     if (!options.parse(without_bare_n(arguments)))
         return 0;

@@ -1,11 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "base/error.hpp"
+#include "base/file.hpp"
 #include "base/text.hpp"
 #include "cli/reading.hpp"
 #include "recording/recording.hpp"
 #include "symbols/kernel_lines.hpp"
+#include "symbols/perf_map.hpp"
 #include "symbols/source_reader.hpp"
 
+#include <fcntl.h>
+
+#include <filesystem>
 #include <map>
 
 namespace cctrace {
@@ -14,11 +19,13 @@ namespace {
 constexpr Help help{
     "symbolize [OPTION]... [PATH]...",
     "Add the function names, inlined frames and source lines that a recording lacks.\n"
-    "Each PATH is a debug file, an unstripped binary or a directory with some below it.\n"
-    "The recorded paths, /usr/lib/debug and the servers in DEBUGINFOD_URLS are tried\n"
-    "too. Only files of the very build that ran are used, and no name is taken away.",
+    "Each PATH is a debug file, an unstripped binary, a directory with some below it,\n"
+    "or a perf-PID.map. The recorded paths, /usr/lib/debug and the servers in\n"
+    "DEBUGINFOD_URLS are tried too. Only files of the very build that ran are used, and\n"
+    "no name is taken away.",
     "  sudo apt install libc6-dbg && cctrace symbolize\n"
     "  cctrace symbolize -i server.data build/server.debug\n"
+    "  jcmd 4242 Compiler.perfmap && cctrace symbolize\n"
     "  cctrace symbolize ~/linux/vmlinux ~/driver/driver.ko\n"
     "  DEBUGINFOD_URLS=https://debuginfod.debian.net cctrace symbolize\n",
 };
@@ -51,11 +58,36 @@ bool fill(CodeName& name, const CodeName& found, Tally& tally)
     return gains_symbol || gains_source;
 }
 
-std::vector<SourceQuery> queries_for_gaps(const Recording& recording, const DebugSearch& search)
+bool is_perf_map(const std::string& path)
+{
+    return matches_glob("perf-*.map", std::string(base_name(path)));
+}
+
+/// The one that the user gave, or else the recorded one, unless an earlier process wrote that.
+Describer open_perf_map(const File& file, const Header& header, std::span<const std::string> given)
+{
+    const auto found = std::ranges::find(given, base_name(file.path), base_name);
+    std::error_code error;
+    std::string path = std::filesystem::canonical(found != given.end() ? *found : file.path, error);
+    if (found == given.end() &&
+        FileStamp::of(open_regular(path).get()).modified / 1'000'000'000 < header.unix_time)
+        path.clear();
+
+    const auto map = std::make_shared<PerfMap>(UniqueFd(::open("/", O_PATH | O_CLOEXEC)), path);
+    map->refresh();
+    return Describer([=](LocationId, const Location& location) {
+        return map->name(location.address, location.exact);
+    });
+}
+
+std::vector<SourceQuery> queries_for_gaps(const Recording& recording, const DebugSearch& search,
+                                          const std::vector<std::string>& perf_maps)
 {
     std::vector<SourceQuery> queries;
     for (const File& file : recording.files()) {
         const auto open = [&]() -> Describer {
+            if (file.kind == FileKind::jit)
+                return open_perf_map(file, recording.header(), perf_maps);
             if (is_elf(file.kind))
                 return ElfSymbols(file.path, file.build_id, file.layout, search);
             return Describer([&, lines = std::make_shared<KernelLines>(file, search)](
@@ -69,11 +101,21 @@ std::vector<SourceQuery> queries_for_gaps(const Recording& recording, const Debu
         const Location& location = recording.locations()[id];
         const CodeName& name = recording.name(id);
         const File& file = recording.files()[location.file];
-        if ((is_elf(file.kind) || (is_kernel(file.kind) && !file.build_id.empty())) &&
-            (name.symbol.empty() || name.source.empty()) && !name.symbol.ends_with("@plt"))
+        const bool has_lines =
+            is_elf(file.kind) || (is_kernel(file.kind) && !file.build_id.empty());
+        if (has_lines
+                ? (name.symbol.empty() || name.source.empty()) && !name.symbol.ends_with("@plt")
+                : file.kind == FileKind::jit && name.symbol.empty())
             queries[location.file].locations.emplace_back(id, location);
     }
     return queries;
+}
+
+std::string what_names(const File& file)
+{
+    if (file.kind == FileKind::jit)
+        return "its runtime must write that map";
+    return file.build_id.empty() ? "it has no build id" : "build id " + escape(file.build_id);
 }
 
 std::string describe(const File& file, const Tally& tally)
@@ -85,9 +127,7 @@ std::string describe(const File& file, const Tally& tally)
                             format_count(tally.new_lines, "source line"));
     if (tally.unnamed != 0)
         text += fmt::format("{}: still no name for {} ({})\n", escape(file.path),
-                            format_count(tally.unnamed, "location"),
-                            file.build_id.empty() ? "it has no build id"
-                                                  : "build id " + escape(file.build_id));
+                            format_count(tally.unnamed, "location"), what_names(file));
     return text;
 }
 
@@ -103,21 +143,36 @@ int symbolize(const Arguments& arguments)
         throw Error("names cannot be added to the standard input; give -i a file");
 
     DebugSearch search;
-    for (const std::string& path : paths)
-        search.add(path);
+    std::vector<std::string> perf_maps;
+    for (const std::string& path : paths) {
+        if (is_perf_map(path) && open_regular(path))
+            perf_maps.push_back(path);
+        else
+            search.add(path);
+    }
     const Recording recording(input);
     warn_of_damage(recording);
 
+    for (const std::string& path : perf_maps) {
+        if (std::ranges::none_of(recording.files(), [&](const File& file) {
+                return base_name(file.path) == base_name(path);
+            }))
+            throw Error(
+                "no process in {} would have written {}; keep the name that its runtime gave it",
+                recording.label(), escape(base_name(path)));
+    }
+
     std::vector<NamedLocation> names;
     std::map<FileId, Tally> tallies;
-    read_sources(queries_for_gaps(recording, search), [&](std::span<const NamedLocation> answers) {
-        for (const auto& [id, found] : answers) {
-            CodeName name = recording.name(id);
-            if (fill(name, found, tallies[recording.locations()[id].file]))
-                names.push_back({id, std::move(name)});
-        }
-        return true;
-    });
+    read_sources(queries_for_gaps(recording, search, perf_maps),
+                 [&](std::span<const NamedLocation> answers) {
+                     for (const auto& [id, found] : answers) {
+                         CodeName name = recording.name(id);
+                         if (fill(name, found, tallies[recording.locations()[id].file]))
+                             names.push_back({id, std::move(name)});
+                     }
+                     return true;
+                 });
     if (!names.empty())
         recording.append_names(names);
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "files/table_server.hpp"
 
+#include "binary/bytes.hpp"
 #include "session/device_thread.hpp"
 
 #include <dlfcn.h>
@@ -61,6 +62,7 @@ void TableServer::preload(std::uint32_t file, std::size_t most_pieces)
     job.set_kind(Job::LIST);
     job.set_file(file);
     pool_.submit(job, [=, this](const jobs::Answer& answer, UniqueFd) {
+        add_runtime(file, answer);
         if (std::cmp_greater(answer.pieces_size(), most_pieces))
             return;
         for (const std::uint32_t index : answer.pieces())
@@ -79,6 +81,15 @@ void TableServer::serve()
         load(*wanted);
 }
 
+void TableServer::add_runtime(std::uint32_t file, const jobs::Answer& answer)
+{
+    if (answer.error() != 0 || answer.runtime().size() != sizeof(cctrace_runtime))
+        return;
+    auto runtime = value_at<cctrace_runtime>(answer.runtime(), 0);
+    runtime.file = file;
+    device_.add_runtime(runtime);
+}
+
 void TableServer::load(cctrace_piece_id id)
 {
     if (!under_way_.emplace(id.file, id.index).second)
@@ -89,6 +100,7 @@ void TableServer::load(cctrace_piece_id id)
     job.set_piece(id.index);
     pool_.submit(job, [=, this](const jobs::Answer& answer, UniqueFd) {
         under_way_.erase({id.file, id.index});
+        add_runtime(id.file, answer);
         // After a lack of memory the piece is asked for again. A full table, and a file that has
         // changed, have endings of their own.
         if (answer.error() != 0 ||

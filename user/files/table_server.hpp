@@ -24,6 +24,7 @@ private:
     void serve();
     void preload(std::uint32_t file, std::size_t most_pieces);
     void load(cctrace_piece_id id);
+    void add_runtime(std::uint32_t file, const jobs::Answer& answer);
 
     const Device& device_;
     WorkerPool pool_;

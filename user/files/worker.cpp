@@ -1,14 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "files/worker.hpp"
 
+#include "files/jit_reader.hpp"
 #include "files/open_files.hpp"
 #include "files/piece_cache.hpp"
 #include "files/rights.hpp"
 #include "recording/name_codec.hpp"
+#include "runtimes/interpreter.hpp"
 #include "symbols/debug_files.hpp"
 #include "symbols/elf_symbols.hpp"
 #include "symbols/kernel_lines.hpp"
-#include "symbols/perf_map.hpp"
 #include "unwind/table_compiler.hpp"
 
 #include <sys/auxv.h>
@@ -39,9 +40,10 @@ struct Readers {
     FileStamp stamp;
     std::optional<TableCompiler> compiler;
     std::optional<std::string> cache_key;
+    std::optional<Interpreter> interpreter;
     std::optional<ElfSymbols> symbols;
     bool symbols_may_download = false;
-    std::optional<PerfMap> perf_map;
+    std::optional<JitReader> jit;
     std::unique_ptr<KernelLines> kernel_lines;
 };
 
@@ -68,6 +70,17 @@ std::string cache_key_of(const Job& job, int image)
     return PieceCache::key_of(image, elf ? ElfIdentity::of(*elf).build_id : "",
                               find_debug_file(image, job.path()).get(),
                               std::chrono::system_clock::now());
+}
+
+void read_interpreter(const Job& job, Readers& file, Answer& answer)
+{
+    if (!file.interpreter) {
+        const auto elf = ElfFile::open(duplicate(file.image.get()));
+        file.interpreter = elf ? find_interpreter(*elf, job.path()) : Interpreter();
+    }
+    if (const auto& runtime = file.interpreter->runtime)
+        answer.set_runtime(&*runtime, sizeof *runtime);
+    answer.set_note(file.interpreter->problem);
 }
 
 void read_piece(const Job& job, Readers& file, const PieceCache& cache, Answer& answer)
@@ -118,18 +131,6 @@ void read_names(const Job& job, Readers& file, Answer& answer)
             encode_names(file.symbols->names(places_of(job), job.kind() != Job::NAMES)));
 }
 
-void read_perf_map(const Job& job, Readers& file, UniqueFd folder, Answer& answer)
-{
-    if (!file.perf_map)
-        file.perf_map.emplace(std::move(folder), job.path());
-    file.perf_map->refresh();
-    answer.set_map_size(file.perf_map->name_bytes());
-    std::vector<CodeName> names;
-    for (const auto& [address, exact] : places_of(job))
-        names.push_back(file.perf_map->name(address, exact));
-    answer.set_names(encode_names(names));
-}
-
 void read_kernel_lines(const Job& job, Readers& file, Answer& answer)
 {
     const FileKind kind = job.module() ? FileKind::kernel_module : FileKind::kernel;
@@ -151,11 +152,14 @@ class Worker {
 public:
     explicit Worker(PieceCache cache) : cache_(std::move(cache)) {}
 
-    Answer run(const Job& job, UniqueFd place)
+    Answer run(const Job& job, UniqueFd place, const UniqueFd& dump)
     {
         Answer answer;
-        if (job.kind() == Job::PERF_MAP) {
-            read_perf_map(job, readers_of(job), std::move(place), answer);
+        if (job.kind() == Job::JIT_NAMES) {
+            std::optional<JitReader>& jit = readers_of(job).jit;
+            if (!jit)
+                jit.emplace(std::move(place), job.path());
+            jit->read(job, dump, answer);
             return answer;
         }
         if (job.kind() == Job::KERNEL_LINES) {
@@ -191,6 +195,8 @@ private:
             answer.set_error(file.image ? 0 : EACCES);
         }
         take_read_error();
+        if (file.image && job.kind() <= Job::NAMES)
+            read_interpreter(job, file, answer);
         if (answer.error() == 0 && job.kind() == Job::PIECE)
             read_piece(job, file, cache_, answer);
         else if (answer.error() == 0)
@@ -208,9 +214,9 @@ private:
     OpenFiles<Readers> files_;
 };
 
-UniqueFd first_of(std::vector<UniqueFd>& fds)
+UniqueFd take(std::vector<UniqueFd>& fds, std::size_t index)
 {
-    return fds.empty() ? UniqueFd() : std::move(fds.front());
+    return index < fds.size() ? std::move(fds[index]) : UniqueFd();
 }
 
 } // namespace
@@ -223,7 +229,7 @@ void serve_jobs(const std::string& cache, Channel& channel)
         return;
     ::setpriority(PRIO_PROCESS, 0, setup.niceness());
     Worker worker(PieceCache::open(cache, setup.uid()));
-    if (!assume_rights(setup, first_of(message->fds)))
+    if (!assume_rights(setup, take(message->fds, 0)))
         return;
 
     for (Job job; (message = channel.receive()) && job.ParseFromString(message->bytes);) {
@@ -232,7 +238,8 @@ void serve_jobs(const std::string& cache, Channel& channel)
         else if (job.kind() == Job::FIND)
             channel.send({}, {UniqueFd(::open(job.path().c_str(), O_PATH | O_CLOEXEC)).get()});
         else
-            channel.send(worker.run(job, first_of(message->fds)).SerializeAsString());
+            channel.send(
+                worker.run(job, take(message->fds, 0), take(message->fds, 1)).SerializeAsString());
     }
 }
 

@@ -200,7 +200,8 @@ bool WorkerPool::dispatch(std::uint32_t file, Queue& queue)
             return fails(ENOENT);
         job.set_path(code.kind == FileKind::jit ? code.perf_map : code.path);
     }
-    worker->process.channel().send(job.SerializeAsString(), {code.fd.get()});
+    const UniqueFd dump = code.jit_dump != 0 ? device_.locate(code.jit_dump).fd : UniqueFd();
+    worker->process.channel().send(job.SerializeAsString(), {code.fd.get(), dump.get()});
     worker->open_files.insert(file);
     worker->file = file;
     worker->file_system = queue.file_system;

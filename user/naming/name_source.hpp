@@ -6,14 +6,13 @@
 #include "recording/sink.hpp"
 #include "transcribe/seen_code.hpp"
 
-#include <memory>
-
 namespace cctrace {
 
 /// What naming has learnt, on its way to the sink.
 struct Findings {
     std::vector<std::pair<FileId, File>> files;
     std::vector<NamedLocation> names;
+    std::vector<std::pair<LocationId, LaterName>> renames;
     std::vector<std::pair<LocationId, std::string>> rules;
     std::vector<std::pair<LocationId, CodeVerdict>> verdicts;
     /// Frames at which other code now is, so that later samples need other locations.
@@ -39,6 +38,9 @@ struct Naming {
     std::unordered_map<LocationId, CodeName> kernel_names{}; ///< which lead to their lines
 };
 
+/// The names in a worker's answer. It has another user's rights, so it is not trusted.
+Naming::Names names_in(std::string_view bytes, std::span<const LocationId> locations);
+
 /// Names one kind of code while a recording goes on. It reads no DWARF, and never blocks.
 class NameSource {
 public:
@@ -51,8 +53,5 @@ public:
     /// The module is about to let go of the file.
     virtual void leave(FileId) {}
 };
-
-/// Null for a kind that has no names.
-std::unique_ptr<NameSource> make_name_source(FileKind kind, Naming& naming);
 
 } // namespace cctrace

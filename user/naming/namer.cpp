@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "naming/namer.hpp"
 
+#include "naming/sources.hpp"
+
 namespace cctrace {
 namespace {
 

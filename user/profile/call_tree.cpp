@@ -1,14 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "profile/call_tree.hpp"
 
+#include "base/text.hpp"
+
+#include <fmt/core.h>
+
 #include <algorithm>
 
 namespace cctrace {
 
 std::string_view name_of(FrameKind kind)
 {
-    constexpr std::array names{"user",       "kernel", "inlined", "guessed",
-                               "incomplete", "note",   "wait"};
+    constexpr std::array names{"user",    "kernel",     "python", "inlined",
+                               "guessed", "incomplete", "note",   "wait"};
     return names.at(static_cast<std::size_t>(kind));
 }
 
@@ -94,6 +98,8 @@ std::vector<std::string> CallTree::names(NodeId node) const
         const Frame& frame = frame_of(node);
         names.push_back(text(frame.function) +
                         (frame.kind == FrameKind::guessed ? " [guessed]" : ""));
+        if (frame.kind == FrameKind::python && frame.line != 0)
+            names.back() += fmt::format(" ({}:{})", base_name(text(frame.source_file)), frame.line);
     }
     return names;
 }

@@ -22,6 +22,7 @@ constexpr NodeId root_node = 0;
 enum class FrameKind : std::uint32_t {
     user,
     kernel,
+    python,
     inlined,
     guessed,
     incomplete, ///< stands for missing callers

@@ -12,6 +12,32 @@ ChainMapper::ChainMapper(const Recording& recording, CallTree& tree, const Detai
     : recording_(recording), tree_(tree), detail_(detail), frames_(recording.locations().size()),
       rooted_(recording.stacks().size())
 {
+    if (!detail.interpreter &&
+        std::ranges::count(recording.files(), FileKind::python, &File::kind) != 0)
+        find_interpreters();
+}
+
+FileId ChainMapper::file_of(StackId stack) const
+{
+    return recording_.locations()[recording_.stacks()[stack].location].file;
+}
+
+bool ChainMapper::is_python(StackId stack) const
+{
+    return recording_.files()[file_of(stack)].kind == FileKind::python;
+}
+
+/// Python frames stand just inside a frame of the interpreter that runs them.
+void ChainMapper::find_interpreters()
+{
+    const auto stacks = recording_.stacks();
+    hidden_.resize(recording_.files().size());
+    rooted_below_python_.resize(stacks.size());
+    for (StackId id = empty_stack + 1; id < stacks.size(); ++id) {
+        const StackId callers = stacks[id].callers;
+        if (callers != empty_stack && is_python(id) && !is_python(callers))
+            hidden_[file_of(callers)] = true;
+    }
 }
 
 NodeId ChainMapper::map(const Chain& chain)
@@ -48,18 +74,25 @@ NodeId ChainMapper::hang(NodeId base, const HalfChain& half)
     return grafted_[graft];
 }
 
-NodeId ChainMapper::expand(NodeId base, StackId stack, std::span<NodeId> known)
+NodeId ChainMapper::expand(NodeId base, StackId stack, std::span<NodeId> known, bool below_python)
 {
     const auto stacks = recording_.stacks();
+    const std::size_t others = pending_.size();
     NodeId node = base;
     for (; stack != empty_stack; stack = stacks[stack].callers) {
         if (!known.empty() && known[stack] != root_node) {
             node = known[stack];
             break;
         }
-        pending_.push_back(stack);
+        if (!hidden_.empty() && !below_python && is_python(stack)) {
+            node = expand(base, stack, known.empty() ? known : rooted_below_python_, true);
+            break;
+        }
+        // The root stays, so that a program's chains all begin alike.
+        if (!below_python || !hidden_[file_of(stack)] || stacks[stack].callers == empty_stack)
+            pending_.push_back(stack);
     }
-    for (; !pending_.empty(); pending_.pop_back()) {
+    for (; pending_.size() != others; pending_.pop_back()) {
         for (const FrameId frame : frames_at(stacks[pending_.back()].location))
             node =
                 detail_.folded ? tree_.add_folded_node(node, frame) : tree_.add_node(node, frame);
@@ -88,7 +121,9 @@ const std::vector<FrameId>& ChainMapper::frames_at(LocationId id)
             frame.kind = FrameKind::inlined;
         else if (is_kernel(file.kind))
             frame.kind = FrameKind::kernel;
-        if (detail_.lines) {
+        else if (file.kind == FileKind::python)
+            frame.kind = FrameKind::python;
+        if (detail_.lines || (detail_.python_lines && frame.kind == FrameKind::python)) {
             frame.source_file = tree_.add_text(shown.source_file);
             frame.line = shown.line;
         }

@@ -10,14 +10,16 @@ namespace cctrace {
 
 /// How much a profile's stacks tell apart.
 struct Detail {
-    bool inlined = true; ///< inlined functions are frames
-    bool kernel = true;  ///< else kernel time goes to the user frame that entered the kernel
-    bool user = true;    ///< else chains start in the kernel
-    bool files = true;   ///< else a name is one function, in whichever binary, inlined or not
-    bool lines = false;  ///< each source line is a frame of its own
-    bool states = false; ///< a wait ends in a frame for its state: "[sleeping]"
-    bool wakers = false; ///< fill Profile::wakeups
-    bool folded = false; ///< see CallTree::add_folded_node()
+    bool inlined = true;       ///< inlined functions are frames
+    bool kernel = true;        ///< else kernel time goes to the user frame that entered the kernel
+    bool user = true;          ///< else chains start in the kernel
+    bool interpreter = true;   ///< else its own frames are left out where Python frames follow
+    bool files = true;         ///< else a name is one function, in whichever binary, inlined or not
+    bool lines = false;        ///< each source line is a frame of its own
+    bool python_lines = false; ///< likewise, in Python alone
+    bool states = false;       ///< a wait ends in a frame for its state: "[sleeping]"
+    bool wakers = false;       ///< fill Profile::wakeups
+    bool folded = false;       ///< see CallTree::add_folded_node()
 };
 
 /// Finds the nodes of a CallTree for a recording's chains, and adds those that are missing.
@@ -42,7 +44,11 @@ private:
 
     NodeId hang(NodeId base, const HalfChain& half);
     /// `known` has, by stack, the nodes found so far under `base`; or it is empty.
-    NodeId expand(NodeId base, StackId stack, std::span<NodeId> known);
+    /// With `below_python`, the stack's frames are the callers of a Python frame, or that one.
+    NodeId expand(NodeId base, StackId stack, std::span<NodeId> known, bool below_python = false);
+    void find_interpreters();
+    [[nodiscard]] FileId file_of(StackId stack) const;
+    [[nodiscard]] bool is_python(StackId stack) const;
     const std::vector<FrameId>& frames_at(LocationId id);
 
     const Recording& recording_;
@@ -51,6 +57,8 @@ private:
     std::vector<std::vector<FrameId>> frames_; ///< by location, outermost first
     std::array<FrameId, 256> gaps_{};          ///< by ending
     LargeVector<NodeId> rooted_;               ///< by stack: the common case needs no hashing
+    LargeVector<NodeId> rooted_below_python_;  ///< likewise
+    std::vector<bool> hidden_;                 ///< by file; empty if none is
     Interner<Graft> grafts_;                   ///< whole stacks that hang anywhere else
     std::vector<NodeId> grafted_;              ///< by graft
     std::vector<StackId> pending_;

@@ -31,9 +31,10 @@ bool is_named(const Recording& recording, LocationId location)
 std::string function_name(const Recording& recording, LocationId location, Parameters parameters)
 {
     const CodeName& name = recording.name(location);
-    if (is_named(recording, location))
-        return readable(symbol_of(name), parameters);
     const File& file = recording.files()[recording.locations()[location].file];
+    if (is_named(recording, location))
+        return file.kind == FileKind::python ? escape(symbol_of(name))
+                                             : readable(symbol_of(name), parameters);
     return fmt::format("{}+{:#x}", short_name(file), name.start);
 }
 

@@ -20,11 +20,12 @@ Frame reduce(const Frame& frame, Key key)
 {
     if (!is_code(frame))
         return frame;
+    const FrameKind kind = frame.kind == FrameKind::python ? frame.kind : FrameKind::user;
     switch (key) {
     case Key::call:
         return {.function = frame.function, .file = frame.file, .kind = frame.kind};
     case Key::function:
-        return {.function = frame.function, .file = frame.file};
+        return {.function = frame.function, .file = frame.file, .kind = kind};
     case Key::file:
         return {.file = frame.file};
     case Key::source_file:

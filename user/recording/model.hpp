@@ -4,6 +4,7 @@
 #include "base/code_name.hpp"
 #include "base/ending.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <functional>
@@ -56,7 +57,15 @@ struct Event {
 };
 
 /// A kind that a later version adds is `unknown` to this one.
-enum class FileKind : std::uint8_t { kernel, kernel_module, elf, vdso, jit, unknown = 0xff };
+enum class FileKind : std::uint8_t {
+    kernel,
+    kernel_module,
+    elf,
+    vdso,
+    jit,
+    python,
+    unknown = 0xff
+};
 
 constexpr bool is_elf(FileKind kind)
 {
@@ -68,12 +77,14 @@ constexpr bool is_kernel(FileKind kind)
     return kind == FileKind::kernel || kind == FileKind::kernel_module;
 }
 
-/// Something that holds code.
+/// Something that holds code. For Python it is a script, whose locations are lines and have no
+/// address.
 struct File {
     FileKind kind = FileKind::elf;
     std::string path;     ///< as shown: "/usr/bin/xz", "[kernel.kallsyms]", "[ext4]", "[vdso]"
     std::string build_id; ///< in hexadecimal, or empty
     std::string layout;   ///< opaque: lets a debug file alone turn offsets into addresses
+    std::string note{};   ///< a sentence for the summary, on what its chains lack
 };
 
 struct Location {
@@ -148,6 +159,8 @@ struct Sample {
     Nanoseconds runnable = 0; ///< the end of `period` that was spent waiting for a CPU
     bool has_waker = false;
     Waker waker;
+
+    [[nodiscard]] Nanoseconds woken() const { return time + period - std::min(runnable, period); }
 };
 
 /// The sample, and the fields that it borrows, last only as long as the call.

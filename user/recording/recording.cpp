@@ -220,7 +220,12 @@ Summary Recording::summary() const
 
 Summary Recording::empty_summary() const
 {
-    return {.progress = progress(), .file_size = state_->size()};
+    Summary summary{.progress = progress(), .file_size = state_->size()};
+    for (const File& file : files()) {
+        if (!file.note.empty())
+            summary.notes.insert(file.note);
+    }
+    return summary;
 }
 
 void Recording::count(const Sample& sample, Summary& summary) const

@@ -44,6 +44,9 @@ public:
     /// A later name replaces an earlier one.
     virtual void name(LocationId location, const CodeName& name) = 0;
 
+    /// Another name, for the samples from its time on.
+    virtual void rename(LocationId location, const LaterName& later) = 0;
+
     /// Keeps the unwind rule, in words, at a location where a chain stopped.
     virtual void note_rule(LocationId location, std::string_view rule) = 0;
 

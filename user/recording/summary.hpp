@@ -3,6 +3,8 @@
 
 #include "recording/model.hpp"
 
+#include <set>
+
 namespace cctrace {
 
 /// How far a half can be trusted, best first. A chain is as good as its worse half.
@@ -33,6 +35,7 @@ struct Summary {
     EndingCounts user_endings{};
     Progress progress;
     std::uint64_t file_size = 0;
+    std::set<std::string> notes{}; ///< those of its files
 
     void add(Ending kernel, Ending user, Quality quality)
     {

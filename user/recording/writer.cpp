@@ -66,6 +66,7 @@ struct Writer::State {
     StackTree stacks;
     ChainCounter counter{stacks};
     Progress progress;
+    std::set<std::string> notes;
 };
 
 void mark_as_being_written(int fd)
@@ -117,6 +118,8 @@ FileId Writer::add_file(const File& file)
 void Writer::update_file(FileId id, const File& file)
 {
     state_->add(ChunkType::files, id, file);
+    if (!file.note.empty() && state_->notes.insert(file.note).second)
+        state_->attributes(format::Subject::file, id, format::note_key, file.note);
 }
 
 LocationId Writer::add_location(const Location& location)
@@ -168,6 +171,11 @@ void Writer::name(LocationId location, const CodeName& name)
 {
     format::add_callee(state_->attributes, location, name);
     state_->add(ChunkType::names, location, name);
+}
+
+void Writer::rename(LocationId location, const LaterName& later)
+{
+    state_->add(ChunkType::renames, location, later.since, later.name);
 }
 
 void Writer::judge(LocationId location, CodeVerdict verdict)
@@ -228,6 +236,7 @@ Summary Writer::summary() const
     Summary summary = state_->counter.summary();
     summary.progress = state_->progress;
     summary.file_size = size();
+    summary.notes = state_->notes;
     return summary;
 }
 

@@ -26,6 +26,7 @@ public:
     void add_sample(const Sample& sample) override;
     void resolve(std::uint64_t cookie, const HalfChain& result) override;
     void name(LocationId location, const CodeName& name) override;
+    void rename(LocationId location, const LaterName& later) override;
     void note_rule(LocationId location, std::string_view rule) override;
     void judge(LocationId location, CodeVerdict verdict) override;
     void add_thread_times(const ThreadTimes& times) override;

@@ -87,7 +87,7 @@ Control::Control(int device, const SessionConfig& config) : device_(device)
                                       module.version));
 
     Attributes request;
-    request.u32(CCTRACE_ATTR_FLAGS, config.flags | ModuleInfo::needed_flags)
+    request.u32(CCTRACE_ATTR_FLAGS, config.flags | (ModuleInfo::needed_flags & ~CCTRACE_F_RUNTIMES))
         .u32(CCTRACE_ATTR_MAX_STACK, config.max_stack)
         .u32(CCTRACE_ATTR_RING_BYTES, config.ring_bytes)
         .u64(CCTRACE_ATTR_TABLE_BYTES, config.table_bytes)

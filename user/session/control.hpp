@@ -21,7 +21,7 @@ struct ModuleInfo {
 
     static constexpr std::uint32_t needed_flags = CCTRACE_F_SOME_CPUS | CCTRACE_F_FILE_EVENTS |
                                                   CCTRACE_F_FILTERS | CCTRACE_F_REPEATS |
-                                                  CCTRACE_F_SPANS;
+                                                  CCTRACE_F_SPANS | CCTRACE_F_RUNTIMES;
     [[nodiscard]] bool is_too_old() const
     {
         return abi_version < CCTRACE_ABI_VERSION || (flags & needed_flags) != needed_flags;
@@ -49,7 +49,7 @@ std::vector<SessionStatus> list_sessions();
 
 /// CCTRACE_CMD_CONFIGURE's attributes.
 struct SessionConfig {
-    std::uint32_t flags = 0;
+    std::uint32_t flags = CCTRACE_F_RUNTIMES;
     std::uint32_t max_stack = CCTRACE_DEFAULT_MAX_STACK;
     std::uint32_t ring_bytes = default_ring_bytes();
     std::uint64_t table_bytes = CCTRACE_DEFAULT_TABLE_BYTES;

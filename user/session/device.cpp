@@ -98,6 +98,7 @@ CodeFile Device::locate(std::uint32_t id) const
         code.kind = FileKind::jit;
         code.perf_map = std::exchange(code.path, fmt::format("/tmp/perf-{}.map", file.pid));
         code.base = file.base;
+        code.jit_dump = access.jit_dump;
     } else if (file.kind == CCTRACE_FILE_REGULAR || file.kind == CCTRACE_FILE_VDSO) {
         code.kind = file.kind == CCTRACE_FILE_VDSO ? FileKind::vdso : FileKind::elf;
     }
@@ -146,6 +147,11 @@ int Device::upload(cctrace_piece_id id, std::span<const std::byte> piece) const
     const cctrace_upload upload{id, reinterpret_cast<std::uintptr_t>(piece.data()), piece.size()};
     return retry_on_enomem(
         [&] { return ::ioctl(fd(), CCTRACE_IOC_UPLOAD, &upload) == 0 ? 0 : errno; });
+}
+
+void Device::add_runtime(const cctrace_runtime& runtime) const
+{
+    retry_on_enomem([&] { return ::ioctl(fd(), CCTRACE_IOC_RUNTIME, &runtime) == 0 ? 0 : errno; });
 }
 
 std::string Device::kernel_symbol(std::uint64_t address) const

@@ -28,8 +28,9 @@ struct CodeFile {
     std::string path = "[unknown]";
     /// O_PATH, of the ELF image, or for JIT code of a folder. Empty if it has changed or is gone.
     UniqueFd fd;
-    std::string perf_map{}; ///< JIT: the way from that folder to the perf map
-    std::uint64_t base = 0; ///< JIT: the address of offset 0
+    std::string perf_map{};     ///< JIT: the way from that folder to the perf map
+    std::uint64_t base = 0;     ///< JIT: the address of offset 0
+    std::uint32_t jit_dump = 0; ///< JIT: the id of its jitdump file, if it has mapped one
     Rights rights{};
     std::uint32_t file_system = 0;
 };
@@ -55,6 +56,9 @@ public:
     [[nodiscard]] std::optional<cctrace_piece_id> wanted_piece() const;
     /// Returns 0, or the errno.
     [[nodiscard]] int upload(cctrace_piece_id id, std::span<const std::byte> piece) const;
+
+    /// Says that a file is an interpreter. A session without CCTRACE_F_RUNTIMES does not listen.
+    void add_runtime(const cctrace_runtime& runtime) const;
 
     /// Answers for all the missing pieces of a file.
     void refuse(std::uint32_t id) const;

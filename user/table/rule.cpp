@@ -121,6 +121,7 @@ std::string Rule::words(const Registers& registers) const
     case CCTRACE_RULE_SIGNAL:
         return fmt::format("a signal frame ({})", note);
     case CCTRACE_RULE_FRAME_POINTER:
+    case CCTRACE_RULE_FRAME_CHAIN:
         return fmt::format("follow the frame pointer ({})", note);
     default:
         return fmt::format("{} ({})", step_words(*this, registers), note);

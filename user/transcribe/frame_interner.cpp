@@ -29,6 +29,14 @@ void FrameInterner::define(std::uint64_t frame, std::uint64_t address, std::stri
         retire(forms);
 }
 
+bool FrameInterner::awaits_code(RawFrames frames) const
+{
+    return std::ranges::any_of(frames, [this](std::uint64_t frame) {
+        return (frame & CCTRACE_FRAME_KIND) == CCTRACE_FRAME_INTERPRETED &&
+               interpreted_.find(frame).code == nullptr;
+    });
+}
+
 void FrameInterner::retire(std::span<const std::uint64_t> frames)
 {
     for (const std::uint64_t frame : frames)
@@ -77,6 +85,8 @@ StackId FrameInterner::intern(RawFrames frames)
     }
     case CCTRACE_FRAME_KERNEL:
         return add(frame, kernel_file({}), kernel_address(frame));
+    case CCTRACE_FRAME_INTERPRETED:
+        return add_interpreted_location(frame);
     default:
         return add_named_location(frame);
     }
@@ -94,6 +104,21 @@ LocationId FrameInterner::add_named_location(std::uint64_t frame)
     sink_.name(id, symbol.name);
     seen_.kernel_names.push_back({id, symbol.name});
     return id;
+}
+
+/// The instructions of one line share a location, which keeps the stacks few.
+LocationId FrameInterner::add_interpreted_location(std::uint64_t frame)
+{
+    const auto [code, first_frame, unit] = interpreted_.find(frame);
+    if (code == nullptr)
+        return add(frame, named_file(FileKind::python, "[unknown]"), 0);
+    const std::uint32_t line = code->line_of(unit);
+    if (const auto known = lines_.find({first_frame, line}); known != lines_.end())
+        return locations_[frame] = known->second;
+
+    const LocationId id = add(frame, named_file(FileKind::python, code->file), 0);
+    sink_.name(id, {code->name, 0, {{code->name, code->file, line}}});
+    return lines_[{first_frame, line}] = id;
 }
 
 LocationId FrameInterner::add(std::uint64_t frame, FileId file, std::uint64_t address)
@@ -119,12 +144,17 @@ FrameInterner::UserFile& FrameInterner::user_file(std::uint32_t module_id)
 
 FileId FrameInterner::kernel_file(const std::string& module)
 {
-    if (const auto known = kernel_files_.find(module); known != kernel_files_.end())
+    return module.empty() ? named_file(FileKind::kernel, "[kernel.kallsyms]")
+                          : named_file(FileKind::kernel_module, module);
+}
+
+FileId FrameInterner::named_file(FileKind kind, const std::string& path)
+{
+    if (const auto known = named_files_.find({kind, path}); known != named_files_.end())
         return known->second;
-    const File file = module.empty() ? File{FileKind::kernel, "[kernel.kallsyms]", {}, {}}
-                                     : File{FileKind::kernel_module, module, {}, {}};
+    const File file{kind, path, {}, {}};
     seen_.files.push_back({0, file});
-    return kernel_files_[module] = sink_.add_file(file);
+    return named_files_[{kind, path}] = sink_.add_file(file);
 }
 
 } // namespace cctrace

@@ -3,6 +3,7 @@
 
 #include "recording/sink.hpp"
 #include "session/device.hpp"
+#include "transcribe/interpreted_frames.hpp"
 #include "transcribe/seen_code.hpp"
 #include "transcribe/stack_cache.hpp"
 
@@ -32,6 +33,14 @@ public:
     /// Takes what a symbol record says of a NAMED frame.
     void define(std::uint64_t frame, std::uint64_t address, std::string_view text);
 
+    /// Takes what a code record says of INTERPRETED frames.
+    void define(std::uint64_t first_frame, InterpretedCode code)
+    {
+        interpreted_.define(first_frame, std::move(code));
+    }
+    /// Whether some of the frames still lack that.
+    [[nodiscard]] bool awaits_code(RawFrames frames) const;
+
     /// Other code is at this frame now: from here on it gets another location.
     void retire(std::span<const std::uint64_t> frames);
 
@@ -57,9 +66,11 @@ private:
     StackId intern(RawFrames frames);
     LocationId add_location(std::uint64_t frame);
     LocationId add_named_location(std::uint64_t frame);
+    LocationId add_interpreted_location(std::uint64_t frame);
     LocationId add(std::uint64_t frame, FileId file, std::uint64_t address);
     UserFile& user_file(std::uint32_t module_id);
     FileId kernel_file(const std::string& module);
+    FileId named_file(FileKind kind, const std::string& path);
 
     Sink& sink_;
     DescribeFile describe_file_;
@@ -67,8 +78,11 @@ private:
     std::uint32_t generation_ = 0;
     FlatMap<LocationId> locations_;
     FlatMap<UserFile> user_files_;
-    std::map<std::string, FileId> kernel_files_;
+    std::map<std::pair<FileKind, std::string>, FileId> named_files_;
     std::map<std::uint64_t, Symbol> symbols_;
+    InterpretedFrames interpreted_;
+    /// By the first frame of a function, and a line of it.
+    std::map<std::pair<std::uint64_t, std::uint32_t>, LocationId> lines_;
     std::vector<LocationId> scratch_;
     SeenCode seen_;
 };

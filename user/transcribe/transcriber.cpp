@@ -51,6 +51,17 @@ void Transcriber::pass(std::span<Ring> rings)
 
 void Transcriber::read_rings(std::span<Ring> rings)
 {
+    read_each_ring(rings);
+    while (!early_results_.empty()) {
+        const auto results = std::exchange(early_results_, {});
+        read_each_ring(rings);
+        for (const auto& [cookie, ending, frames] : results)
+            sink_.resolve(cookie, {frames_.stack(frames), ending});
+    }
+}
+
+void Transcriber::read_each_ring(std::span<Ring> rings)
+{
     callers_.resize(rings.size());
     for (Ring& ring : rings) {
         ring_callers_ = &callers_[&ring - rings.data()];
@@ -76,6 +87,8 @@ inline void Transcriber::add(const cctrace_record& record)
         return add_result(as<cctrace_result>(record));
     case CCTRACE_RECORD_SYMBOL:
         return add_symbol(as<cctrace_symbol_record>(record));
+    case CCTRACE_RECORD_CODE:
+        return add_code(as<cctrace_code_record>(record));
     case CCTRACE_RECORD_WAIT_CHAIN:
         return add_wait_chain(as<cctrace_sample>(record));
     case CCTRACE_RECORD_WAKER:
@@ -165,7 +178,20 @@ void Transcriber::add_result(const cctrace_result& record)
 {
     const RawFrames frames(tail_of<__u64>(record, record.nr_frames * sizeof(__u64)),
                            record.nr_frames);
-    sink_.resolve(record.cookie, {frames_.stack(frames), Ending{record.ending}});
+    if (frames_.awaits_code(frames))
+        early_results_.push_back(
+            {record.cookie, Ending{record.ending}, {frames.begin(), frames.end()}});
+    else
+        sink_.resolve(record.cookie, {frames_.stack(frames), Ending{record.ending}});
+}
+
+void Transcriber::add_code(const cctrace_code_record& record)
+{
+    const std::string_view body(tail_of<char>(record, 0), record.record.size - sizeof record);
+    auto code = InterpretedCode::read(record, body);
+    if (!code)
+        Ring::reject(record.record);
+    frames_.define(record.frame, *std::move(code));
 }
 
 void Transcriber::add_symbol(const cctrace_symbol_record& record)

@@ -35,7 +35,15 @@ public:
     FrameInterner& frames() { return frames_; }
 
 private:
+    /// A result whose code record may be in a ring that has been read already.
+    struct EarlyResult {
+        std::uint64_t cookie;
+        Ending ending;
+        std::vector<__u64> frames;
+    };
+
     void read_rings(std::span<Ring> rings);
+    void read_each_ring(std::span<Ring> rings);
     void add(const cctrace_record& record);
     void add_sample(const cctrace_sample& record, EventId event);
     void add_wait_chain(const cctrace_sample& record);
@@ -43,6 +51,7 @@ private:
     void add_waker(const cctrace_sample& record);
     void add_result(const cctrace_result& record);
     void add_symbol(const cctrace_symbol_record& record);
+    void add_code(const cctrace_code_record& record);
     void add_times(const cctrace_times& record);
     StackId user_stack(const cctrace_sample& record, RawFrames frames);
     void read_chain(const cctrace_sample& record, Chain& chain);
@@ -56,6 +65,7 @@ private:
     WaitJoiner waits_;
     SpanJoiner spans_;
     std::vector<cctrace_file_record> file_records_;
+    std::vector<EarlyResult> early_results_;
     Sample sample_; ///< its cpu is that of the ring being read
 };
 

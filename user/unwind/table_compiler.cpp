@@ -273,7 +273,7 @@ private:
                 is_v8_ =
                     !ElfSymbolList::dynamic(*file_).find_prefix("_ZN2v82V810GetVersionEv").empty();
             if (*is_v8_)
-                code.rules.fill(gap, Rule::of_kind(CCTRACE_RULE_FRAME_POINTER, "V8's built-ins"));
+                code.rules.fill(gap, Rule::of_kind(CCTRACE_RULE_FRAME_CHAIN, "V8's built-ins"));
         }
     }
 

@@ -62,6 +62,8 @@ public:
             line("Check", fmt::format("{} of {} differ from a walk without caches",
                                       format_count(summary_.counter(CCTRACE_COUNT_USER_MISMATCHES)),
                                       format_count(checked, "user chain")));
+        for (const std::string& note : summary_.notes)
+            line("Note", escape(note));
         line("File size", format_size(summary_.file_size));
         return std::move(text_);
     }

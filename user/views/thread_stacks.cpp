@@ -89,6 +89,8 @@ std::string describe_location(const Recording& snapshot, LocationId id)
         text += "    " + frame.function;
         if (frame.inlined) {
             text += " (inlined)";
+        } else if (file.kind == FileKind::python) {
+            text += " (Python)";
         } else {
             text += fmt::format("+{:#x}{} ({})", location.address - snapshot.name(id).start,
                                 location.guessed ? " [guessed]" : "",

@@ -56,9 +56,9 @@ static inline unsigned long cct_argument(struct ftrace_regs *regs, unsigned int 
 }
 
 /* A program can set it without telling the kernel, but C libraries do not. */
-static inline u64 cct_thread_pointer(void)
+static inline u64 cct_thread_pointer(const struct task_struct *task)
 {
-	return current->thread.fsbase;
+	return task->thread.fsbase;
 }
 
 #define cct_fetch_caller_regs(regs)						\

@@ -43,6 +43,18 @@ static inline bool cct_needs_no_frame(const __u8 *code)
 	return false;
 }
 
+/* Whether an instruction that ends with these 8 bytes of code can be a call. */
+static inline bool cct_may_end_call(__u64 code)
+{
+	unsigned int length;
+
+	/* An indirect one is ff and an operand with 2 in its middle field. */
+	for (length = 2; length <= 7; length++)
+		if ((code >> (8 - length) * 8 & 0x38ff) == 0x10ff)
+			return true;
+	return (code >> 24 & 0xff) == 0xe8;
+}
+
 struct cct_user_regs {
 	__u64 reg[CCT_NR_REGS];
 	/* ip is just past the instruction that made the system call. */

@@ -51,13 +51,15 @@
 	X(STACK_SWITCH,		21,	"stack switch")			\
 	X(UNKNOWN_FORMAT,	22,	"unknown format")		\
 	X(NULL_RETURN,		23,	"null return address")		\
-	X(FALSE_RETURN,		24,	"false return address")
+	X(FALSE_RETURN,		24,	"false return address")		\
+	X(INTERPRETER,		25,	"interpreter unreadable")
 
 /*
  * NONE says that there is no such half: a kernel thread has no user stack, and
  * a sample taken in user mode has no kernel stack. DEFERRED says that a result
  * record brings the user half. Those from 18 on need CCTRACE_F_FILE_EVENTS, and
- * only a client gives FALSE_RETURN.
+ * only a client gives FALSE_RETURN. With INTERPRETER the native frames are there,
+ * and those that an interpreter was running are not.
  */
 enum cctrace_ending {
 #define CCTRACE_ENDING_CONSTANT(id, number, name) CCTRACE_ENDING_##id = number,
@@ -76,11 +78,14 @@ enum cctrace_ending {
  *         all ones (CCTRACE_IOC_SYMBOL).
  * NAMED:  a key for kernel code that can go away, such as a module or a BPF
  *         program. A symbol record with that key comes first in the same ring.
+ * INTERPRETED: a key for one instruction of a function that an interpreter runs.
+ *         A code record comes first: in the same ring, or for a result in any.
  */
 #define CCTRACE_FRAME_KIND		(3ULL << 62)
 #define CCTRACE_FRAME_USER		(0ULL << 62)
 #define CCTRACE_FRAME_KERNEL		(1ULL << 62)
 #define CCTRACE_FRAME_NAMED		(2ULL << 62)
+#define CCTRACE_FRAME_INTERPRETED	(3ULL << 62)
 /* Found without a rule: the callers just below it may be missing. */
 #define CCTRACE_FRAME_GUESSED		(1ULL << 61)
 /* The address of an instruction, not a return address. */
@@ -127,6 +132,11 @@ enum cctrace_rule_kind {
 	CCTRACE_RULE_FRAME_POINTER,	/* guess the caller from fp */
 	CCTRACE_RULE_STACK_SWITCH,	/* the callers are on a stack that is out of reach */
 	CCTRACE_RULE_UNKNOWN_FORMAT,	/* data that the client cannot read */
+	/*
+	 * Like FRAME_POINTER, in a runtime whose code has a frame at each of its calls. So
+	 * that is no guess, here or in the generated code that it has called.
+	 */
+	CCTRACE_RULE_FRAME_CHAIN,
 	CCTRACE_NR_RULE_KINDS
 };
 
@@ -227,6 +237,84 @@ struct cctrace_piece {
 		__u16 machine;
 	};
 };
+
+/* Interpreters */
+
+enum cctrace_runtime_kind {
+	CCTRACE_RUNTIME_PYTHON = 1,
+};
+
+/* How a thread state leads to its frames, and to the calls of the loop that run them. */
+enum cctrace_python_style {
+	CCTRACE_PYTHON_CALLS,		/* through a _PyCFrame for each call */
+	CCTRACE_PYTHON_CALL_ENTRIES,	/* through the last one; each call has an entry frame */
+	CCTRACE_PYTHON_ENTRIES,		/* directly; likewise */
+};
+
+/* Where CPython keeps things. Each __u16 is the offset of a field, with its name there. */
+struct cctrace_python {
+	__u64 interpreters;	/* _PyRuntime.interpreters.head, from the address of offset 0 */
+	__u8 style;		/* an enum cctrace_python_style */
+	__u8 entry_mark;	/* the byte at @mark in an entry frame */
+
+	/* PyInterpreterState */
+	__u16 next_interpreter;	/* next */
+	__u16 threads;		/* threads.head */
+	/* PyThreadState */
+	__u16 next_thread;	/* next */
+	__u16 thread_id;
+	__u16 running;		/* cframe, or current_frame */
+	__u16 free_start;	/* datastack_top; these two only go with a cframe */
+	__u16 free_end;		/* datastack_limit */
+	/* _PyCFrame */
+	__u16 call_frame;	/* current_frame */
+	__u16 outer_call;	/* previous */
+	/* _PyInterpreterFrame */
+	__u16 caller;		/* previous */
+	__u16 code;		/* f_code, or f_executable */
+	__u16 instruction;	/* prev_instr, or instr_ptr */
+	__u16 mark;		/* is_entry, or owner */
+	/* PyCodeObject */
+	__u16 name;		/* co_qualname */
+	__u16 file;		/* co_filename */
+	__u16 lines;		/* co_linetable */
+	__u16 first_line;	/* co_firstlineno */
+	__u16 bytecode;		/* co_code_adaptive */
+	/* Objects, types, strings and bytes */
+	__u16 type;		/* ob_type */
+	__u16 length;		/* ob_size, and a string's length */
+	__u16 basic_size;	/* tp_basicsize */
+	__u16 string_hash;	/* hash */
+	__u16 string_state;	/* state */
+	__u16 ascii_text;	/* the end of a PyASCIIObject */
+	__u16 other_text;	/* the end of a PyCompactUnicodeObject */
+	__u16 bytes_text;	/* ob_sval */
+	__u16 reserved;
+};
+
+/**
+ * struct cctrace_runtime - says that a file is an interpreter, and how to read its frames
+ * @file: its id
+ * @kind: an enum cctrace_runtime_kind
+ * @loop_start: the offset in it of the function that runs bytecode
+ * @loop_size: the length of that function
+ * @python: by @kind
+ * @reserved: zero, beyond that
+ */
+struct cctrace_runtime {
+	__u32 file;
+	__u32 kind;
+	__u64 loop_start;
+	__u64 loop_size;
+	union {
+		struct cctrace_python python;
+		__u8 reserved[232];
+	};
+};
+
+/* In bytes. What is longer is cut. */
+#define CCTRACE_LIMIT_CODE_NAME		1024
+#define CCTRACE_LIMIT_LINE_TABLE	32768
 
 /* Filters */
 
@@ -480,6 +568,7 @@ enum cctrace_record_type {
 	CCTRACE_RECORD_CHAIN,		/* struct cctrace_sample */
 	CCTRACE_RECORD_SPAN,		/* struct cctrace_span */
 	CCTRACE_RECORD_TALLY,		/* struct cctrace_tally */
+	CCTRACE_RECORD_CODE,		/* struct cctrace_code_record */
 };
 
 /* A record is a multiple of 8 bytes long and never wraps around. */
@@ -551,6 +640,24 @@ struct cctrace_symbol_record {
 	struct cctrace_record record;
 	__u64 frame;		/* without CCTRACE_FRAME_GUESSED */
 	__u64 address;
+};
+
+/*
+ * Names @nr_frames INTERPRETED frames from @frame on, one for each unit of a function's
+ * bytecode. Its name follows, then its file's, then the runtime's own table of its
+ * lines, each padded to 8 bytes. A name is code points of its width: 1, 2 or 4 bytes.
+ */
+struct cctrace_code_record {
+	struct cctrace_record record;
+	__u64 frame;
+	__u32 nr_frames;
+	__u32 first_line;
+	__u16 runtime;		/* an enum cctrace_runtime_kind */
+	__u8 name_width;
+	__u8 file_width;
+	__u32 name_size;
+	__u32 file_size;
+	__u32 lines_size;
 };
 
 enum cctrace_state {
@@ -684,7 +791,10 @@ struct cctrace_file_access {
 	__u32 uid;
 	__u32 gid;
 	__u32 nr_groups;
-	__u32 reserved;
+	union {
+		__u32 reserved;
+		__u32 jit_dump;		/* JIT: the id of the jit-PID.dump that it has mapped, or 0 */
+	};
 	__u32 groups[CCTRACE_MAX_GROUPS];
 };
 
@@ -729,6 +839,8 @@ struct cctrace_symbol {
 #define CCTRACE_IOC_UNREADABLE	_IO(CCTRACE_IOC_TYPE, 0x49)
 /* From now on nothing waits for a piece or a task, so a command soon returns. */
 #define CCTRACE_IOC_HURRY	_IO(CCTRACE_IOC_TYPE, 0x4a)
+/* With CCTRACE_F_RUNTIMES, and before the file's first piece. EEXIST the second time. */
+#define CCTRACE_IOC_RUNTIME	_IOW(CCTRACE_IOC_TYPE, 0x4b, struct cctrace_runtime)
 
 /* Generic netlink */
 
@@ -846,6 +958,7 @@ enum cctrace_held {
 #define CCTRACE_F_FILTERS		0x80	/* changes nothing; INFO gives it */
 #define CCTRACE_F_REPEATS		0x100	/* the client keeps callers that come again */
 #define CCTRACE_F_SPANS			0x200	/* changes nothing; INFO gives it */
+#define CCTRACE_F_RUNTIMES		0x400	/* the client describes interpreters */
 
 #define CCTRACE_EVENT_F_NO_USER		0x01	/* as exclude_user in struct perf_event_attr */
 #define CCTRACE_EVENT_F_NO_KERNEL	0x02	/* as exclude_kernel */

@@ -88,6 +88,7 @@ public:
             .flag("quiet,q", plan_.quiet, "print only warnings and errors")
             .flag("as-root", plan_.as_root, "under sudo, run the command as root and not as you")
             .flag("no-debuginfo", no_debuginfo_, "do not look up inlined frames and source lines")
+            .flag("no-python", no_python_, "do not read Python's own frames")
             .value("max-stack", "N", config.max_stack, "frames in each half of a chain (1024)")
             .value("unwind", "auto|fp", unwind_,
                    "walk user stacks by unwind tables, or by frame pointers alone (auto)")
@@ -229,6 +230,8 @@ private:
         set(check_, CCTRACE_F_CHECK);
         set(off_cpu_ || wakers_ || options_.given("min-wait"), CCTRACE_F_OFF_CPU);
         set(wakers_, CCTRACE_F_WAKERS);
+        if (no_python_)
+            plan_.config.flags &= ~CCTRACE_F_RUNTIMES;
         plan_.config.min_wait_ns = parse_time("--min-wait", min_wait_, 1us).count();
     }
 
@@ -289,6 +292,7 @@ private:
     std::string table_memory_;
     bool off_cpu_ = false;
     bool wakers_ = false;
+    bool no_python_ = false;
     bool no_wait_ = false;
     bool no_debuginfo_ = false;
     bool check_ = false;

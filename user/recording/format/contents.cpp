@@ -25,7 +25,7 @@ void resolve_half(const Contents& contents, HalfChain& half)
         const auto [stack, ending] = arrived ? contents.results[half.cookie] : Contents::Result{};
         half = {stack, ending, 0};
     }
-    if (half.stack >= contents.stacks.size() ||
+    if (half.stack >= contents.stored_stacks ||
         (contents.stack_flags[half.stack] & Contents::lost) != 0)
         half = {empty_stack, Ending::RESULT_LOST, 0};
     else if ((contents.stack_flags[half.stack] & Contents::cut) != 0)
@@ -37,6 +37,12 @@ void resolve_half(const Contents& contents, HalfChain& half)
     const unsigned flags = contents.stack_flags[half.stack];
     half.ending = amended_ending(half.ending, (flags & Contents::refuted) != 0,
                                  (flags & Contents::rooted) != 0);
+}
+
+void rename(const Contents::Renamed& renamed, StackId& stack, Nanoseconds time)
+{
+    if (const StackId* other = find_in(renamed.stacks, renamed.key(stack, time)))
+        stack = *other;
 }
 
 } // namespace
@@ -53,6 +59,11 @@ void Contents::resolve(Sample& sample) const
         resolve_half(*this, sample.waker.chain.kernel);
         resolve_half(*this, sample.waker.chain.user);
     }
+    if (renamed.stacks.empty())
+        return;
+    rename(renamed, sample.chain.user.stack, sample.time);
+    if (sample.has_waker)
+        rename(renamed, sample.waker.chain.user.stack, sample.woken());
 }
 
 } // namespace cctrace::format

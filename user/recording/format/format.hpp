@@ -34,8 +34,9 @@ enum class ChunkType : std::uint32_t {
     attributes,
     short_spans,
     growth,
+    renames,
 };
-constexpr ChunkType last_chunk_type = ChunkType::growth;
+constexpr ChunkType last_chunk_type = ChunkType::renames;
 
 /// What an attribute is about. Attributes are how records grow: a reader skips keys that it does
 /// not know.
@@ -43,6 +44,7 @@ enum class Subject : std::uint32_t { recording, event, file, thread, location };
 
 constexpr std::string_view machine_key = "machine";
 constexpr std::string_view every_key = "every";
+constexpr std::string_view note_key = "note";
 constexpr std::string_view false_return_key = "false return";
 constexpr std::string_view true_rule_key = "true rule";
 constexpr std::string_view callee_key = "callee";

@@ -3,6 +3,8 @@
 
 #include "recording/format/amendments.hpp"
 #include "recording/format/attributes.hpp"
+#include "recording/format/renames.hpp"
+#include "recording/format/sample_codec.hpp"
 
 namespace cctrace::format {
 namespace {
@@ -43,10 +45,13 @@ public:
             load(*chunk);
         contents_.damage.corrupt_chunks = chunks_.corrupt_chunks();
         contents_.stored_locations = contents_.locations.size();
+        contents_.stored_stacks = contents_.stacks.size();
         spend(amendments_.most_bytes(contents_));
         amendments_.apply_to(contents_);
         if (chunks_.corrupt_chunks() != 0)
             add_stand_ins();
+        if (!renames_.empty())
+            apply_renames();
         return std::move(contents_);
     }
 
@@ -96,6 +101,8 @@ private:
             return load_attribute(in);
         case ChunkType::short_spans:
             return load_short_spans(in);
+        case ChunkType::renames:
+            return load_rename(in);
         case ChunkType::growth:
             spend(sizeof(Growth));
             return in(contents_.growth.emplace_back());
@@ -165,7 +172,7 @@ private:
     {
         File& file = define(contents_.files, in.read<FileId>(), unknown_file_);
         in(file);
-        if (file.kind > FileKind::jit)
+        if (file.kind > FileKind::python)
             file.kind = FileKind::unknown;
     }
 
@@ -226,6 +233,30 @@ private:
             contents_.names[location] = std::move(name);
     }
 
+    void load_rename(Decoder& in)
+    {
+        const auto location = in.read<LocationId>();
+        LaterName later;
+        in(later.since, later.name);
+        spend(4 * sizeof later + later.name.source.size() * sizeof(SourceFrame));
+        if (has_location(location))
+            renames_[location].push_back(std::move(later));
+    }
+
+    /// Only the samples say which stacks are needed at which times.
+    void apply_renames()
+    {
+        Renamer renamer(std::move(renames_), contents_);
+        for (const Chunk& chunk : contents_.sample_chunks) {
+            SampleDecoder decoder(chunks_.unpack(chunk));
+            for (Sample sample; decoder.next(sample);) {
+                contents_.resolve(sample);
+                spend(renamer.add(sample));
+            }
+        }
+        std::move(renamer).finish();
+    }
+
     void load_rule(Decoder& in)
     {
         const auto location = in.read<LocationId>();
@@ -270,6 +301,8 @@ private:
             contents_.header.machine = value;
         if (subject == Subject::event && key == every_key && id < contents_.events.size())
             contents_.events[id].every = parse_number<std::uint64_t>(value).value_or(1);
+        if (subject == Subject::file && key == note_key && id < contents_.files.size())
+            contents_.files[id].note = value;
         if (subject == Subject::location)
             load_amendment(id, key, value);
     }
@@ -309,6 +342,7 @@ private:
     std::uint64_t allowance_;
     Contents contents_;
     Amendments amendments_;
+    Renames renames_;
     std::vector<std::uint32_t> depths_{0}; ///< by stack
 };
 

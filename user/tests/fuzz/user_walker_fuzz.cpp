@@ -82,9 +82,17 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     task.words.resize(128);
     for (auto& word : task.words)
         word = any_word(input);
+    if (input.ConsumeBool())
+        task.interpreted = {any_word(input) % CCT_USER_END,
+                            CCTRACE_FRAME_INTERPRETED | FakeTask::text,
+                            any_word(input) % CCT_USER_END};
 
     const auto chain = task.walk(false);
-    if (task.look_ups > 3 * task.max_frames + 2)
+    // Each start of the walk may search the innermost frame for return addresses. An interpreter
+    // makes up to three walks of it.
+    const std::size_t starts = 8;
+    if (task.look_ups >
+        (task.interpreted ? 3 : 1) * (3 * task.max_frames + 2 + starts * (64 + CCT_NR_REGS)))
         std::abort();
     for (const auto frame : chain.frames)
         if ((frame & CCTRACE_FRAME_PAYLOAD) - FakeTask::text >= FakeTask::probes - FakeTask::text)

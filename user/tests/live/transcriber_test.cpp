@@ -76,6 +76,14 @@ struct Session {
                 {0, 0, flags}, id, 100, 400, 450, waker_time, worker, CCTRACE_STATE_SLEEPING, 0});
     }
 
+    /// A function of two units on one line, with a name of two bytes and no file.
+    void code(int cpu, std::uint64_t frame, std::string_view name)
+    {
+        const cctrace_code_record record{{}, frame, 2, 7, CCTRACE_RUNTIME_PYTHON, 2, 1, 2, 0, 1};
+        cpus[cpu].write(CCTRACE_RECORD_CODE, record, {},
+                        std::string(name) + std::string(6, '\0') + '\x81');
+    }
+
     void pass() { transcriber.pass(rings); }
 
     std::vector<Sample> finish()
@@ -288,4 +296,20 @@ TEST_CASE_METHOD(Session, "a sample that claims more than it holds is an error")
     }
     cpus[0].write(CCTRACE_RECORD_SAMPLE, next);
     CHECK_THROWS_WITH(pass(), ContainsSubstring("malformed record"));
+}
+
+TEST_CASE_METHOD(Session, "a result waits for a code record that is in a later ring")
+{
+    constexpr std::uint64_t function = CCTRACE_FRAME_INTERPRETED | CCTRACE_FRAME_EXACT | 0x500;
+    sample({}, {}, 1);
+    result(0, 1, {function + 1, function, user_frame(app, 0x10)});
+    code(1, function, "\x3b\x04");
+
+    const std::vector<Sample> samples = finish();
+    const std::vector<LocationId> frames = recording->frames(samples.at(0).chain.user.stack);
+    REQUIRE(frames.size() == 3);
+    CHECK(frames[0] == frames[1]);
+    CHECK(recording->name(frames[0]).symbol == "л");
+    CHECK(recording->name(frames[0]).source.at(0).line == 7);
+    CHECK(recording->files()[recording->locations()[frames[0]].file].kind == FileKind::python);
 }

@@ -41,5 +41,6 @@ TEST_NEEDS_symbols += build/cctrace $(addprefix $(NAMED)/,$(NAMED_SHAPES) classe
 
 FUZZ_SOURCES_perf_map = user/symbols/perf_map.cpp user/base/file.cpp user/tests/support/scratch.cpp
 FUZZ_SEEDS_perf_map = $(NAMED_SOURCES)/perf.map
+FUZZ_SOURCES_jit_dump = $(wildcard user/symbols/jit_*.cpp) user/base/file.cpp user/tests/support/scratch.cpp
 FUZZ_SOURCES_elf_symbols = $(filter-out %/source_reader.cpp,$(call sources_in,base binary table arch symbols))
 FUZZ_SEEDS_elf_symbols = $(addprefix $(NAMED)/,library lld-ibt mold-lazy no-header dwarf4 classes)

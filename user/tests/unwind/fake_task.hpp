@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <vector>
 
 namespace cctrace::test {
@@ -27,7 +28,7 @@ public:
         bool operator==(const Chain&) const = default;
     };
 
-    FakeTask() : cct_stack{}, cct_code{1, find_place, nullptr} {}
+    FakeTask() : cct_stack{}, cct_code{1, find_place, nullptr, read_interpreter} {}
 
     /// The piece must be valid.
     void map(std::vector<std::byte> piece)
@@ -67,6 +68,8 @@ public:
     std::uint32_t max_frames = 64;
     bool frame_pointers = false;
     std::size_t look_ups = 0;
+    /// With these anchors and frames, the code is an interpreter whose loop is its first 16 bytes.
+    std::optional<std::vector<__u64>> interpreted;
 
 private:
     static bool slide_to(cct_stack* window, __u64 address)
@@ -93,8 +96,21 @@ private:
             place->kind = CCT_CODE_JIT;
         else if (start != late)
             place->kind = start == probes ? CCT_CODE_PROBE : CCT_CODE_UNMAPPED;
+        if (start == text && self.interpreted)
+            place->kind = CCT_CODE_INTERPRETER;
     }
 
+    static const cct_interpreted* read_interpreter(cct_code* code, __u64, __u64)
+    {
+        auto& self = static_cast<FakeTask&>(*code);
+        std::vector<__u64>& words = self.interpreted.value();
+        words.reserve(1);
+        self.reading_ = {text, 16, CCTRACE_ENDING_COMPLETE, static_cast<__u32>(words.size()),
+                         words.data()};
+        return &self.reading_;
+    }
+
+    cct_interpreted reading_{};
     std::vector<std::byte> piece_;
     std::unique_ptr<cct_chain_memory> memory_ = std::make_unique<cct_chain_memory>();
     std::unique_ptr<cct_rule_cache> cache_ = std::make_unique<cct_rule_cache>();

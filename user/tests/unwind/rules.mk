@@ -97,6 +97,10 @@ check-tables: build/tests/check-tables
 	$< $(TABLES)
 
 FUZZ_SOURCES_user_walker = $(WALKER_SOURCES)
+FUZZ_SOURCES_python_frames = $(WALKER_SOURCES) user/runtimes/python_code.cpp
+FUZZ_SOURCES_interpreter = user/runtimes/python_layout.cpp user/base/file.cpp user/base/text.cpp \
+	$(call sources_in,binary)
+FUZZ_SEEDS_interpreter = build/programs/future_python
 FUZZ_SOURCES_table_compiler = $(call sources_in,binary table arch unwind) user/base/file.cpp kmod/unwind/table.c
 FUZZ_SEEDS_table_compiler = $(addprefix $(UNWIND_PROGRAMS)/chain-,lld mold debug-frame musl-static \
 	bfd.sectionless)

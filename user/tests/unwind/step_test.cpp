@@ -260,6 +260,24 @@ TEST_CASE("chains cross from C to Go and back")
                         "runtime.asmcgocall.abi0", "main.main", "runtime.goexit.abi0"}));
 }
 
+TEST_CASE("a chain through V8's code is true, or flagged, and most are not flagged")
+{
+    const std::string tier = GENERATE("--no-opt", "--always-sparkplug", "--allow-natives-syntax");
+    INFO(tier);
+    constexpr auto script = R"(
+        function leaf(x) { return JSON.stringify(x).length; }
+        function middle(list) { return list.map(leaf).reduce((a, b) => a + b); }
+        function top(rounds) { while (rounds--) middle([1, 2, 3]); }
+        top(process.execArgv.includes("--allow-natives-syntax") ? 300000 : 100);
+        process.kill(process.pid, "SIGTRAP");
+        top(1e9);)";
+    const auto steps = step_through({"node", "--single-threaded", tier, "-e", script},
+                                    Span::between_marks, {}, 20'000);
+    CHECK(list_of(steps.silently_wrong) == "");
+    CHECK(steps.total == 20'000);
+    CHECK(steps.flagged < steps.total * 0.6);
+}
+
 TEST_CASE("chains cross V8's built-ins and JIT code")
 {
     const auto steps = step_through({"node", "--always-sparkplug", "-e",

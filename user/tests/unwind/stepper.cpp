@@ -142,6 +142,8 @@ private:
         } else if (is_sigreturn || (!instruction.falls_through() && !instruction.target)) {
             const bool is_return = instruction.flow == Instruction::Flow::ret;
             const bool may_be_tail_call = !is_return && truth_.is_other_stack(regs_.reg[CCT_SP]);
+            if (is_return)
+                truth_.returned_to(regs_.reg[CCT_IP]);
             truth_.transferred(regs_.reg[CCT_SP], is_return);
             settle_doubts(may_be_tail_call);
         }
@@ -207,9 +209,14 @@ private:
     {
         const auto walk = tracee_.walk(regs, true);
         const auto uncached = tracee_.walk(regs, false);
-        if (walk.sites != uncached.sites || walk.ending != uncached.ending)
+        if (walk.sites != uncached.sites || walk.ending != uncached.ending ||
+            walk.interpreted != uncached.interpreted)
             throw Error("the cache changes the walk at {}", tracee_.describe(regs.reg[CCT_IP]));
 
+        if (walk.ending == CCTRACE_ENDING_COMPLETE) {
+            ++steps_.interpreted[walk.interpreted];
+            steps_.flagged += walk.guessed;
+        }
         const auto truth = truth_.from(regs.reg[CCT_IP]);
         if (walk.ending == CCTRACE_ENDING_COMPLETE && walk.addresses == truth)
             steps_.guessed += walk.guessed;
@@ -240,6 +247,8 @@ private:
                 places[last] = fmt::format("{} after {} of {} frames, {} right, at {}",
                                            name_of(Ending(walk.ending)), found.size(), truth.size(),
                                            agreed - found.begin(), tracee_.describe(last));
+            if (whole && !walk.guessed)
+                steps_.silently_wrong[last] = places[last];
         }
     }
 
@@ -257,7 +266,7 @@ private:
 
 } // namespace
 
-Steps step_through(const Names& command, Span span, const Names& environment)
+Steps step_through(const Names& command, Span span, const Names& environment, std::size_t limit)
 {
     const Child child(command, environment);
     if (span != Span::whole_run)
@@ -267,7 +276,7 @@ Steps step_through(const Names& command, Span span, const Names& environment)
     const auto regs = registers_of(child.pid);
     const auto first = tracee.walk(regs, false);
     Steps steps;
-    steps.limit = span == Span::whole_run ? max_steps_of_a_run : max_steps;
+    steps.limit = limit != 0 ? limit : span == Span::whole_run ? max_steps_of_a_run : max_steps;
     steps.first_ending = name_of(Ending(first.ending));
     for (const auto site : first.sites)
         steps.first_chain.push_back(tracee.name_of(site));

@@ -27,6 +27,12 @@ struct Steps {
     /// By address, the true beginnings of chains that ended with a reason, and the false chains.
     std::map<std::uint64_t, std::string> stopped;
     std::map<std::uint64_t, std::string> wrong;
+    /// Those of the false chains that claim to be whole, and have no guessed frame.
+    std::map<std::uint64_t, std::string> silently_wrong;
+    /// Whole chains that have a guessed frame, be they true or false.
+    std::size_t flagged = 0;
+    /// How many whole chains had each sequence of an interpreter's frames.
+    std::map<std::string, std::size_t> interpreted;
 
     /// The names of the functions, or of the files without names, that were stepped through.
     std::set<std::string> visited;
@@ -43,7 +49,8 @@ enum class Span {
 
 /// Runs a program under ptrace, for a limited number of steps. New threads and children are stepped
 /// through as they start.
-Steps step_through(const Names& command, Span span, const Names& environment = {});
+Steps step_through(const Names& command, Span span, const Names& environment = {},
+                   std::size_t limit = 0);
 
 /// The first few of `places`, for the message of a failure.
 std::string list_of(const std::map<std::uint64_t, std::string>& places);

@@ -33,7 +33,7 @@ cct_user_regs registers_of(pid_t thread)
 }
 
 Tracee::Tracee(pid_t pid)
-    : cct_stack{0, 0, 0, slide_to}, cct_code{0, find_place, nullptr}, pid_(pid),
+    : cct_stack{0, 0, 0, slide_to}, cct_code{0, find_place, nullptr, read_interpreter}, pid_(pid),
       memory_(open_file(fmt::format("/proc/{}/mem", pid)))
 {
     read_mappings();
@@ -115,6 +115,29 @@ void Tracee::find_place(cct_code* code, __u64 address, cct_place* place)
     place->kind = mapping->path.empty() ? CCT_CODE_JIT : CCT_CODE_TABLE;
     if (place->kind == CCT_CODE_TABLE)
         place->piece = self.table_of(*mapping).piece_at(offset);
+    if (place->kind == CCT_CODE_TABLE && self.interpreter_in(*mapping).runtime)
+        place->kind = CCT_CODE_INTERPRETER;
+}
+
+const Interpreter& Tracee::interpreter_in(const Mapping& mapping)
+{
+    const auto [entry, is_new] = interpreters_.try_emplace(mapping.path);
+    if (const auto file = is_new ? ElfFile::open(open_regular(mapping.path)) : nullptr)
+        entry->second = find_interpreter(*file, mapping.path);
+    return entry->second;
+}
+
+/// Of the first thread.
+const cct_interpreted* Tracee::read_interpreter(cct_code* code, __u64 frame, __u64 address)
+{
+    auto& self = static_cast<Tracee&>(*code);
+    const auto file = CCTRACE_FRAME_FILE(frame);
+    cctrace_runtime runtime = self.interpreter_in(self.code_.at(file)).runtime.value();
+    runtime.file = file;
+    user_regs_struct regs{};
+    ::ptrace(PTRACE_GETREGS, self.pid_, nullptr, &regs);
+    return &self.reader_.read(runtime, address - (frame & CCTRACE_FRAME_OFFSET), self,
+                              regs.fs_base);
 }
 
 Walk Tracee::walk(const cct_user_regs& regs, bool cached)
@@ -132,6 +155,10 @@ Walk Tracee::walk(const cct_user_regs& regs, bool cached)
     Walk result;
     result.ending = cct_walk_user(&request, &regs);
     for (const auto frame : std::span(frames).first(request.nr_frames)) {
+        if (cct_is_interpreted(frame)) {
+            result.interpreted += reader_.name_of(frame) + ' ';
+            continue;
+        }
         const auto& mapping = code_.at(CCTRACE_FRAME_FILE(frame));
         const auto address = mapping.start + (frame & CCTRACE_FRAME_OFFSET) - mapping.offset;
         result.addresses.push_back(address);

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "compiled_file.hpp"
+#include "host_reader.hpp"
+#include "runtimes/interpreter.hpp"
 #include "unwind/walk.h"
 
 #include <elfutils/libdwfl.h>
@@ -19,6 +21,8 @@ struct Walk {
     Addresses sites;
     cctrace_ending ending = CCTRACE_ENDING_NONE;
     bool guessed = false;
+    /// The frames of an interpreter, as "function:line ".
+    std::string interpreted;
 };
 
 /// Of a thread that is stopped under ptrace.
@@ -53,6 +57,8 @@ public:
 private:
     static bool slide_to(cct_stack* stack, __u64 address);
     static void find_place(cct_code* code, __u64 address, cct_place* place);
+    static const cct_interpreted* read_interpreter(cct_code* code, __u64 frame, __u64 address);
+    const Interpreter& interpreter_in(const Mapping& mapping);
     CompiledFile& table_of(const Mapping& mapping);
     Dwfl* dwfl();
 
@@ -62,6 +68,8 @@ private:
     /// A frame's file id is an index into these.
     std::vector<Mapping> code_;
     std::map<std::string, CompiledFile> tables_;
+    std::map<std::string, Interpreter> interpreters_;
+    HostReader reader_;
     std::array<std::uint8_t, 8192> window_{};
     std::unique_ptr<cct_rule_cache> cache_ = std::make_unique<cct_rule_cache>();
     std::unique_ptr<cct_chain_memory> chains_ = std::make_unique<cct_chain_memory>();

@@ -42,6 +42,13 @@ void TrueChain::signalled(std::uint64_t sp, std::uint64_t interrupted_ip)
     callers_[sp + 8] = {interrupted_ip, floor};
 }
 
+void TrueChain::returned_to(std::uint64_t address)
+{
+    const auto caller = callers_.lower_bound(floor_);
+    if (caller != callers_.end() && caller->second.address == address)
+        callers_.erase(caller);
+}
+
 bool TrueChain::is_other_stack(std::uint64_t sp) const
 {
     return stack_at(sp).end != stack_at(floor_).end;

@@ -19,6 +19,8 @@ public:
     void signalled(std::uint64_t sp, std::uint64_t interrupted_ip);
     /// A return or a computed jump, which leaves the frames below `sp`, or their whole stack.
     void transferred(std::uint64_t sp, bool is_return);
+    /// Before transferred(), for code that moves a return address before it uses it.
+    void returned_to(std::uint64_t address);
     [[nodiscard]] bool is_other_stack(std::uint64_t sp) const;
 
     [[nodiscard]] Addresses from(std::uint64_t ip) const;

@@ -252,6 +252,36 @@ TEST_CASE("the frame pointer is followed only in JIT code or on request, and fla
     check_walk(task, {in(2) | exact}, CCTRACE_ENDING_NO_UNWIND_DATA);
 }
 
+TEST_CASE("an interpreter's frames go inside the native frame that holds their anchor")
+{
+    constexpr __u64 f = CCTRACE_FRAME_INTERPRETED | 1;
+    constexpr __u64 g = f + 1;
+    // Function 0 is the loop, and 2 a part of it that lies elsewhere.
+    const Rule wide = call_rule("", CCT_SP, 16);
+    auto task = task_with({wide, leaf, wide, root}, {in(2), 0, in(1), in(0), 0, in(3)});
+    task.regs.reg[CCT_IP] = in(1);
+    const Frames native{in(1) | exact, in(2), in(1), in(0), in(3)};
+
+    SECTION("whatever its code is")
+    {
+        task.interpreted = {stack + 8, f, g, stack + 32, g};
+        check_walk(task, {in(1) | exact, f, g, in(2), in(1), g, in(0), in(3)},
+                   CCTRACE_ENDING_COMPLETE);
+        task.max_frames = 3;
+        check_walk(task, {in(1) | exact, f, g}, CCTRACE_ENDING_DEPTH_LIMIT);
+    }
+    SECTION("but not if a frame of the loop has none")
+    {
+        task.interpreted = {stack + 8, f};
+        check_walk(task, native, CCTRACE_ENDING_INTERPRETER);
+    }
+    SECTION("or if one is left over")
+    {
+        task.interpreted = {stack + 32, f, stack + 800, g};
+        check_walk(task, native, CCTRACE_ENDING_INTERPRETER);
+    }
+}
+
 TEST_CASE("the cache spares look-ups, and never answers for another map")
 {
     auto task = task_with({leaf, root, root}, {in(1), in(2)});

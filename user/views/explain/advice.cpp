@@ -19,7 +19,7 @@ std::string jit_cure(Runtime runtime)
     switch (runtime) {
     case Runtime::node:
         return "None is needed for a few samples: V8 keeps frame pointers, except in short stubs. "
-               "node --perf-basic-prof names its code.";
+               "node --perf-prof names its code.";
     case Runtime::java:
         return "Start it with java -XX:+PreserveFramePointer. jcmd PID Compiler.perfmap names its "
                "code.";
@@ -194,6 +194,12 @@ Advice advise(Ending ending, const Site& site, const Header& header)
                 "that ran.",
                 "Restart the program. Install a new version by renaming it over the old one, and "
                 "link with --build-id, which lets a file show that it was only touched."};
+    case Ending::INTERPRETER:
+        return {"The native frames are all there, but the Python frames could not be read: one was "
+                "half pushed or popped, their memory was out of reach, or the interpreter had not "
+                "been recognised yet.",
+                "None is needed if it is rare. Otherwise record without --no-wait, raise "
+                "--buffer-size, or leave them out with --no-python."};
     case Ending::COMPLETE:
     case Ending::NONE:
     case Ending::DEFERRED:

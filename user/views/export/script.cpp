@@ -59,7 +59,7 @@ public:
         finish_sample(sample.chain);
 
         if (options_.wakers && sample.has_waker) {
-            const Nanoseconds blocked = sample.period - std::min(sample.runnable, sample.period);
+            const Nanoseconds blocked = sample.woken() - sample.time;
             Sample& wakeup = wakeups_.emplace(sample.time + blocked, sample)->second;
             wakeup.time += blocked;
             wakeup.period = blocked;

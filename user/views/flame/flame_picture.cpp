@@ -110,9 +110,11 @@ std::string flame_picture(const Recording& recording, const Filter& filter,
     const std::uint64_t total = profile.total.weight;
 
     std::vector<Look> legend;
-    for (const FrameKind kind : {FrameKind::user, FrameKind::kernel, FrameKind::inlined,
-                                 FrameKind::guessed, FrameKind::incomplete})
-        legend.push_back({flame_color(kind, "", ""), std::string(name_of(kind))});
+    for (const FrameKind kind : {FrameKind::python, FrameKind::user, FrameKind::kernel,
+                                 FrameKind::inlined, FrameKind::guessed, FrameKind::incomplete}) {
+        if (kind != FrameKind::python || std::ranges::count(tree.frames(), kind, &Frame::kind) != 0)
+            legend.push_back({flame_color(kind, "", ""), std::string(name_of(kind))});
+    }
 
     return draw({
         .title = flame_title(request.title, recording.header()),

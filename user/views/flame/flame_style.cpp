@@ -50,9 +50,10 @@ FlameFormat flame_format(std::string_view path)
 
 std::string flame_color(FrameKind kind, std::string_view file, std::string_view function)
 {
-    constexpr std::array<std::array<Color, 2>, 7> ranges{{
+    constexpr std::array<std::array<Color, 2>, 8> ranges{{
         {{{250, 138, 84}, {253, 204, 96}}},   // user
         {{{104, 172, 238}, {134, 208, 232}}}, // kernel
+        {{{72, 200, 176}, {132, 222, 190}}},  // python
         {{{140, 204, 128}, {184, 220, 124}}}, // inlined
         {{{190, 154, 236}, {212, 166, 232}}}, // guessed
         {{{244, 108, 128}, {244, 108, 128}}}, // incomplete

@@ -22,7 +22,7 @@ std::size_t step_of(const Progress& progress, Nanoseconds time)
 } // namespace
 
 Leaks make_leaks(const Recording& recording, const Filter& filter, const Measure& measure,
-                 const Detail& detail, std::size_t limit)
+                 Detail detail, std::size_t limit)
 {
     const EventId event = measure.events.front();
     const FieldDecoder decoder(recording.events()[event]);
@@ -30,6 +30,7 @@ Leaks make_leaks(const Recording& recording, const Filter& filter, const Measure
     const NumberField site = decoder.number("site").value_or(NumberField());
 
     CallTree tree;
+    detail.python_lines = true;
     ChainMapper mapper(recording, tree, detail);
     std::map<NodeId, Group> groups;
     std::unordered_map<std::int64_t, Group*> by_site;

@@ -24,6 +24,6 @@ struct Leaks {
 };
 
 Leaks make_leaks(const Recording& recording, const Filter& filter, const Measure& measure,
-                 const Detail& detail, std::size_t limit);
+                 Detail detail, std::size_t limit);
 
 } // namespace cctrace

@@ -37,7 +37,7 @@ std::string time_range(const Recording& recording, const Sample& sample)
 } // namespace
 
 std::vector<LongSpan> longest_spans(const Recording& recording, const Filter& filter,
-                                    const Measure& measure, const Detail& detail, std::size_t limit)
+                                    const Measure& measure, Detail detail, std::size_t limit)
 {
     const Scale scale(recording, filter, measure);
     std::multimap<Nanoseconds, Kept, std::greater<>> longest;
@@ -52,6 +52,7 @@ std::vector<LongSpan> longest_spans(const Recording& recording, const Filter& fi
     });
 
     CallTree tree;
+    detail.python_lines = true;
     ChainMapper mapper(recording, tree, detail);
     const KernelAddresses addresses(recording);
     std::map<EventId, FieldDecoder> decoders;

@@ -19,8 +19,7 @@ struct LongSpan {
 
 /// At most `limit`, the longest first.
 std::vector<LongSpan> longest_spans(const Recording& recording, const Filter& filter,
-                                    const Measure& measure, const Detail& detail,
-                                    std::size_t limit);
+                                    const Measure& measure, Detail detail, std::size_t limit);
 
 /// All the spans of each thread.
 struct SpanTotals {

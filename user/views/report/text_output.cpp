@@ -19,8 +19,8 @@ using Kind = View::Kind;
 
 Ink ink_of(FrameKind kind)
 {
-    constexpr std::array inks{Ink::plain, Ink::cyan, Ink::green, Ink::magenta,
-                              Ink::red,   Ink::dim,  Ink::blue};
+    constexpr std::array inks{Ink::plain,   Ink::cyan, Ink::yellow, Ink::green,
+                              Ink::magenta, Ink::red,  Ink::dim,    Ink::blue};
     return inks.at(static_cast<std::size_t>(kind));
 }
 

@@ -192,7 +192,7 @@ class Profile {
 
   legend() {
     const colors = new Map(this.stacks.frames.map(frame => [frame.kind, frame.color]));
-    return ["user", "kernel", "inlined", "guessed", "incomplete", "wait"]
+    return ["python", "user", "kernel", "inlined", "guessed", "incomplete", "wait"]
       .filter(kind => colors.has(kind)).map(kind => [kind, colors.get(kind)]);
   }
 

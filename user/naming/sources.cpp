@@ -1,0 +1,111 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "naming/sources.hpp"
+
+#include "naming/jit_names.hpp"
+#include "symbols/kernel_lines.hpp"
+#include "transcribe/kernel_symbol.hpp"
+
+#include <sys/utsname.h>
+
+namespace cctrace {
+namespace {
+
+using jobs::Job;
+
+void post_names(Naming& naming, Naming::Names names)
+{
+    naming.findings.post(
+        [&](Findings& found) { std::ranges::move(names, std::back_inserter(found.names)); });
+}
+
+/// Names the kernel's image. Other kernel code comes with its names, since it may be gone by now.
+class KernelNames final : public NameSource {
+public:
+    explicit KernelNames(Naming& naming) : naming_(naming) {}
+
+    void name(FileId file, std::span<const LocationId> locations) override
+    {
+        identify(file);
+        Naming::Names names;
+        for (const LocationId id : locations) {
+            const auto& [frame, location] = naming_.locations[id];
+            if ((frame & CCTRACE_FRAME_KIND) != CCTRACE_FRAME_KERNEL)
+                continue;
+            const std::string text = naming_.device.kernel_symbol(location.inside());
+            if (CodeName name = parse_kernel_symbol(text, location.inside()).name;
+                !name.symbol.empty())
+                names.push_back({id, naming_.kernel_names[id] = std::move(name)});
+        }
+        post_names(naming_, std::move(names));
+    }
+
+private:
+    /// A module that is replaced by another build of itself has no one build id, and gets no lines.
+    void identify(FileId id)
+    {
+        File& file = naming_.files[id].file;
+        const bool is_new = file.layout.empty();
+        if (!is_new && (file.kind == FileKind::kernel || file.build_id.empty()))
+            return;
+        const std::string build_id = running_build_id(file);
+        if (!is_new && build_id == file.build_id)
+            return;
+        utsname system{};
+        ::uname(&system);
+        file.layout = system.release;
+        file.build_id = is_new ? build_id : "";
+        naming_.findings.post([&](Findings& found) { found.files.emplace_back(id, file); });
+    }
+
+    Naming& naming_;
+};
+
+class ElfNames final : public NameSource {
+public:
+    explicit ElfNames(Naming& naming) : naming_(naming) {}
+
+    void name(FileId id, std::span<const LocationId> locations) override
+    {
+        naming_.ask(Job::NAMES, id, locations, [=, this](const jobs::Answer& answer, auto names) {
+            File& file = naming_.files[id].file;
+            if (file.layout.empty() && !names.empty()) {
+                naming_.files[id].has_own_dwarf = answer.has_own_dwarf();
+                file.build_id = answer.build_id();
+                file.layout = answer.layout();
+                file.note = answer.note();
+                naming_.findings.post([&](Findings& found) { found.files.emplace_back(id, file); });
+            }
+            naming_.findings.post([&](Findings& found) {
+                for (int i = 0; i < answer.false_returns_size() && std::cmp_less(i, names.size());
+                     ++i) {
+                    if (answer.false_returns(i))
+                        found.verdicts.emplace_back(names[i].location, CodeVerdict::false_return);
+                }
+            });
+            post_names(naming_, std::move(names));
+        });
+    }
+
+private:
+    Naming& naming_;
+};
+
+} // namespace
+
+std::unique_ptr<NameSource> make_name_source(FileKind kind, Naming& naming)
+{
+    switch (kind) {
+    case FileKind::kernel:
+    case FileKind::kernel_module:
+        return std::make_unique<KernelNames>(naming);
+    case FileKind::elf:
+    case FileKind::vdso:
+        return std::make_unique<ElfNames>(naming);
+    case FileKind::jit:
+        return std::make_unique<JitNames>(naming);
+    default:
+        return nullptr;
+    }
+}
+
+} // namespace cctrace
