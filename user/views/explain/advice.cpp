@@ -19,7 +19,7 @@ std::string jit_cure(Runtime runtime)
     switch (runtime) {
     case Runtime::node:
         return "None is needed for a few samples: V8 keeps frame pointers, except in short stubs. "
-               "node --perf-prof names its code.";
+               "node --perf-basic-prof names its code, and --perf-prof adds lines.";
     case Runtime::java:
         return "Start it with java -XX:+PreserveFramePointer. jcmd PID Compiler.perfmap names its "
                "code.";
