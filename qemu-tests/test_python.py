@@ -27,8 +27,9 @@ PYTHONS = [PYTHON, "stable", *os.environ.get("PYTHONS", "").split()]
 ALL = "calls callbacks generators tasks threads imports freed_code odd_names deep forks signals"
 # Parts of it have no symbol.
 LOOP = re.compile(r"_PyEval_EvalFrameDefault.*|\[unknown\]")
+EVAL_VECTOR = re.compile(r"_PyEval_Vector.*|\[unknown\]")
 MARK = [libc("getppid"), ..., "mark"]
-START = ["<module>", LOOP, Perhaps("[unknown]"), "PyEval_EvalCode", ..., "Py_BytesMain"]
+START = ["<module>", LOOP, Perhaps(EVAL_VECTOR), "PyEval_EvalCode", ..., "Py_BytesMain"]
 ROOT = [..., ANY, MAIN[2], ANY]
 READING = [
     ("waits", str(SCENES), line_of("os.read(0")),
@@ -82,7 +83,9 @@ def test_a_timer_never_names_a_wrong_frame(record, python):
     chains = Counter(map(tuple, python_frames(recording, "--symbol", "spin")))
     for chain in chains:
         assert [name for name, _, _ in chain] == cycle[-len(chain) :], chain
-        assert all(line - starts[name] in (0, 1) for name, _, line in chain[:-2]), chain
+        for name, _, line in chain[:-2]:
+            # The interpreter gives some of a generator's instructions no line.
+            assert line - starts[name] in (0, 1) or (name, line) == ("spin_lazily", 0), chain
     assert {len(chain) for chain in chains} == {3, 4, 5, 6}
 
     spinning = recording.select(through="spin")
