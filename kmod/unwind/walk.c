@@ -286,7 +286,7 @@ static noinline enum cctrace_ending step_in_run(struct cct_user_walk *walk, stru
 /* Records the cursor's frame and moves to its caller. */
 static enum cctrace_ending take_frame(struct cct_user_walk *walk,
 				      struct cct_cursor *cursor,
-				      const struct site *site, bool all_regs)
+				      struct site *site, bool all_regs)
 {
 	bool returned_to = walk->nr_frames &&
 			   !(cursor->flags & CCTRACE_FRAME_EXACT);
@@ -310,8 +310,11 @@ static enum cctrace_ending take_frame(struct cct_user_walk *walk,
 		*frame |= CCTRACE_FRAME_EXACT;
 
 	if (rule->kind == CCTRACE_RULE_FRAME_CHAIN ||
-	    (rule == &frame_pointer_rule && !walk->frame_pointers))
+	    (rule == &frame_pointer_rule && !walk->frame_pointers)) {
+		/* That step looks other addresses up, after which the rule's piece may be gone. */
+		site->frame = 0;
 		return step_in_run(walk, cursor, rule != &frame_pointer_rule, all_regs);
+	}
 
 	ending = cct_cursor_step(cursor, rule, all_regs);
 	/* Without tables, the psABI's null frame pointer is the only root. */
