@@ -16,6 +16,7 @@ from harness import (
     assert_balanced,
     assert_chains,
     cancellable,
+    status,
     waits,
     workload_chain,
 )
@@ -97,10 +98,8 @@ def test_threads_that_may_not_be_paused(guest, record, option, wrapper):
     # Or the piece could come before the first deferred walk looks for it.
     guest.run(f"kill -STOP {recording.job.pid}")
     job.write(b"x")
-    guest.run(
-        "until cctrace status | grep -Eq '^  parked +[1-9]'; do sleep 0.05; done;"
-        f" kill -CONT {recording.job.pid}"
-    )
+    status.until(guest, "parked", "> 0")
+    guest.run(f"kill -CONT {recording.job.pid}")
     job.wait()
     samples = recording.wait().select(comm="new")
     assert recording.summary["counters"]["pauses"] == 0

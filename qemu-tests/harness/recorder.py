@@ -15,6 +15,7 @@ from vmlib.agent import TIMEOUT
 
 from .chains import Name, fits
 from .samples import Sample, parse_script
+from .status import AWK, counter
 
 CCTRACE = CHECKOUT / "build/cctrace"
 READY = "ecording"
@@ -111,10 +112,10 @@ class Recorder:
         They count from when it has printed `after`.
         """
         recording = self.start(arguments)
-        recorded = "$(cctrace status | awk '$1 == \"recorded\" { n = $2 } END { print n + 0 }')"
         if after:
             recording.job.wait_for(after)
-            samples += int(self._guest.run(f"echo {recorded}").stdout)
+            samples += counter(self._guest, "recorded")
+        recorded = f"$({AWK.format('recorded')})"
         self._guest.run(f"until [ {recorded} -ge {samples} ]; do sleep 0.5; done")
         recording.job.write(b"x")
         return recording.wait()
