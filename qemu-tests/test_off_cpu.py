@@ -200,6 +200,21 @@ def test_wakers_are_threads_or_interrupts(record):
     assert_chains(timers, minimum=5, kernel=["try_to_wake_up", ..., "hrtimer_wakeup", ...], user=[])
 
 
+@pytest.mark.smoke
+def test_a_wait_for_loopback_data_names_the_sender(record):
+    recording = record(f"{OFF_CPU} --wakers -- waits loopback 30")
+    wakers = parse_script(recording.read("script", "--wakers"))
+    wakers = [sample for sample in wakers if sample.event == "waker"]
+    # Work that has been passed to ksoftirqd has no sender.
+    sent = [w for w in wakers if "tcp_v4_rcv" in w.kernel_names and w.comm == "waits"]
+    sent = [waker for waker in sent if waker.fields["woken"] == "listener"]
+    kernel = ["try_to_wake_up", ..., "tcp_v4_rcv", ..., "tcp_sendmsg", ..., *SYSCALL]
+    user = [*cancellable("write"), "run_loopback", *MAIN]
+    assert_chains(sent, minimum=10, kernel=kernel, user=user)
+    waits = waits_of(recording, "tcp_recvmsg")
+    assert sum(wait.fields.get("waker") == "waits" for wait in waits) >= 10
+
+
 def test_our_pauses_are_not_the_programs_waits(guest, record):
     guest.run("for n in {0..19}; do cp $(which libred.so) $n.so; done")
     recording = record(f"{OFF_CPU} -e syscalls:sys_enter_getppid -- gated unparkable 20")

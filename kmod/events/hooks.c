@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <linux/interrupt.h>
 #include <linux/mm.h>
 #include <linux/tracepoint.h>
+#include <trace/events/irq.h>
 #include <trace/events/mmap.h>
 #include <trace/events/sched.h>
 
@@ -92,23 +94,26 @@ static void on_mapping(unsigned long ip, unsigned long parent_ip, struct ftrace_
 		update_map(hooks, current, false);
 }
 
+/* A probe with an @offcpu_flag is attached only to sessions that have it. */
 static struct probe {
 	const char *name;
 	void *function;
-	bool for_offcpu;
+	u32 offcpu_flag;
 	struct tracepoint *tracepoint;
 } probes[] __ro_after_init = {
 	{ "exit_mmap", on_exit_mmap },
 	{ "sched_process_free", on_task_free },
 	{ "sched_process_fork", on_fork },
 	{ "sched_process_exec", on_exec },
-	{ "sched_switch", cct_offcpu_on_switch, true },
-	{ "sched_waking", cct_offcpu_on_waking, true },
+	{ "sched_switch", cct_offcpu_on_switch, CCTRACE_F_OFF_CPU },
+	{ "sched_waking", cct_offcpu_on_waking, CCTRACE_F_OFF_CPU },
+	{ "softirq_entry", cct_offcpu_on_softirq_entry, CCTRACE_F_WAKERS },
+	{ "softirq_raise", cct_offcpu_on_softirq_raise, CCTRACE_F_WAKERS },
 };
 
 static void *data_for(struct cct_hooks *hooks, const struct probe *probe)
 {
-	return probe->for_offcpu ? (void *)hooks->offcpu : hooks;
+	return probe->offcpu_flag ? (void *)hooks->offcpu : hooks;
 }
 
 /*
@@ -140,7 +145,7 @@ int cct_hooks_attach(struct cct_hooks *hooks)
 	int err;
 
 	for (i = 0; i < ARRAY_SIZE(probes); i++) {
-		if (probes[i].for_offcpu && !cct_has_flag(hooks->core, CCTRACE_F_OFF_CPU))
+		if (probes[i].offcpu_flag && !cct_has_flag(hooks->core, probes[i].offcpu_flag))
 			continue;
 		err = tracepoint_probe_register(probes[i].tracepoint, probes[i].function,
 						data_for(hooks, &probes[i]));
@@ -175,6 +180,8 @@ int __init cct_hooks_init(void)
 	check_trace_callback_type_sched_process_exec(on_exec);
 	check_trace_callback_type_sched_switch(cct_offcpu_on_switch);
 	check_trace_callback_type_sched_waking(cct_offcpu_on_waking);
+	check_trace_callback_type_softirq_entry(cct_offcpu_on_softirq_entry);
+	check_trace_callback_type_softirq_raise(cct_offcpu_on_softirq_raise);
 
 	for (i = 0; i < ARRAY_SIZE(probes); i++) {
 		probes[i].tracepoint = cct_find_tracepoint(probes[i].name);

@@ -270,7 +270,7 @@ static bool record_waker(struct cct_offcpu *offcpu, struct cct_account *account,
 		.tracepoint = "sched_waking",
 		.bystander = !cct_is_traced(offcpu->targets, current),
 		.type = CCTRACE_RECORD_WAKER,
-		.flags = in_task() ? 0 : CCTRACE_RECORD_F_INTERRUPT,
+		.flags = cct_acts_for_current(offcpu->softirqs) ? 0 : CCTRACE_RECORD_F_INTERRUPT,
 		.time = now,
 		.value = wait_id(offcpu, account),
 	};
@@ -306,6 +306,20 @@ void cct_offcpu_on_waking(void *data, struct task_struct *task)
 	WRITE_ONCE(account->woken, now);
 	WRITE_ONCE(account->waker_time, recorded ? now : 0);
 	cct_guard_leave(flags);
+}
+
+void cct_offcpu_on_softirq_raise(void *data, unsigned int nr)
+{
+	struct cct_offcpu *offcpu = data;
+
+	cct_softirq_raised(offcpu->softirqs, nr);
+}
+
+void cct_offcpu_on_softirq_entry(void *data, unsigned int nr)
+{
+	struct cct_offcpu *offcpu = data;
+
+	cct_softirq_entered(offcpu->softirqs, nr);
 }
 
 /* A command's time starts with its exec, not with its first switch. */
@@ -415,11 +429,13 @@ int cct_offcpu_alloc(struct cct_offcpu *offcpu)
 	offcpu->walks_late = offcpu->core->config.min_wait_ns;
 	if (!cct_slots_init(&offcpu->tasks, CCT_MAX_THREADS))
 		offcpu->accounts = vcalloc(offcpu->tasks.nr, sizeof(*offcpu->accounts));
-	return offcpu->accounts ? 0 : -ENOMEM;
+	offcpu->softirqs = alloc_percpu(struct cct_softirqs);
+	return offcpu->accounts && offcpu->softirqs ? 0 : -ENOMEM;
 }
 
 void cct_offcpu_free(struct cct_offcpu *offcpu)
 {
 	cct_slots_free(&offcpu->tasks);
 	vfree(offcpu->accounts);
+	free_percpu(offcpu->softirqs);
 }

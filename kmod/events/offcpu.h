@@ -6,12 +6,13 @@
 #ifndef CCTRACE_EVENTS_OFFCPU_H
 #define CCTRACE_EVENTS_OFFCPU_H
 
+#include "events/softirqs.h"
 #include "events/targets.h"
 #include "sample/sample.h"
 
 /*
  * There is one of @accounts for each slot of @tasks. With @walks_late, a chain is
- * taken when its wait ends, and only if that was long enough.
+ * taken when its wait ends, and only if that was long enough. @softirqs is for wakers.
  */
 struct cct_offcpu {
 	struct cct_core *core;
@@ -19,6 +20,7 @@ struct cct_offcpu {
 	struct cct_targets *targets;
 	struct cct_slots tasks;
 	struct cct_account *accounts;
+	struct cct_softirqs __percpu *softirqs;
 	bool walks_late;
 };
 
@@ -36,5 +38,7 @@ void cct_offcpu_note_exec(struct cct_offcpu *offcpu);
 void cct_offcpu_on_switch(void *offcpu, bool preempt, struct task_struct *prev,
 			  struct task_struct *next, unsigned int prev_state);
 void cct_offcpu_on_waking(void *offcpu, struct task_struct *task);
+void cct_offcpu_on_softirq_raise(void *offcpu, unsigned int nr);
+void cct_offcpu_on_softirq_entry(void *offcpu, unsigned int nr);
 
 #endif /* CCTRACE_EVENTS_OFFCPU_H */

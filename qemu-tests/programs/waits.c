@@ -7,6 +7,7 @@
  */
 #include "scene.h"
 
+#include <netinet/in.h>
 #include <sys/epoll.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -195,6 +196,37 @@ static FRAME void run_ping_pong(void)
 	NO_TAIL_CALL();
 }
 
+static FRAME void *listener(void *socket)
+{
+	prctl(PR_SET_NAME, "listener");
+	for (long i = 0; i < count; i++)
+		if (read((long)socket, &byte, 1) != 1)
+			err(1, "read");
+	return NULL;
+}
+
+/* Each byte goes through the network's softirq, and finds the listener asleep. */
+static FRAME void run_loopback(void)
+{
+	struct sockaddr_in address = { .sin_family = AF_INET,
+				       .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
+	int server = socket(AF_INET, SOCK_STREAM, 0), client = socket(AF_INET, SOCK_STREAM, 0);
+	socklen_t size = sizeof(address);
+	pthread_t thread;
+
+	if (bind(server, (void *)&address, size) || listen(server, 1) ||
+	    getsockname(server, (void *)&address, &size) || connect(client, (void *)&address, size))
+		err(1, "connecting");
+	thread = spawn(listener, accept(server, NULL, NULL));
+	for (long i = 0; i < count; i++) {
+		nap(50 * MILLISECOND);
+		if (write(client, &byte, 1) != 1)
+			err(1, "write");
+	}
+	pthread_join(thread, NULL);
+	NO_TAIL_CALL();
+}
+
 /* On a slow kernel a nap can be over before the thread has left its CPU, so naps go by this. */
 static long times_blocked(void)
 {
@@ -253,7 +285,7 @@ static FRAME void run_migrate(void)
 	printf("%ld\n", now(CLOCK_MONOTONIC) - begin);
 }
 
-MODES({ "deadlock", run_deadlock }, { "epoll", run_epoll }, { "migrate", run_migrate },
-      { "naps", run_naps }, { "ping-pong", run_ping_pong }, { "pool", run_pool },
-      { "read", run_read }, { "spin", run_spin }, { "swapped", run_swapped },
-      { "vfork", run_vfork })
+MODES({ "deadlock", run_deadlock }, { "epoll", run_epoll }, { "loopback", run_loopback },
+      { "migrate", run_migrate }, { "naps", run_naps }, { "ping-pong", run_ping_pong },
+      { "pool", run_pool }, { "read", run_read }, { "spin", run_spin },
+      { "swapped", run_swapped }, { "vfork", run_vfork })

@@ -578,7 +578,7 @@ struct cctrace_record {
 	__u16 flags;
 };
 
-#define CCTRACE_RECORD_F_INTERRUPT	0x1	/* a waker in an interrupt */
+#define CCTRACE_RECORD_F_INTERRUPT	0x1	/* a waker that is not its thread's work */
 #define CCTRACE_RECORD_F_SHORT		0x2	/* a wait under the minimum */
 /*
  * With CCTRACE_F_REPEATS, each ring has 256 slots for callers: all of a user chain
