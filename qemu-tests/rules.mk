@@ -28,7 +28,7 @@ build/programs/%: qemu-tests/programs/%.cpp $(PROGRAM_HEADERS)
 	$(Q)$(CXX) -std=c++20 $(PROGRAM_FLAGS) -o $@ $< $(PROGRAM_LIBS)
 
 .PHONY: programs
-programs: $(PROGRAMS)
+programs: $(PROGRAMS) build/readers/pprof
 
 # The client and the example of each release, from git's history. Unoptimised, they build sooner.
 RELEASES := $(addprefix build/releases/,$(file <qemu-tests/releases))

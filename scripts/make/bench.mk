@@ -13,5 +13,6 @@ ifeq ($(BENCH),)
 	@echo; echo 'On the host'; echo
 	$(Q)build/benchmarks/user_walker && echo
 	$(Q)build/benchmarks/table_compiler $(BENCH_FILES) && echo
-	$(Q)build/benchmarks/report
+	$(Q)mkdir -p build/bench && build/benchmarks/report build/bench && echo
+	$(Q)$(PYTHON) scripts/bench-page build/bench/1000000-100000.data
 endif

@@ -24,7 +24,11 @@ $(FUZZERS:%=build/fuzz/%): build/fuzz/%: \
 .PHONY: fuzz $(FUZZERS:%=fuzz-%)
 fuzz:
 	$(Q)scripts/deps build fuzz
-	$(Q)$(MAKE) $(PARALLEL) --output-sync $(FUZZERS:%=fuzz-%)
+	$(Q)$(MAKE) $(PARALLEL) --output-sync $(FUZZERS:%=fuzz-%) fuzz-page_pattern
+
+.PHONY: fuzz-page_pattern
+fuzz-page_pattern:
+	$(Q)node user/tests/fuzz/page_pattern_fuzz.js
 
 # FUZZ_SEEDS_NAME lists files to start from.
 $(FUZZERS:%=fuzz-%): fuzz-%: build/fuzz/% $$(FUZZ_SEEDS_$$*)

@@ -15,12 +15,13 @@ LINT_TYPED = $(filter scripts/% qemu-tests/harness/%,$(filter-out scripts/tests/
 # Tests are left to the compiler's warnings: clang-tidy spends most of its time in Catch2.
 LINT_TIDY = $(filter-out user/tests/%,$(filter user/%.cpp,$(FILES)))
 
-.PHONY: lint lint-all lint-format lint-layers lint-tidy lint-shell lint-python lint-module format
+.PHONY: lint lint-all lint-format lint-layers lint-tidy lint-shell lint-python lint-js \
+	lint-module format
 lint:
 	$(Q)scripts/deps build guest lint
 	$(Q)$(MAKE) $(PARALLEL) --keep-going --output-sync lint-all
 
-lint-all: lint-format lint-layers lint-shell lint-python lint-module lint-tidy
+lint-all: lint-format lint-layers lint-shell lint-python lint-js lint-module lint-tidy
 
 lint-format:
 	$(Q)$(if $(LINT_CXX),$(CLANG_FORMAT) --dry-run --Werror $(LINT_CXX))
@@ -35,6 +36,17 @@ lint-python:
 	$(Q)$(if $(strip $(LINT_PYTHON)),$(PYTHON) -m black --quiet --diff --check $(LINT_PYTHON))
 	$(Q)$(if $(strip $(LINT_PYTHON)),$(PYTHON) -m flake8 $(LINT_PYTHON))
 	$(Q)$(if $(LINT_TYPED),$(PYTHON) -m mypy --no-error-summary $(LINT_TYPED))
+
+ESLINT := build/eslint/node_modules/.bin/eslint
+$(ESLINT): $(wildcard scripts/eslint/*)
+	$(call step,NPM)
+	$(Q)cp $^ build/eslint/
+	$(Q)cd build/eslint && npm ci --ignore-scripts --no-audit --no-fund --loglevel=error >/dev/null
+	$(Q)touch $@
+
+# The page's scripts share one scope, so they are checked as one.
+lint-js: $(if $(filter %.js,$(FILES)),$(ESLINT) build/gen/flame_page.js)
+	$(Q)$(if $^,$(ESLINT) -c build/eslint/eslint.config.js build/gen/flame_page.js user/tests/fuzz/*.js)
 
 lint-module:
 	$(Q)$(if $(filter kmod/%,$(FILES)),scripts/lint-module)

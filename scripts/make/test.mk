@@ -30,7 +30,7 @@ test:
 	$(Q)$(MAKE) test-chosen
 
 test-full stress: %:
-	$(Q)scripts/deps $(TEST_DEPS) debug-kernel $(if $(filter test-full,$*),jvm)
+	$(Q)scripts/deps $(TEST_DEPS) debug-kernel $(filter test-full,$*)
 	$(Q)$(MAKE) $*-chosen
 
 demo:

@@ -3,6 +3,7 @@
 #include "cli/presentation.hpp"
 #include "cli/reading.hpp"
 #include "views/flame/flame_graph.hpp"
+#include "views/flame/flame_style.hpp"
 #include "views/output_file.hpp"
 #include "views/report/json_output.hpp"
 
@@ -46,13 +47,21 @@ int diff(const Arguments& arguments)
     Comparison comparison({before.recording, before.filter}, {after.recording, after.filter},
                           reading.weight(), reading.detail());
     if (draws) {
-        OutputFile::write_all(graph_path, format == FlameFormat::html ? flame_page(comparison)
-                                                                      : flame_picture(comparison));
+        std::vector<std::string> notices;
+        std::vector<Finding> faults;
+        for (const Input* side : {&before, &after}) {
+            std::ranges::move(flame_notices(side->recording, side->filter),
+                              std::back_inserter(notices));
+            std::ranges::move(findings(side->recording, side->filter), std::back_inserter(faults));
+        }
+        OutputFile::write_all(graph_path, format == FlameFormat::html
+                                              ? flame_page(comparison, faults, notices)
+                                              : flame_picture(comparison, notices));
     }
     if (graph_path != "-") {
         comparison.rank(presentation.limit(options), by_total);
-        OutputFile::write_all("-", presentation.json() ? to_json(comparison)
-                                                       : to_text(comparison, style));
+        presentation.print(presentation.json() ? to_json(comparison) : to_text(comparison, style),
+                           style);
     }
     return 0;
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "views/explain/explain.hpp"
 #include "cli/reading.hpp"
+#include "terminal/pager.hpp"
 #include "views/output_file.hpp"
 
 namespace cctrace {
@@ -26,7 +27,9 @@ int explain_chains(const Arguments& arguments)
         return 0;
 
     const Input input = reading.open();
-    OutputFile::write_all("-", explain(input.recording, input.filter, limit));
+    const std::string text = explain(input.recording, input.filter, limit);
+    if (!show_in_pager(text, Terminal::detect("never")))
+        OutputFile::write_all("-", text);
     return 0;
 }
 

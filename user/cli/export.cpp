@@ -3,6 +3,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "cli/reading.hpp"
+#include "views/export/perf_data.hpp"
 
 #include <algorithm>
 
@@ -16,19 +17,21 @@ constexpr Help help{
     "  cctrace export --format folded | flamegraph.pl > cpu.svg\n"
     "  cctrace export --format folded --event off-cpu\n"
     "  cctrace export --format pprof -o cpu.pb.gz && go tool pprof -top cpu.pb.gz\n"
-    "  cctrace export --format speedscope --weight wall -o wall.json\n",
+    "  cctrace export --format speedscope --weight wall -o wall.json\n"
+    "  cctrace export --format perf -o perf.data && perf report\n",
 };
 
 struct Format {
     std::string_view name;
-    void (*write)(const Export&, OutputFile&);
-    bool lines = false;
+    void (*write)(const Export&, OutputFile&) = nullptr; ///< null if it keeps each sample
+    bool lines = false;                                  ///< and addresses
     bool binary = false;
 };
 
 constexpr std::array formats = {
     Format{.name = "folded", .write = write_folded},
     Format{.name = "pprof", .write = write_pprof, .lines = true, .binary = true},
+    Format{.name = "perf", .binary = true},
     Format{.name = "speedscope", .write = write_speedscope},
 };
 
@@ -37,7 +40,7 @@ const Format& find_format(const std::string& name)
     const auto* const format = std::ranges::find(formats, name, &Format::name);
     if (format != formats.end())
         return *format;
-    throw Error("{}; give --format folded, pprof or speedscope",
+    throw Error("{}; give --format folded, pprof or speedscope, or perf",
                 name.empty() ? "no format is given"
                              : fmt::format("'{}' is not a format", escape(name)));
 }
@@ -58,7 +61,7 @@ int export_profile(const Arguments& arguments)
     std::string path = "-";
     Options options(help);
     reading.add_input(options);
-    options.value("format,f", "FORMAT", format_name, "folded, pprof or speedscope")
+    options.value("format,f", "FORMAT", format_name, "folded, pprof, speedscope or perf")
         .value("output,o", "FILE", path, "where to write (the standard output)");
     reading.add_profile(options);
     reading.add_filters(options);
@@ -71,7 +74,15 @@ int export_profile(const Arguments& arguments)
 
     const Input input = reading.open();
     Detail detail = reading.detail();
-    detail.lines = format.lines;
+    if (format.write == nullptr) {
+        if (!reading.weight().empty())
+            throw Error("perf weighs each sample by its period; leave out --weight");
+        OutputFile output(path);
+        write_perf_data(input.recording, input.filter, detail, output);
+        output.finish();
+        return 0;
+    }
+    detail.lines = detail.addresses = format.lines;
     const Export profile(input.recording, input.filter, reading.weight(), detail);
     if (reading.weight().empty())
         warn_of_other_events(input, profile.measure());
@@ -84,7 +95,7 @@ int export_profile(const Arguments& arguments)
     return 0;
 }
 
-const Command command("export", "write folded stacks, or a pprof or speedscope profile",
+const Command command("export", "write folded stacks, or a file for pprof, speedscope or perf",
                       export_profile);
 
 } // namespace

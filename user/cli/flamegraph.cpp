@@ -11,7 +11,7 @@ namespace {
 constexpr Help help{
     "flamegraph [OPTION]...",
     "Draw a flame graph. An .html file is one page that needs no network, with zoom,\n"
-    "search, an inverted view and a choice of event and thread. An .svg file is a\n"
+    "search, a timeline of each thread and a table of functions. An .svg file is a\n"
     "static picture.",
     "  cctrace flamegraph -o profile.html\n"
     "  cctrace flamegraph --weight wall --comm nginx -o waits.svg\n"

@@ -3,6 +3,8 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "terminal/pager.hpp"
+#include "views/output_file.hpp"
 
 #include <fmt/format.h>
 
@@ -30,6 +32,7 @@ void PresentationOptions::add(Options& options)
         .flag("full-names", full_names_, "keep template arguments and parameters")
         .value("color", "WHEN", color_, "auto (the default), always or never")
         .value("width", "N", width_, "cut lines here (the terminal's width; 0 is never)")
+        .flag("no-pager", no_pager_, "never show the output in $PAGER")
         .flag("json", json_, "print JSON")
         .hidden_flag("children", children_)
         .needless({"no-children", "stdio", "stdio2", "show-nr-samples", "show-total-period",
@@ -43,6 +46,12 @@ TextStyle PresentationOptions::style(const Options& options) const
     if (options.given("width"))
         style.terminal.width = width_;
     return style;
+}
+
+void PresentationOptions::print(std::string_view text, const TextStyle& style) const
+{
+    if (no_pager_ || !show_in_pager(text, style.terminal))
+        OutputFile::write_all("-", text);
 }
 
 std::vector<std::string> PresentationOptions::sort_keys() const

@@ -17,6 +17,9 @@ public:
     /// The names of the tables that perf's keys for --sort ask for.
     [[nodiscard]] std::vector<std::string> tables() const;
 
+    /// Prints text that was laid out in `style`, through the pager if it is long.
+    void print(std::string_view text, const TextStyle& style) const;
+
     [[nodiscard]] bool json() const { return json_; }
     /// JSON is for programs, which get every row unless they ask for fewer.
     [[nodiscard]] std::size_t limit(const Options& options) const;
@@ -31,6 +34,7 @@ private:
     bool full_names_ = false;
     bool json_ = false;
     bool children_ = false;
+    bool no_pager_ = false;
 };
 
 } // namespace cctrace

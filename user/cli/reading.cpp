@@ -4,6 +4,7 @@
 #include "base/error.hpp"
 #include "base/quantity.hpp"
 #include "base/text.hpp"
+#include "views/summary_text.hpp"
 
 namespace cctrace {
 namespace {
@@ -44,14 +45,8 @@ parse_cpus(const std::vector<std::string>& lists)
 
 void warn_of_damage(const Recording& recording)
 {
-    if (recording.damage().corrupt_chunks != 0)
-        warn(fmt::format("skipped {} of {}; samples may be missing, and frames shown as lost",
-                         format_count(recording.damage().corrupt_chunks, "corrupt chunk"),
-                         recording.label()));
-    if (recording.damage().cut)
-        warn(fmt::format("the end of {} is missing: it is truncated, or its recorder was killed, "
-                         "ran out of disk or is still running",
-                         recording.label()));
+    for (const std::string& warning : damage_warnings(recording.damage(), recording.label()))
+        warn(warning);
 }
 
 void ReadingOptions::add_input(Options& options)

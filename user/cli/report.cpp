@@ -5,6 +5,7 @@
 #include "cli/presentation.hpp"
 #include "cli/reading.hpp"
 #include "views/output_file.hpp"
+#include "views/report/fit.hpp"
 #include "views/report/json_output.hpp"
 
 namespace cctrace {
@@ -13,7 +14,8 @@ namespace {
 constexpr Help help{
     "report [OPTION]...",
     "Print a recording's summary, its hottest functions and a call tree, or the\n"
-    "views that the options name. A recording with waits gets a wall-clock view.",
+    "views that the options name. A recording with waits gets a wall-clock view.\n"
+    "On a terminal the default report is brief, and fits the window.",
     "  cctrace report\n"
     "  cctrace report --bottom-up --min-percent 5\n"
     "  cctrace report --callers malloc\n"
@@ -109,10 +111,14 @@ int report(const Arguments& arguments)
     std::vector<std::string> percent_limits;
     bool wall = false;
     bool no_fold = false;
+    bool brief = false;
+    bool full = false;
     Options options(help);
     reading.add_input(options);
     views.add(options);
-    options.flag("wall", wall, "the wall-clock view alone; the same as --weight wall")
+    options.flag("brief", brief, "the short report, as on a terminal")
+        .flag("full", full, "the long report, as in a pipe")
+        .flag("wall", wall, "the wall-clock view alone; the same as --weight wall")
         .flag("longest", request.longest, "the longest spans or waits, each with its chain")
         .optional("histogram", "[FIELD]", request.histograms,
                   "how durations, or the values of a number field, are spread")
@@ -142,11 +148,23 @@ int report(const Arguments& arguments)
     request.detail.folded = !no_fold;
     request.limit = presentation.limit(options);
     request.by_total = presentation.by_total();
-    const TextStyle style = presentation.style(options);
+    TextStyle style = presentation.style(options);
+
+    const bool asks_for_more =
+        full || presentation.json() || !request.names_no_view() ||
+        std::ranges::any_of(
+            std::array{"limit", "min-percent", "percent-limit", "max-depth", "no-fold"},
+            [&](const char* name) { return options.given(name); });
+    if (brief && asks_for_more)
+        throw Error("--brief chooses what to show; leave out views, limits, --full and --json");
+    style.brief = request.brief = brief || (style.terminal.is_screen && !asks_for_more);
 
     const Input input = reading.open();
     const Report result = make_report(input.recording, input.filter, request);
-    OutputFile::write_all("-", presentation.json() ? to_json(result) : to_text(result, style));
+    if (request.brief)
+        OutputFile::write_all("-", fit_to_screen(result, style));
+    else
+        presentation.print(presentation.json() ? to_json(result) : to_text(result, style), style);
     return 0;
 }
 

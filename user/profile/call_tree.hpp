@@ -39,6 +39,9 @@ struct Frame {
     FrameKind kind = FrameKind::user;
     TextId source_file = no_text;
     std::uint32_t line = 0;
+    std::uint32_t location = nowhere; ///< in the recording
+
+    static constexpr std::uint32_t nowhere = UINT32_MAX;
 
     bool operator==(const Frame&) const = default;
 };

@@ -3,10 +3,39 @@
 
 #include "base/text.hpp"
 #include "profile/display.hpp"
+#include "profile/names.hpp"
+
+#include <fmt/core.h>
 
 #include <algorithm>
 
 namespace cctrace {
+namespace {
+
+/// Whether a kernel function only waits or wakes, whatever the reason.
+bool is_scheduler(std::string_view symbol)
+{
+    constexpr std::array prefixes{"schedule",
+                                  "io_schedule",
+                                  "preempt_schedule",
+                                  "rt_mutex_schedule",
+                                  "cond_resched",
+                                  "wait_woken",
+                                  "wait_for_co",
+                                  "wait_on_bit",
+                                  "out_of_line_wait_on_bit",
+                                  "bit_wait",
+                                  "futex_wait_queue",
+                                  "futex_do_wait",
+                                  "try_to_wake_up",
+                                  "wake_up",
+                                  "default_wake_function",
+                                  "autoremove_wake_function"};
+    symbol.remove_prefix(std::min(symbol.find_first_not_of('_'), symbol.size()));
+    return std::ranges::any_of(prefixes, [&](auto prefix) { return symbol.starts_with(prefix); });
+}
+
+} // namespace
 
 ChainMapper::ChainMapper(const Recording& recording, CallTree& tree, const Detail& detail)
     : recording_(recording), tree_(tree), detail_(detail), frames_(recording.locations().size()),
@@ -50,6 +79,59 @@ NodeId ChainMapper::map(const Chain& chain)
     if (chain.kernel.stack != empty_stack)
         return tree_.add_node(node, note("[kernel]"));
     return tree_.add_node(node, note(detail_.user ? "[no stack]" : "[user]"));
+}
+
+StackId ChainMapper::above_scheduler(StackId kernel) const
+{
+    const auto stacks = recording_.stacks();
+    while (kernel != empty_stack && is_scheduler(recording_.name(stacks[kernel].location).symbol))
+        kernel = stacks[kernel].callers;
+    return kernel;
+}
+
+NodeId ChainMapper::map_call(const Chain& chain)
+{
+    // Where a half is cut, all that there is may be needed to tell why.
+    if (!detail_.short_waits || !is_whole(chain.kernel.ending))
+        return map(chain);
+
+    Chain call = chain;
+    if (chain.user.stack == empty_stack || !detail_.user) {
+        call.kernel.stack = above_scheduler(chain.kernel.stack);
+    } else {
+        call.kernel = {};
+        const auto in_library = [&](StackId stack) {
+            return stack != empty_stack && is_c_library(recording_.files()[file_of(stack)].path);
+        };
+        const auto stacks = recording_.stacks();
+        while (in_library(call.user.stack) && in_library(stacks[call.user.stack].callers))
+            call.user.stack = stacks[call.user.stack].callers;
+    }
+    NodeId node = map(call);
+    while (tree_.frame_of(node).kind == FrameKind::inlined)
+        node = tree_.nodes()[node].parent;
+    return node;
+}
+
+NodeId ChainMapper::map_wait(const Chain& chain, WaitState state)
+{
+    const NodeId node = map_call(chain);
+    if (!detail_.states)
+        return node;
+
+    FrameId reason = 0;
+    if (detail_.short_waits && detail_.kernel && state != WaitState::runnable) {
+        if (const StackId stack = above_scheduler(chain.kernel.stack); stack != empty_stack)
+            reason = frames_at(recording_.stacks()[stack].location).front();
+        if (reason == tree_.nodes()[node].frame)
+            reason = 0;
+    }
+    FrameId& frame = states_[{state, reason}];
+    if (frame == 0)
+        frame = note(fmt::format("[{}{}{}]", name_of(state), reason == 0 ? "" : " in ",
+                                 reason == 0 ? "" : tree_.text(tree_.frames()[reason].function)),
+                     FrameKind::wait);
+    return tree_.add_node(node, frame);
 }
 
 FrameId ChainMapper::note(std::string_view name, FrameKind kind)
@@ -127,6 +209,8 @@ const std::vector<FrameId>& ChainMapper::frames_at(LocationId id)
             frame.source_file = tree_.add_text(shown.source_file);
             frame.line = shown.line;
         }
+        if (detail_.addresses)
+            frame.location = id;
         frames.push_back(tree_.add_frame(frame));
     }
     std::ranges::reverse(frames);

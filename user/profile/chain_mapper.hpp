@@ -4,6 +4,7 @@
 #include "profile/call_tree.hpp"
 #include "recording/recording.hpp"
 
+#include <map>
 #include <vector>
 
 namespace cctrace {
@@ -18,6 +19,8 @@ struct Detail {
     bool lines = false;        ///< each source line is a frame of its own
     bool python_lines = false; ///< likewise, in Python alone
     bool states = false;       ///< a wait ends in a frame for its state: "[sleeping]"
+    bool addresses = false;    ///< each location has frames of its own
+    bool short_waits = false;  ///< see ChainMapper::map_wait()
     bool wakers = false;       ///< fill Profile::wakeups
     bool folded = false;       ///< see CallTree::add_folded_node()
 };
@@ -30,6 +33,14 @@ public:
 
     /// An incomplete half hangs under "[incomplete: REASON]". Never root_node.
     NodeId map(const Chain& chain);
+
+    /// The node of a wait, with a frame for its state if Detail::states asks for one.
+    ///
+    /// With Detail::short_waits, the program's call into the C library stands for all that is
+    /// below it, and the state names the kernel's reason: "[sleeping in pipe_read]".
+    NodeId map_wait(const Chain& chain, WaitState state);
+    /// The chain, as far as the program's call with Detail::short_waits.
+    NodeId map_call(const Chain& chain);
 
     /// A frame that is not code.
     FrameId note(std::string_view name, FrameKind kind = FrameKind::note);
@@ -46,6 +57,7 @@ private:
     /// `known` has, by stack, the nodes found so far under `base`; or it is empty.
     /// With `below_python`, the stack's frames are the callers of a Python frame, or that one.
     NodeId expand(NodeId base, StackId stack, std::span<NodeId> known, bool below_python = false);
+    [[nodiscard]] StackId above_scheduler(StackId kernel) const;
     void find_interpreters();
     [[nodiscard]] FileId file_of(StackId stack) const;
     [[nodiscard]] bool is_python(StackId stack) const;
@@ -54,13 +66,14 @@ private:
     const Recording& recording_;
     CallTree& tree_;
     Detail detail_;
-    std::vector<std::vector<FrameId>> frames_; ///< by location, outermost first
-    std::array<FrameId, 256> gaps_{};          ///< by ending
-    LargeVector<NodeId> rooted_;               ///< by stack: the common case needs no hashing
-    LargeVector<NodeId> rooted_below_python_;  ///< likewise
-    std::vector<bool> hidden_;                 ///< by file; empty if none is
-    Interner<Graft> grafts_;                   ///< whole stacks that hang anywhere else
-    std::vector<NodeId> grafted_;              ///< by graft
+    std::vector<std::vector<FrameId>> frames_;                ///< by location, outermost first
+    std::array<FrameId, 256> gaps_{};                         ///< by ending
+    std::map<std::pair<WaitState, FrameId>, FrameId> states_; ///< by state and reason
+    LargeVector<NodeId> rooted_;              ///< by stack: the common case needs no hashing
+    LargeVector<NodeId> rooted_below_python_; ///< likewise
+    std::vector<bool> hidden_;                ///< by file; empty if none is
+    Interner<Graft> grafts_;                  ///< whole stacks that hang anywhere else
+    std::vector<NodeId> grafted_;             ///< by graft
     std::vector<StackId> pending_;
 };
 

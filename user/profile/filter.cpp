@@ -6,6 +6,8 @@
 #include "profile/display.hpp"
 #include "profile/names.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 
@@ -85,14 +87,30 @@ std::vector<bool> select_stacks(const Recording& recording, const Criteria& crit
     return stacks;
 }
 
-Nanoseconds start_of(const Recording& recording)
+std::string words_of(const Criteria& criteria)
 {
-    if (recording.progress().begin != 0)
-        return recording.progress().begin;
-    // The file was cut before it said so.
-    Nanoseconds first = UINT64_MAX;
-    recording.for_each_sample([&](const Sample& sample) { first = std::min(first, sample.time); });
-    return first == UINT64_MAX ? 0 : first;
+    std::string words;
+    const auto add = [&](std::string_view option, const auto& values) {
+        for (const auto& value : values) {
+            const std::string text = escape(fmt::to_string(value));
+            words += fmt::format(" --{0} {1}{2}{1}", option, text.find(' ') == text.npos ? "" : "'",
+                                 text);
+        }
+    };
+    add("event", criteria.events);
+    add("pid", criteria.pids);
+    add("tid", criteria.tids);
+    add("comm", criteria.comms);
+    add("symbol", criteria.symbols);
+    add("where", criteria.where);
+    for (const auto& [first, last] : criteria.cpus)
+        words += first == last ? fmt::format(" --cpu {}", first)
+                               : fmt::format(" --cpu {}-{}", first, last);
+    if (!criteria.time.empty())
+        words += " --time " + escape(criteria.time);
+    if (criteria.no_idle)
+        words += " --no-idle";
+    return std::string(trim(words));
 }
 
 Nanoseconds parse_moment(std::string_view text, Nanoseconds start)
@@ -108,8 +126,9 @@ Nanoseconds parse_moment(std::string_view text, Nanoseconds start)
 } // namespace
 
 Filter::Filter(const Recording& recording, const Criteria& criteria)
-    : events_(select_events(recording, criteria)), threads_(select_threads(recording, criteria)),
-      stacks_(select_stacks(recording, criteria)), cpus_(criteria.cpus)
+    : words_(words_of(criteria)), events_(select_events(recording, criteria)),
+      threads_(select_threads(recording, criteria)), stacks_(select_stacks(recording, criteria)),
+      cpus_(criteria.cpus)
 {
     if (!criteria.where.empty())
         compile(recording, criteria.where);
@@ -122,7 +141,7 @@ Filter::Filter(const Recording& recording, const Criteria& criteria)
     const std::size_t comma = range.find(',');
     if (comma == std::string_view::npos)
         throw Error("--time takes FROM,TO in seconds, as in '1.5,3', '1.5,' or ',3'");
-    const Nanoseconds start = start_of(recording);
+    const Nanoseconds start = time_range_of(recording).begin;
     if (comma > 0)
         from_ = parse_moment(range.substr(0, comma), start);
     if (comma + 1 < range.size())
@@ -195,6 +214,22 @@ bool Filter::splits_threads() const
 {
     return from_ != 0 || to_ != UINT64_MAX || !stacks_.empty() || !cpus_.empty() ||
            !predicates_.empty();
+}
+
+TimeRange time_range_of(const Recording& recording)
+{
+    const Progress& progress = recording.progress();
+    if (progress.begin != 0 && !recording.damage().cut)
+        return {progress.begin, progress.end};
+    TimeRange seen{UINT64_MAX, progress.end};
+    recording.for_each_sample([&](const Sample& sample) {
+        const bool lasts = has_duration(recording.events()[sample.event].kind);
+        seen = {std::min(seen.begin, sample.time),
+                std::max(seen.end, sample.time + (lasts ? sample.period : 1))};
+    });
+    if (progress.begin != 0 || seen.begin == UINT64_MAX)
+        seen.begin = progress.begin;
+    return seen;
 }
 
 std::string event_names(const Recording& recording)

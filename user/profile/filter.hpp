@@ -25,6 +25,14 @@ struct Criteria {
     bool no_idle = false;
 };
 
+/// Of the samples' own clock.
+struct TimeRange {
+    Nanoseconds begin = 0;
+    Nanoseconds end = 0;
+
+    [[nodiscard]] Nanoseconds length() const { return end - std::min(begin, end); }
+};
+
 /// Criteria, applied to one recording. It does not change once made.
 class Filter {
 public:
@@ -48,10 +56,20 @@ public:
     /// Whether it takes only some of a thread's time: by a time range, a symbol, a CPU or a field.
     [[nodiscard]] bool splits_threads() const;
 
+    /// The part of a stretch of time that is in the range.
+    [[nodiscard]] TimeRange clip(TimeRange range) const
+    {
+        return {std::max(range.begin, from_), std::min(range.end, to_)};
+    }
+
+    /// The criteria as options, escaped: "--comm nginx --time 1,2". Empty if there are none.
+    [[nodiscard]] const std::string& words() const { return words_; }
+
 private:
     void compile(const Recording& recording, const std::vector<std::string>& where);
     [[nodiscard]] bool satisfies(const Sample& sample) const;
 
+    std::string words_;
     std::vector<bool> events_;
     std::vector<bool> lasts_; ///< by event
     std::vector<bool> threads_;
@@ -63,6 +81,9 @@ private:
     Nanoseconds from_ = 0;
     Nanoseconds to_ = UINT64_MAX; ///< the first moment outside
 };
+
+/// From the start to the stop, or as far as the samples go if the file was cut.
+TimeRange time_range_of(const Recording& recording);
 
 /// "cpu-clock, off-cpu", escaped, for messages.
 std::string event_names(const Recording& recording);

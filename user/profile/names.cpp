@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include <cctype>
+#include <map>
 
 namespace cctrace {
 namespace {
@@ -94,6 +95,15 @@ std::string shorten(std::string_view function)
     return strip(function, true);
 }
 
+std::string bare_name(std::string_view function)
+{
+    std::string bare = strip(function, false);
+    for (const std::string_view tail : {" const", " &", " [clone ", "[abi:", ".cold", ".constprop.",
+                                        ".isra.", ".lto_priv.", ".llvm.", ".part."})
+        bare.erase(std::min(bare.find(tail), bare.size()));
+    return bare;
+}
+
 bool matches_function(const std::string& pattern, const std::string& function)
 {
     if (matches_glob(pattern, function))
@@ -102,16 +112,32 @@ bool matches_function(const std::string& pattern, const std::string& function)
         return false;
     if (pattern == shorten(function))
         return true;
-    std::string bare = strip(function, false);
-    for (const std::string_view tail : {" const", " &", " [clone ", "[abi:", ".cold", ".constprop.",
-                                        ".isra.", ".lto_priv.", ".llvm.", ".part."})
-        bare.erase(std::min(bare.find(tail), bare.size()));
+    const std::string bare = bare_name(function);
     return matches_glob(pattern, bare) || matches_glob("*::" + pattern, bare);
 }
 
 std::string thread_name(const Thread& thread)
 {
     return fmt::format("{} {}/{}", escape(thread.comm), thread.pid, thread.tid);
+}
+
+std::vector<ThreadId> last_names(std::span<const Thread> threads)
+{
+    std::map<std::pair<std::uint32_t, std::uint32_t>, ThreadId> last;
+    std::vector<ThreadId> ids(threads.size());
+    for (auto id = static_cast<ThreadId>(threads.size()); id-- != 0;) {
+        const Thread& thread = threads[id];
+        ids[id] =
+            thread.tid == 0 ? id : last.try_emplace({thread.pid, thread.tid}, id).first->second;
+    }
+    return ids;
+}
+
+bool is_c_library(std::string_view path)
+{
+    const std::string_view name = base_name(path);
+    return name.starts_with("libc.so") || name.starts_with("libc-2.") ||
+           name.starts_with("libpthread") || name.starts_with("ld-musl-");
 }
 
 } // namespace cctrace

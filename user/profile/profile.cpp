@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "profile/profile.hpp"
 
-#include "profile/display.hpp"
-
 #include <algorithm>
 #include <optional>
 
@@ -54,8 +52,8 @@ class Aggregator {
 public:
     Aggregator(const Recording& recording, const Filter& filter, const Measure& measure,
                const Detail& detail, CallTree& tree)
-        : filter_(filter), measure_(measure), detail_(detail), tree_(tree),
-          mapper_(recording, tree, detail), scale_(recording, filter, measure)
+        : filter_(filter), measure_(measure), detail_(detail), mapper_(recording, tree, detail),
+          scale_(recording, filter, measure)
     {
     }
 
@@ -73,9 +71,8 @@ public:
     {
         Tally<EntryKey> entries;
         std::move(samples_).drain([&](const SampleKey& key, const Amount& amount) {
-            NodeId node = mapper_.map(key.chain());
-            if (key.waits && detail_.states)
-                node = tree_.add_node(node, frame_of(key.state));
+            const NodeId node =
+                key.waits ? mapper_.map_wait(key.chain(), key.state) : mapper_.map(key.chain());
             const Activity activity = key.waits ? activity_of(key.state) : Activity::running;
             entries.add({node, key.event, key.thread, activity}, amount);
         });
@@ -118,27 +115,18 @@ private:
 
         if (detail_.wakers && sample.has_waker) {
             const Waker& waker = sample.waker;
-            wakeups_.add({mapper_.map(sample.chain), sample.thread, mapper_.map(waker.chain),
+            wakeups_.add({mapper_.map_call(sample.chain), sample.thread,
+                          mapper_.map_call(waker.chain),
                           waker.interrupt ? Profile::interrupt : waker.thread},
                          {1, first.weight});
         }
     }
 
-    FrameId frame_of(WaitState state)
-    {
-        FrameId& frame = state_frames_.at(static_cast<std::size_t>(state));
-        if (frame == 0)
-            frame = mapper_.note("[" + std::string(name_of(state)) + "]", FrameKind::wait);
-        return frame;
-    }
-
     const Filter& filter_;
     const Measure& measure_;
     const Detail& detail_;
-    CallTree& tree_;
     ChainMapper mapper_;
     Scale scale_;
-    std::array<FrameId, 3> state_frames_{};
     Tally<SampleKey> samples_;
     Tally<WakeupKey> wakeups_;
 };

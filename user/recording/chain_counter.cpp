@@ -99,6 +99,8 @@ Summary ChainCounter::summary() const
         const Quality quality = std::max(kernel, quality_of(ending, stacks_[id].guessed));
         summary.user_endings.at(static_cast<std::size_t>(ending)) += samples;
         summary.by_quality.at(static_cast<std::size_t>(quality)) += samples;
+        if (is_gone({id, ending}) && kernel != Quality::incomplete)
+            summary.exited += samples;
     };
     for (StackId id = empty_stack; id < tree_.size(); ++id)
         add(id, Ending::COMPLETE, Quality::complete, stacks_[id].whole);

@@ -231,6 +231,8 @@ Summary Recording::empty_summary() const
 void Recording::count(const Sample& sample, Summary& summary) const
 {
     summary.add(sample.chain.kernel.ending, sample.chain.user.ending, quality(sample.chain));
+    if (is_gone(sample.chain.user) && is_whole(sample.chain.kernel.ending))
+        ++summary.exited;
 }
 
 void Recording::append_names(std::span<const NamedLocation> names) const

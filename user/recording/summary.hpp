@@ -25,12 +25,20 @@ constexpr Ending amended_ending(Ending ending, bool refuted, bool rooted)
     return rooted && ending == Ending::NULL_RETURN ? Ending::COMPLETE : ending;
 }
 
+/// Whether a user half was taken in exit or exec, when there was no stack left to walk.
+constexpr bool is_gone(const HalfChain& user)
+{
+    return user.ending == Ending::EXITED && user.stack == empty_stack;
+}
+
 /// How good a recording is, or some samples of it. Wakers' chains are not counted.
 struct Summary {
     /// Indexed by Ending, with room for those that later versions add.
     using EndingCounts = std::array<std::uint64_t, 256>;
 
     std::array<std::uint64_t, 3> by_quality{}; ///< indexed by Quality
+    /// Those of the incomplete ones that lack nothing but a user stack which no longer existed.
+    std::uint64_t exited = 0;
     EndingCounts kernel_endings{};
     EndingCounts user_endings{};
     Progress progress;
@@ -50,6 +58,7 @@ struct Summary {
     /// Samples that reach their roots, but through a guessed frame.
     [[nodiscard]] std::uint64_t guessed() const { return by_quality[1]; }
     [[nodiscard]] std::uint64_t incomplete() const { return by_quality[2]; }
+    [[nodiscard]] std::uint64_t faulty() const { return incomplete() - exited; }
     [[nodiscard]] std::uint64_t without_user_stack() const
     {
         return user_endings[static_cast<std::size_t>(Ending::NONE)];

@@ -62,8 +62,11 @@ Terminal Terminal::detect(std::string_view color)
         return terminal;
     if (color == "auto")
         terminal.color = environment("NO_COLOR").empty() && environment("TERM") != "dumb";
-    if (winsize size{}; ::ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0)
+    if (winsize size{}; ::ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0) {
         terminal.width = size.ws_col;
+        terminal.height = size.ws_row;
+    }
+    terminal.is_screen = true;
     return terminal;
 }
 
@@ -99,6 +102,19 @@ TextPage& TextPage::add_within(std::string_view text, std::size_t reserved, Ink 
 TextPage& TextPage::add_if_room(std::string_view text, Ink ink)
 {
     return display_width(text) <= room() ? add(text, ink) : *this;
+}
+
+void TextPage::add_paragraph(std::string_view text, Ink ink)
+{
+    std::string line;
+    for (const std::string& word : split(text, " ")) {
+        if (!line.empty() && display_width(line) + 1 + display_width(word) > room()) {
+            add(line, ink).end_line();
+            line.assign(1, ' ');
+        }
+        line += (line.empty() ? "" : " ") + word;
+    }
+    add(line, ink).end_line();
 }
 
 TextPage& TextPage::end_line()

@@ -12,7 +12,9 @@ enum class Ink : std::uint8_t { plain, bold, dim, red, green, yellow, blue, mage
 /// How text is to be laid out.
 struct Terminal {
     bool color = false;
-    std::size_t width = 0; ///< 0 for no limit
+    std::size_t width = 0;  ///< 0 for no limit
+    bool is_screen = false; ///< and not a pipe or a file
+    std::size_t height = 0; ///< 0 if unknown
 
     /// What suits the standard output. `color` is "auto", "always" or "never".
     static Terminal detect(std::string_view color);
@@ -33,6 +35,9 @@ public:
     /// Adds nothing unless all of it fits.
     TextPage& add_if_room(std::string_view text, Ink ink = Ink::plain);
     TextPage& end_line();
+
+    /// Escaped words, on as many lines as they take.
+    void add_paragraph(std::string_view text, Ink ink = Ink::plain);
 
     /// Lines that are never cut, each with its newline.
     void add_lines(std::string_view lines) { text_ += lines; }

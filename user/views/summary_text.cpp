@@ -46,7 +46,10 @@ constexpr std::array rare_counters = {
 
 class SummaryText {
 public:
-    explicit SummaryText(const Summary& summary) : summary_(summary) {}
+    SummaryText(const Summary& summary, std::string_view explainer)
+        : summary_(summary), explainer_(explainer)
+    {
+    }
 
     std::string write() &&
     {
@@ -105,9 +108,13 @@ private:
         share(summary_.complete(), "complete");
         if (summary_.guessed() != 0)
             share(summary_.guessed(), "reach a root through guessed frames");
-        if (summary_.incomplete() != 0)
-            share(summary_.incomplete(), "incomplete; 'cctrace explain' says why");
-        write_endings("user", summary_.user_endings);
+        if (summary_.exited != 0)
+            share(summary_.exited, "taken in exit or exec, when there was no user stack");
+        if (summary_.faulty() != 0)
+            share(summary_.faulty(), fmt::format("incomplete; {} says why", explainer_));
+        Summary::EndingCounts user = summary_.user_endings;
+        user[static_cast<std::size_t>(Ending::EXITED)] -= summary_.exited;
+        write_endings("user", user);
         write_endings("kernel", summary_.kernel_endings);
         if (summary_.without_user_stack() != 0)
             share(summary_.without_user_stack(), "have no user stack: idle or kernel threads");
@@ -153,14 +160,54 @@ private:
     }
 
     const Summary& summary_;
+    std::string_view explainer_;
     std::string text_;
 };
 
 } // namespace
 
-std::string summary_text(const Summary& summary)
+std::string summary_text(const Summary& summary, std::string_view explainer)
 {
-    return SummaryText(summary).write();
+    return SummaryText(summary, explainer).write();
+}
+
+std::string completeness(const Summary& summary)
+{
+    std::string text = format_share(summary.complete(), summary.samples()) + " complete";
+    for (const auto& [count, words] : {std::pair(summary.guessed(), "guessed"),
+                                       {summary.exited, "in exit or exec"},
+                                       {summary.faulty(), "incomplete"}}) {
+        if (count != 0)
+            text += fmt::format(", {} {}", format_share(count, summary.samples()), words);
+    }
+    return text;
+}
+
+std::string summary_line(const Summary& summary, Nanoseconds duration)
+{
+    std::string text = format_count(summary.samples(), "sample");
+    if (duration != 0)
+        text += " in " + format_duration(duration);
+    if (summary.samples() != 0)
+        text += ", " + completeness(summary);
+    if (summary.lost() != 0)
+        text += fmt::format(", {} lost", format_count(summary.lost()));
+    return text;
+}
+
+std::vector<std::string> damage_warnings(const Damage& damage, std::string_view file)
+{
+    std::vector<std::string> warnings;
+    if (damage.corrupt_chunks != 0)
+        warnings.push_back(
+            fmt::format("skipped {} of {}; samples may be missing, and frames shown as lost",
+                        format_count(damage.corrupt_chunks, "corrupt chunk"), file));
+    if (damage.cut)
+        warnings.push_back(
+            fmt::format("the end of {} is missing: it is truncated, or its recorder was killed, "
+                        "ran out of disk or is still running",
+                        file));
+    return warnings;
 }
 
 } // namespace cctrace

@@ -1,9 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """Writes recordings from Documentation/file-format.md alone, sharing no code with the client."""
 
+import contextlib
 import enum
+import os
+import pty
 import struct
 import subprocess
+import termios
 import zlib
 from collections import defaultdict
 from dataclasses import dataclass
@@ -23,7 +27,7 @@ Chunk = enum.IntEnum(
 TIMER, TRACEPOINT, HARDWARE, OFF_CPU, SPAN, LEAK = range(6)
 KERNEL, MODULE, ELF, VDSO, JIT, PYTHON = range(6)
 COMPLETE, NONE, DEFERRED, NO_UNWIND_DATA, UNSUPPORTED_RULE, BAD_FRAME = range(6)
-DEPTH_LIMIT = 9
+DEPTH_LIMIT, EXITED = 9, 11
 SLEEPING, UNINTERRUPTIBLE, RUNNABLE = range(3)
 
 Text = str | bytes
@@ -159,6 +163,23 @@ def output(*arguments: Text | Path) -> str:
     result = run(*arguments)
     assert result.returncode == 0, result.stderr
     return result.stdout.decode()
+
+
+def on_terminal(
+    *arguments: Text | Path, rows: int = 50, columns: int = 100, **settings: str
+) -> str:
+    """What a command prints to a terminal. Its environment is PATH and `settings`."""
+    ours, theirs = pty.openpty()
+    termios.tcsetwinsize(theirs, (rows, columns))
+    settings["PATH"] = os.environ["PATH"]
+    text = b""
+    with subprocess.Popen([CCTRACE, *arguments], stdout=theirs, env=settings) as process:
+        os.close(theirs)
+        with open(ours, "rb", 0) as screen, contextlib.suppress(OSError):  # Its end.
+            while more := screen.read(4096):
+                text += more
+    assert process.returncode == 0
+    return text.decode().replace("\r\n", "\n")
 
 
 def error(*arguments: Text | Path, **options: Any) -> str:

@@ -60,7 +60,7 @@ def pprof(recording: Path, *arguments: str) -> Stacks:
     names: dict[str, list[str]] = {}
     for line in locations.splitlines():
         match = re.fullmatch(
-            r"(?: *(\d+): 0x0 (?:M=\d+ )?| {13})(.*?) (?:/.*|\S*):\d+ s=0\(\)", line
+            r"(?: *(\d+): 0x\w+ (?:M=\d+ )?| {13})(.*?) (?:/.*|\S*):\d+ s=0\(\)", line
         )
         assert match, line
         if match[1]:
@@ -69,6 +69,17 @@ def pprof(recording: Path, *arguments: str) -> Stacks:
     for weight, ids in re.findall(r"^[ \d]*?(\d+): ([\d ]+)$", samples, re.MULTILINE):
         stacks[tuple(name for id in ids.split() for name in names[id])[::-1]] += int(weight)
     return +stacks
+
+
+def perf(recording: Path, *arguments: str) -> Stacks:
+    """Each sample weighs 1."""
+    with tempfile.NamedTemporaryFile() as file:
+        output("export", "-i", recording, "-f", "perf", "-o", file.name, *arguments)
+        command = ["perf", "script", "-i", file.name, "-F", "ip,sym", "--max-stack=9000"]
+        result = subprocess.run(command, capture_output=True, encoding="utf-8")
+    assert (result.returncode, result.stderr) == (0, "")
+    chains = (re.findall("[0-9a-f]+ (.*)", chain) for chain in result.stdout.split("\n\n"))
+    return Counter(tuple(reversed(chain)) for chain in chains if chain)
 
 
 @contextlib.contextmanager

@@ -58,6 +58,36 @@ def test_every_reader_finds_the_same_stacks(mixed, reader):
     }
 
 
+def test_perf_has_names_without_the_binaries(mixed):
+    assert readers.perf(mixed, "--event", "cpu-clock") == {
+        ("main", "work"): 7,
+        ("main", "entry", "vfs_read"): 3,
+        ("[incomplete: depth limit]", "guess [guessed]", "leaf"): 1,
+    }
+    assert readers.perf(mixed).total() == 11 + 101 + 2
+    assert "leave out --weight" in error("export", "-i", mixed, "-f", "perf", "--weight", "wall")
+
+
+def test_perf_gets_each_event_and_thread(mixed, tmp_path):
+    (path := tmp_path / "perf.data").write_bytes(run("export", "-i", mixed, "-f", "perf").stdout)
+    fields = "comm,pid,tid,period,event"
+    lines = subprocess.check_output(["perf", "script", "-i", path, "-F", fields], text=True)
+    assert {" ".join(line.split()) for line in lines.splitlines()} == {
+        "app 100/101 1000000 cpu-clock:",
+        "pool worker 100/102 1000000 cpu-clock:",
+        "app 100/101 7000000 off-cpu:",
+        "app 100/101 400 off-cpu:",
+        "app 100/101 1 kmem:alloc:",
+    }
+
+
+def test_a_chain_too_long_for_perf_says_so(tmp_path):
+    made = Forge(tmp_path / "test.data")
+    made.sample(made.half(*["down"] * 20_000, "bottom"))
+    (stack,) = readers.perf(made.finish())
+    assert (stack[0], stack[-1]) == ("[incomplete: depth limit]", "bottom") and len(stack) > 8000
+
+
 def test_firefox_takes_lines_fields_and_waits(mixed):
     stacks = readers.firefox(mixed, "--lines")
     assert stacks.total() == 11 + 101 + 2
@@ -148,6 +178,11 @@ def test_untrusted_text_does_nothing_to_a_terminal(hostile, command):
     assert "café" in text
     assert not re.search("[\0-\x08\x0b-\x1f\u202e]", text)
     assert not re.search(r"^\\+x1b", text, re.MULTILINE), "a newline got through"
+
+
+def test_untrusted_names_reach_perf_as_text(hostile):
+    stack = ("[incomplete: no unwind data]", ESCAPED, "leaf")
+    assert readers.perf(hostile, "--event", "cpu-clock") == {stack: 1}
 
 
 def test_odd_names_do_not_derail_a_parser_of_script(tmp_path):

@@ -1,89 +1,16 @@
 # SPDX-License-Identifier: GPL-2.0-only
-"""Flame graphs: pages as a user drives them in Chromium, and pictures as XML."""
+"""Flame graphs: the graph of a page in each browser, and pictures as XML."""
 
 import itertools
 from xml.etree import ElementTree
 
 import profiles
 import pytest
-from browser import Browser
 from forge import Forge, error, output, run
 from profiles import HOSTILE_SHOWN
 
 SVG = "{http://www.w3.org/2000/svg}"
 PUSH = "std::vector<int, std::allocator<int> >::push_back(int const&)"
-
-
-class Page:
-    def __init__(self, browser):
-        self.browser = browser
-
-    def text(self, selector):
-        return self.browser.evaluate(f"document.querySelector('{selector}').innerText")
-
-    def rows(self):
-        """What is drawn: each frame's percentage of the width, level by level."""
-        return self.browser.evaluate(
-            """page.chart.rows.map(row => Object.fromEntries(row.filter(one => one.box).map(cell =>
-                [page.stacks.frames[cell.box.frame].name,
-                 Math.round(100 * cell.width / page.chart.width)])))"""
-        )
-
-    def find(self, name):
-        """A point in a frame, near its right end and so clear of its label."""
-        return self.browser.evaluate(
-            f"""(() => {{
-                const cell = page.chart.rows.flat().find(cell =>
-                    cell.box && page.stacks.frames[cell.box.frame].name === {name!r});
-                const sheet = page.ui.sheet.getBoundingClientRect();
-                return [sheet.left + cell.x + cell.width - 4,
-                        sheet.top + (cell.box.depth + 0.5) * ROW_HEIGHT];
-            }})()"""
-        )
-
-    def pixel(self, name):
-        x, y = self.find(name)
-        return tuple(
-            self.browser.evaluate(
-                f"""(canvas => [...canvas.getContext("2d").getImageData(
-                    {x} - canvas.getBoundingClientRect().left,
-                    {y} - canvas.getBoundingClientRect().top, 1, 1).data])(page.ui.canvas)"""
-            )
-        )
-
-    def choose(self, select, label):
-        self.browser.evaluate(
-            f"""(select => {{
-                select.value = [...select.options].find(o => o.text.startsWith({label!r})).value;
-                select.dispatchEvent(new Event("change"));
-            }})(page.ui.{select})"""
-        )
-
-    def search(self, text):
-        self.browser.press("Escape", "/")
-        self.browser.type(text)
-        return self.text("#matched")
-
-
-@pytest.fixture(scope="module")
-def browser(tmp_path_factory):
-    browser = Browser(tmp_path_factory.mktemp("chromium"))
-    yield browser
-    browser.close()
-
-
-@pytest.fixture
-def show(browser, tmp_path):
-    """Opens the page of a command. It must raise no error, and ask for no other file."""
-
-    def show(*command):
-        output(*command, "-o", tmp_path / "page.html")
-        browser.open(tmp_path / "page.html")
-        return Page(browser)
-
-    browser.problems.clear()
-    yield show
-    assert [one for one in browser.problems if "willReadFrequently" not in str(one)] == []
 
 
 @pytest.fixture(scope="module")
@@ -115,8 +42,8 @@ def test_incomplete_chains_gather_under_their_reason(show, busy):
         {"entry": 20, "walk": 25},
         {"vfs_read": 20, PUSH: 25},
     ]
-    assert "85.0% complete, 5.0% guessed, 10.0% incomplete, 3 lost" in page.text("summary")
-    assert "user: depth limit (10)" in page.browser.evaluate("page.ui.summaries.textContent")
+    assert "85.0% complete, 5.0% guessed, 10.0% incomplete, 3 lost" in page.text("#summaries")
+    assert "user: depth limit (10)" in page.browser.evaluate("page.ui.whole.textContent")
 
 
 def test_each_kind_of_frame_has_its_colour(show, busy):
@@ -130,17 +57,17 @@ def test_each_kind_of_frame_has_its_colour(show, busy):
 def test_hover_and_zoom(show, browser, busy):
     page = show("flamegraph", "-i", busy)
     whole = page.rows()
-    browser.hover(*page.find("parse"))
+    browser.hover(page.find("parse"))
     assert " ".join(page.text("#tooltip").split()) == (
         "parse user · /usr/bin/app Total 60.0 ms 60.0% Self 10.0 ms 10.0% Samples 60"
     )
-    browser.click(*page.find("parse"))
+    page.click_frame("parse")
     assert page.rows()[1:4] == [{"main": 100}, {"parse": 100}, {"next": 50, "read": 33}]
     browser.press("Escape")
     assert page.rows() == whole
     browser.press("ArrowDown", "ArrowDown", "ArrowRight", "Enter")
     assert page.rows()[2] == {"walk": 100}
-    browser.click(*page.find("all"))
+    page.click_frame("all")
     assert page.rows() == whole
 
 
@@ -188,7 +115,7 @@ def test_a_stack_deeper_than_any_canvas(show, browser, tmp_path):
     made = Forge(tmp_path / "test.data")
     made.sample(made.half(*["down"] * 20_000, "bottom"))
     page = show("flamegraph", "-i", made.finish())
-    browser.evaluate("page.ui.scroller.scrollTop = 1e9")
+    browser.evaluate("page.ui.scroller.scrollTop = 1e6")
     browser.settle()
     assert page.pixel("bottom")[3] == 255
     assert len(show("flamegraph", "-i", made.path, "--fold").rows()) == 3
@@ -199,7 +126,7 @@ def test_what_is_drawn_follows_the_screen_and_not_the_profile(show, browser, tmp
     page = show("flamegraph", "-i", profiles.of_stacks(tmp_path / "test.data", stacks))
     assert browser.evaluate("page.chart.rows.flat().length") == 2 + 40 + 40
     assert page.search("^g7$") == "1.0% matched"
-    browser.click(*page.find("f3"))
+    page.click_frame("f3")
     assert len(page.rows()[3]) == 100
 
 
@@ -214,7 +141,7 @@ def test_untrusted_names_stay_text(show, browser, tmp_path, command):
     path = profiles.hostile(tmp_path / "<b>&.data")
     command = [path if word == "@" else word for word in command.split()] + [path]
     page = show(*command)
-    browser.hover(*page.find(HOSTILE_SHOWN))
+    browser.hover(page.find(HOSTILE_SHOWN))
     assert page.text("#tooltip b") == HOSTILE_SHOWN
     assert browser.evaluate("document.title") == page.text("h1")
     assert browser.evaluate("[window.hacked ?? 0, document.scripts.length]") == [0, 2]
@@ -225,9 +152,9 @@ def test_the_differential_page(show, browser, tmp_path):
     page = show("diff", *profiles.before_and_after(tmp_path))
     assert page.rows()[2] == pytest.approx({"same": 50, "slower": 22, "gone": 20, "new": 7}, abs=1)
     warmth = {name: page.pixel(name)[0] - page.pixel(name)[2] for name in page.rows()[2]}
-    assert warmth["gone"] < -100 and abs(warmth["same"]) < 10 < warmth["slower"] < warmth["new"]
-    browser.hover(*page.find("slower"))
-    assert "Before 10.0 ms 10.0% · After 70.0 ms 35.0% · Change +25.0" in page.text("#status")
+    assert warmth["gone"] < -100 and abs(warmth["same"]) < 10 < warmth["new"] < warmth["slower"]
+    browser.hover(page.find("slower"))
+    assert "Before 10.0 ms 10.0% After 70.0 ms 35.0% Change +25.0 points" in page.words("#tooltip")
     assert page.search("slower") == "10.0% → 35.0% matched"
     page.choose("measure", "Widths: after")
     assert page.rows()[2] == {"same": 50, "slower": 35, "new": 15}
@@ -257,7 +184,8 @@ def test_the_differential_picture(tmp_path):
     frames = picture(tmp_path, "diff", *profiles.before_and_after(tmp_path))
     assert frames["same (50.0% → 50.0%)"] == (0, 50, 1, "#dedee2")
     assert frames["gone (40.0% → 0.0%)"][1:] == (20, 1, "#5498ee")
-    assert frames["new (0.0% → 15.0%)"][3] == "#f46050"
+    green = {title.split()[0]: int(frame[3][3:5], 16) for title, frame in frames.items()}
+    assert green["slower"] < green["new"] < green["same"]
 
 
 def test_where_it_writes(tmp_path, busy):

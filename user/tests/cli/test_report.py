@@ -2,15 +2,11 @@
 """`cctrace report`, and the filters that the reading commands share."""
 
 import json
-import os
-import pty
-import subprocess
-import termios
 
 import forge
 import profiles
 import pytest
-from forge import CCTRACE, Forge, error, output
+from forge import Forge, error, on_terminal, output
 from profiles import HOSTILE_SHOWN, MS
 
 
@@ -46,19 +42,6 @@ def table(path, arguments, scale=MS):
 def leaves(path, arguments, scale=MS):
     rows = table(path, "--flat " + arguments, scale)
     return {name: own for name, (own, _) in rows.items() if own}
-
-
-def on_terminal(path, columns, **environment):
-    ours, theirs = pty.openpty()
-    termios.tcsetwinsize(theirs, (24, columns))
-    command = [CCTRACE, "report", "-i", path, "--top-down", "--full-names"]
-    with subprocess.Popen(command, stdout=theirs, env=environment), open(ours, "rb", 0) as screen:
-        os.close(theirs)
-        text = b""
-        with pytest.raises(OSError):  # The end of a terminal.
-            while more := screen.read(4096):
-                text += more
-    return text.decode()
 
 
 def test_the_default_is_the_summary_the_hottest_functions_and_the_tree(busy):
@@ -113,6 +96,7 @@ def test_the_summary_as_json(busy):
         "complete": 85,
         "guessed": 5,
         "incomplete": 10,
+        "exited": 0,
         "without_user_stack": 0,
         "lost": 3,
         "duration": 101 * MS,
@@ -268,9 +252,10 @@ def test_a_time_range_clips_waits(waiting):
 
 
 def test_colour_and_width_follow_the_terminal(busy):
-    assert "\x1b[36mvfs_read\x1b[0m" in on_terminal(busy, 60, TERM="xterm")
+    command = "report", "-i", busy, "--top-down", "--full-names"
+    assert "\x1b[36mvfs_read\x1b[0m" in on_terminal(*command, columns=60, TERM="xterm")
     for plain in {"TERM": "dumb"}, {"TERM": "xterm", "NO_COLOR": "1"}:
-        text = on_terminal(busy, 60, **plain)
+        text = on_terminal(*command, columns=60, **plain)
         assert "\x1b" not in text
         assert max(map(len, text.splitlines())) == 60 and "std::vector<int, std::alloc…" in text
     assert "\x1b" not in report(busy) and "\x1b" in report(busy, "--color always")

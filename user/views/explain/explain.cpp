@@ -3,7 +3,7 @@
 
 #include "base/text.hpp"
 #include "profile/display.hpp"
-#include "views/explain/advice.hpp"
+#include "views/summary_text.hpp"
 
 #include <fmt/core.h>
 
@@ -183,13 +183,9 @@ public:
         const std::uint64_t samples = summary_.samples();
         if (samples == 0)
             return "There are no samples.\n";
-        std::string text = fmt::format("{}: {} complete", format_count(samples, "sample"),
-                                       format_share(summary_.complete(), samples));
-        if (summary_.guessed() != 0)
-            text += fmt::format(", {} guessed", format_share(summary_.guessed(), samples));
-        if (summary_.incomplete() != 0)
-            text += fmt::format(", {} incomplete", format_share(summary_.incomplete(), samples));
-        return text + (summary_.complete() == samples ? ". Every chain is whole.\n" : ".\n");
+        return fmt::format("{}: {}.{}\n", format_count(samples, "sample"), completeness(summary_),
+                           summary_.guessed() + summary_.faulty() == 0 ? " Every chain is whole."
+                                                                       : "");
     }
 
     /// Places that share their advice share one copy of it.
@@ -205,7 +201,8 @@ public:
         const std::size_t shown = limit_ == 0 ? places.size() : std::min(limit_, places.size());
         std::vector<std::pair<std::string, std::string>> lists; // advice, and its places
         for (const Place& place : places.first(shown)) {
-            const std::string words = advice(fault, place.commonest);
+            const auto [cause, cure] = advice(fault, place.commonest);
+            const std::string words = paragraph("Cause:", cause) + paragraph("Cure:", cure);
             auto list =
                 std::ranges::find(lists, words, [](auto& one) -> auto& { return one.first; });
             if (list == lists.end())
@@ -222,6 +219,22 @@ public:
             text += row(rest, fmt::format("in {}; --limit 0 lists them all",
                                           format_count(places.size() - shown, "other function")));
         return text;
+    }
+
+    [[nodiscard]] Advice advice(Fault fault, LocationId id) const
+    {
+        Site site{fault.kernel};
+        const std::string& command = recording_.header().command_line;
+        site.frame_pointers = command.find("--unwind fp") != command.npos ||
+                              command.find("--unwind=fp") != command.npos;
+        if (id != nowhere) {
+            const FileFacts& facts = facts_[recording_.locations()[id].file];
+            site.file = &file_of(id);
+            site.rule = is_whole(fault.ending) ? facts.guess : recording_.rule(id);
+            site.runtime = facts.runtime;
+        }
+        return is_whole(fault.ending) ? advise_on_guess(site)
+                                      : advise(fault.ending, site, recording_.header());
     }
 
 private:
@@ -251,24 +264,6 @@ private:
         return text;
     }
 
-    [[nodiscard]] std::string advice(Fault fault, LocationId id) const
-    {
-        Site site{fault.kernel};
-        const std::string& command = recording_.header().command_line;
-        site.frame_pointers = command.find("--unwind fp") != command.npos ||
-                              command.find("--unwind=fp") != command.npos;
-        if (id != nowhere) {
-            const FileFacts& facts = facts_[recording_.locations()[id].file];
-            site.file = &file_of(id);
-            site.rule = is_whole(fault.ending) ? facts.guess : recording_.rule(id);
-            site.runtime = facts.runtime;
-        }
-        const Advice words = is_whole(fault.ending)
-                                 ? advise_on_guess(site)
-                                 : advise(fault.ending, site, recording_.header());
-        return paragraph("Cause:", words.cause) + paragraph("Cure:", words.cure);
-    }
-
     const Recording& recording_;
     const Summary& summary_;
     std::size_t limit_;
@@ -290,6 +285,25 @@ std::string explain(const Recording& recording, const Filter& filter, std::size_
     for (const Group& group : group_by_function(recording, counts))
         text += explanation.describe(group);
     return text;
+}
+
+std::vector<Finding> findings(const Recording& recording, const Filter& filter)
+{
+    Summary summary = recording.empty_summary();
+    const Counts counts = count_faults(recording, filter, summary);
+    std::vector<Finding> found;
+    if (counts.empty())
+        return found;
+    const Explanation explanation(recording, summary, 0);
+    for (const auto& [fault, samples, places] : group_by_function(recording, counts)) {
+        for (const Place& place : places) {
+            const LocationId id = place.commonest;
+            found.push_back({fault.ending, fault.kernel,
+                             id == nowhere ? "" : function_name(recording, id),
+                             explanation.advice(fault, id)});
+        }
+    }
+    return found;
 }
 
 } // namespace cctrace

@@ -2,6 +2,7 @@
 #include "views/export/export.hpp"
 
 #include "base/text.hpp"
+#include "views/export/address_space.hpp"
 
 #include <pprof.pb.h>
 #include <zlib.h>
@@ -53,11 +54,10 @@ std::string_view state_of(Activity activity)
 /// Messages that follow each other read as one, so the samples need not all be in memory.
 class PprofWriter {
 public:
-    PprofWriter(const Export& profile, OutputFile& output) : profile_(profile), gzip_(output)
+    PprofWriter(const Export& profile, OutputFile& output)
+        : profile_(profile), space_(profile.recording()), gzip_(output)
     {
         text("");
-        for (const File& file : profile.recording().files())
-            build_ids_.try_emplace(escape(file.path), escape(file.build_id));
     }
 
     void write()
@@ -109,18 +109,33 @@ private:
         message_.add_comments_text(text(escape(recording.header().command_line)));
     }
 
-    std::uint64_t mapping_id(TextId file)
+    /// Null for a frame that is not code.
+    [[nodiscard]] const Location* location_of(const Frame& frame) const
     {
-        if (file == no_text)
+        return frame.location == Frame::nowhere ? nullptr
+                                                : &profile_.recording().locations()[frame.location];
+    }
+
+    std::uint64_t mapping_id(const Frame& frame)
+    {
+        const Location* const location = location_of(frame);
+        if (location == nullptr)
             return 0;
-        const auto [entry, added] = mappings_.try_emplace(file, mappings_.size() + 1);
+        const AddressSpace::Mapping* const place = space_.mapping_of(*location);
+        const auto [entry, added] =
+            mappings_.try_emplace({location->file, place}, mappings_.size() + 1);
         if (added) {
-            const std::string& path = profile_.tree().text(file);
+            const File& file = profile_.recording().files()[location->file];
             pprof::Mapping& mapping = *message_.add_mappings();
             mapping.set_id(entry->second);
-            mapping.set_path_text(text(path));
-            mapping.set_build_id_text(text(build_ids_[path]));
+            mapping.set_path_text(text(escape(file.path)));
+            mapping.set_build_id_text(text(escape(file.build_id)));
             mapping.set_has_functions(true);
+            if (place != nullptr) {
+                mapping.set_start(place->start);
+                mapping.set_end(place->start + place->size);
+                mapping.set_file_offset(place->offset);
+            }
         }
         return entry->second;
     }
@@ -129,7 +144,7 @@ private:
     void add_mappings()
     {
         for (const Frame& frame : profile_.tree().frames())
-            mapping_id(frame.file);
+            mapping_id(frame);
     }
 
     std::uint64_t function_id(const Frame& frame)
@@ -154,7 +169,9 @@ private:
             const std::span<const Frame> frames = profile_.tree().frames();
             pprof::Location& location = *message_.add_locations();
             location.set_id(entry->second);
-            location.set_mapping_id(mapping_id(frames[ids.back()].file));
+            location.set_mapping_id(mapping_id(frames[ids.back()]));
+            if (const Location* const code = location_of(frames[ids.back()]))
+                location.set_address(space_.address_of(*code));
             for (const FrameId id : ids) {
                 pprof::Line& line = *location.add_lines();
                 line.set_function_id(function_id(frames[id]));
@@ -194,11 +211,11 @@ private:
     }
 
     const Export& profile_;
+    AddressSpace space_;
     GzipStream gzip_;
     pprof::Profile message_;
     std::unordered_map<std::string, std::int64_t> texts_;
-    std::unordered_map<std::string, std::string> build_ids_; ///< by path
-    std::map<TextId, std::uint64_t> mappings_;
+    std::map<std::pair<FileId, const AddressSpace::Mapping*>, std::uint64_t> mappings_;
     std::map<std::vector<FrameId>, std::uint64_t> locations_;
     std::map<std::pair<std::int64_t, std::int64_t>, std::uint64_t> functions_;
 };

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "profile/comparison.hpp"
+#include "views/explain/explain.hpp"
 
 #include <string>
 
@@ -22,11 +23,12 @@ struct FlameRequest {
 /// A page that needs no other file.
 std::string flame_page(const Recording& recording, const Filter& filter,
                        const FlameRequest& request);
-std::string flame_page(const Comparison& comparison);
+std::string flame_page(const Comparison& comparison, const std::vector<Finding>& findings,
+                       const std::vector<std::string>& notices);
 
 /// A picture without scripts.
 std::string flame_picture(const Recording& recording, const Filter& filter,
                           const FlameRequest& request);
-std::string flame_picture(const Comparison& comparison);
+std::string flame_picture(const Comparison& comparison, const std::vector<std::string>& notices);
 
 } // namespace cctrace

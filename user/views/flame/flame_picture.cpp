@@ -5,6 +5,7 @@
 #include "terminal/terminal.hpp"
 #include "views/flame/flame_graph.hpp"
 #include "views/flame/flame_style.hpp"
+#include "views/summary_text.hpp"
 
 #include <fmt/format.h>
 
@@ -29,6 +30,7 @@ struct Look {
 struct Picture {
     std::string title;
     std::string subtitle;
+    std::vector<std::string> notices;
     std::vector<Look> legend;
     std::vector<Row> rows;
     std::uint64_t total = 0;
@@ -82,7 +84,13 @@ std::string draw(const Picture& picture)
         next_x.insert(next_x.end(), {x + width, x});
         levels = std::max(levels, row.depth + 1);
     }
-    return fmt::format(R"(<?xml version="1.0" encoding="UTF-8"?>
+    double bottom = chart_top + row_height * levels;
+    for (const std::string& notice : picture.notices)
+        boxes += fmt::format(R"(<text x="{}" y="{}" fill="#b3261e">{}</text>)"
+                             "\n",
+                             margin, bottom += row_height, fit(notice, chart_width));
+    return fmt::format(
+        R"(<?xml version="1.0" encoding="UTF-8"?>
 <svg xmlns="http://www.w3.org/2000/svg" width="{0}" height="{1}" viewBox="0 0 {0} {1}"
  font-family="ui-monospace, 'DejaVu Sans Mono', Menlo, monospace" font-size="11" fill="#1d1f24">
 <rect width="100%" height="100%" fill="#fbfaf8"/>
@@ -90,10 +98,8 @@ std::string draw(const Picture& picture)
 <text x="{2}" y="50">{4}</text>
 {5}{6}</svg>
 )",
-                       picture_width, chart_top + row_height * levels + margin, margin,
-                       fit(picture.title, chart_width * 11 / 16),
-                       fit(picture.subtitle, chart_width - 400), draw_legend(picture.legend),
-                       boxes);
+        picture_width, bottom + margin, margin, fit(picture.title, chart_width * 11 / 16),
+        fit(picture.subtitle, chart_width - 400), draw_legend(picture.legend), boxes);
 }
 
 } // namespace
@@ -118,7 +124,9 @@ std::string flame_picture(const Recording& recording, const Filter& filter,
 
     return draw({
         .title = flame_title(request.title, recording.header()),
-        .subtitle = measure.describe(total) + "; " + completeness(profile.summary),
+        .subtitle = measure.describe(total) + "; " +
+                    summary_line(profile.summary, filter.clip(time_range_of(recording)).length()),
+        .notices = flame_notices(recording, filter),
         .legend = std::move(legend),
         .rows = request.inverted ? bottom_up(weights, visible) : top_down(weights, visible),
         .total = total,
@@ -131,7 +139,7 @@ std::string flame_picture(const Recording& recording, const Filter& filter,
     });
 }
 
-std::string flame_picture(const Comparison& comparison)
+std::string flame_picture(const Comparison& comparison, const std::vector<std::string>& notices)
 {
     const CallTree& tree = comparison.tree;
     const Profile& before = comparison.before;
@@ -148,23 +156,27 @@ std::string flame_picture(const Comparison& comparison)
     const WeightedTree weights(tree, std::move(shares));
     const std::vector<std::uint64_t> old_totals = tree.totals(before.weights(tree));
     const std::vector<std::uint64_t> new_totals = tree.totals(after.weights(tree));
+    double largest = 0.001;
+    for (NodeId node = root_node; node < old_totals.size(); ++node)
+        largest =
+            std::max(largest, std::abs(comparison.change(old_totals[node], new_totals[node])));
 
     return draw({
         .title = flame_title(comparison),
         .subtitle = fmt::format("{} → {}; a width is the mean of both shares",
                                 comparison.measure.describe(before.total.weight),
                                 comparison.measure.format(after.total.weight)),
-        .legend = {{change_color(-1), "less"},
+        .notices = notices,
+        .legend = {{change_color(-1), fmt::format("{:+.1f}", -100 * largest)},
                    {change_color(0), "same"},
-                   {change_color(1), "more"}},
+                   {change_color(1), fmt::format("{:+.1f} points", 100 * largest)}},
         .rows = top_down(weights, visible),
         .total = weights.total[root_node],
         .look =
             [&](const Row& row) {
                 const std::uint64_t from = old_totals[row.node];
                 const std::uint64_t to = new_totals[row.node];
-                const double sum = comparison.change(0, to) - comparison.change(from, 0);
-                return Look{change_color(comparison.change(from, to) / sum),
+                return Look{change_color(comparison.change(from, to) / largest),
                             fmt::format("{} → {}", format_share(from, before.total.weight),
                                         format_share(to, after.total.weight))};
             },

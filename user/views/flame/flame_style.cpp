@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "profile/names.hpp"
 #include "views/flame/flame_graph.hpp"
+#include "views/summary_text.hpp"
 
 #include <cmath>
 
@@ -87,20 +88,22 @@ std::string flame_title(const Comparison& comparison)
     return escape(fmt::format("{} → {}", comparison.before.path, comparison.after.path));
 }
 
-std::string completeness(const Summary& summary)
+std::vector<std::string> flame_notices(const Recording& recording, const Filter& filter)
 {
-    std::string text = format_count(summary.samples(), "sample");
-    if (summary.progress.end > summary.progress.begin)
-        text += " in " + format_duration(summary.progress.end - summary.progress.begin);
-    for (const auto& [count, word] : {std::pair(summary.complete(), "complete"),
-                                      {summary.guessed(), "guessed"},
-                                      {summary.incomplete(), "incomplete"}}) {
-        if (count != 0)
-            text += fmt::format(", {} {}", format_share(count, summary.samples()), word);
+    std::vector<std::string> notices;
+    for (const std::string& warning : damage_warnings(recording.damage(), recording.label()))
+        notices.push_back("Warning: " + warning + '.');
+    if (!filter.words().empty()) {
+        const TimeRange whole = time_range_of(recording);
+        const TimeRange shown = filter.clip(whole);
+        const auto seconds = [&](Nanoseconds time) {
+            return static_cast<double>(TimeRange{whole.begin, time}.length()) / 1e9;
+        };
+        notices.push_back(fmt::format("Filtered by {}. It shows {:.3f} s to {:.3f} s of {:.3f} s.",
+                                      filter.words(), seconds(shown.begin), seconds(shown.end),
+                                      seconds(whole.end)));
     }
-    if (summary.lost() != 0)
-        text += fmt::format(", {} lost", format_count(summary.lost()));
-    return text;
+    return notices;
 }
 
 std::string quote_markup(std::string_view text)

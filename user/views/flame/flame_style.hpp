@@ -12,15 +12,15 @@ namespace cctrace {
 /// The kind sets the hue. Within it, each binary and each function has a shade of its own.
 std::string flame_color(FrameKind kind, std::string_view file, std::string_view function);
 
-/// Blue for -1, where a frame has gone, through grey to red for 1, where it is new.
+/// Blue for -1, through grey to red for 1. Those two stand for the largest change in a graph.
 std::string change_color(double change);
 
 /// `title`, or else the command that was recorded.
 std::string flame_title(const std::string& title, const Header& header);
 std::string flame_title(const Comparison& comparison);
 
-/// "1,024 samples in 5.00 s, 99.2% complete"
-std::string completeness(const Summary& summary);
+/// Sentences on what a graph lacks, because its file is damaged or because of filters.
+std::vector<std::string> flame_notices(const Recording& recording, const Filter& filter);
 
 /// For the text and the attributes of HTML and SVG.
 std::string quote_markup(std::string_view text);

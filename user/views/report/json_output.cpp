@@ -40,6 +40,7 @@ Json summary_json(const Summary& summary)
     json["complete"] = summary.complete();
     json["guessed"] = summary.guessed();
     json["incomplete"] = summary.incomplete();
+    json["exited"] = summary.exited;
     json["without_user_stack"] = summary.without_user_stack();
     json["lost"] = summary.lost();
     json["duration"] = progress.end - std::min(progress.begin, progress.end);

@@ -135,7 +135,9 @@ std::vector<Row> rows_of(const View& view, const Recording& recording, const Fil
 void keep_heaviest(Report::Section& table, const ReportRequest& request)
 {
     std::vector<Row>& rows = table.rows;
-    std::erase_if(rows, [](const Row& row) { return row.total == 0; });
+    std::erase_if(rows, [&](const Row& row) {
+        return (request.brief && !request.by_total ? row.self : row.total) == 0;
+    });
     const auto weight = [&](const Row& row) {
         return std::pair(request.by_total ? row.total : row.self, row.total);
     };
@@ -178,13 +180,16 @@ void add_part(Report& report, const Recording& recording, const Filter& filter,
     Detail detail = request.detail;
     detail.states = waits;
     detail.wakers = wall_clock;
+    detail.short_waits = request.brief;
     detail.lines = std::ranges::any_of(views, [](const View& view) {
         return view.kind == Kind::line || view.kind == Kind::source;
     });
 
     CallTree tree;
-    const Profile profile = make_profile(recording, filter, measure, detail, tree);
+    Profile profile = make_profile(recording, filter, measure, detail, tree);
     report.summary = profile.summary;
+    if (report.overview)
+        add_to_overview(*report.overview, recording, measure, tree, profile);
     Report::Part& part = report.parts.emplace_back();
     part.measure = measure;
     part.total = profile.total;
@@ -253,6 +258,8 @@ Report make_report(const Recording& recording, const Filter& filter, const Repor
             require_field(recording, filter, field);
     }
     Report report{recording.header(), recording.damage(), {}, {}};
+    if (request.brief)
+        report.overview.emplace();
     for (const Measure& measure : measures_for(recording, filter, request.weight))
         add_part(report, recording, filter, measure, request);
     check_patterns(report, request.views);

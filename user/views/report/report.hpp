@@ -4,6 +4,7 @@
 #include "profile/tree_views.hpp"
 #include "views/report/histogram.hpp"
 #include "views/report/leaks.hpp"
+#include "views/report/overview.hpp"
 #include "views/report/spans.hpp"
 #include "views/report/wall_clock.hpp"
 
@@ -48,6 +49,7 @@ struct View {
 struct ReportRequest {
     std::string weight;      ///< for choose_measure(); "" reports on each kind of event
     std::vector<View> views; ///< none gives those that suit the measure
+    bool brief = false;      ///< gives an Overview, and short chains for waits
     bool longest = false;
     std::vector<std::string> histograms; ///< fields, for make_histogram()
     Detail detail;
@@ -84,6 +86,8 @@ struct Report {
     Damage damage;
     Summary summary;
     std::vector<Part> parts;
+    std::optional<Overview> overview{}; ///< only a brief report has one
+    std::size_t omitted_parts = 0;
 };
 
 /// Throws Error if the recording cannot give what is asked for.

@@ -22,6 +22,13 @@ void ReportPage::omitted(std::size_t count)
 void ReportPage::stack(std::string_view label, const std::vector<std::string>& frames)
 {
     add(fmt::format("{:>12}", label), Ink::dim);
+    if (brief_) {
+        std::string line;
+        for (const std::string& frame : frames)
+            line.append(line.empty() ? "" : " < ").append(full_names_ ? frame : shorten(frame));
+        add(line).end_line();
+        return;
+    }
     for (const std::string& frame : frames) {
         const std::string name = full_names_ ? frame : shorten(frame);
         const bool first = &frame == &frames.front();

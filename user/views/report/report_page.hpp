@@ -10,13 +10,14 @@ namespace cctrace {
 struct TextStyle {
     Terminal terminal;
     bool full_names = false; ///< else see shorten()
+    bool brief = false;      ///< a stack gets one line
 };
 
 /// A page, and the ways in which every part of a report writes on it.
 class ReportPage : public TextPage {
 public:
     explicit ReportPage(const TextStyle& style)
-        : TextPage(style.terminal), full_names_(style.full_names)
+        : TextPage(style.terminal), full_names_(style.full_names), brief_(style.brief)
     {
     }
 
@@ -29,6 +30,7 @@ public:
 
 private:
     bool full_names_;
+    bool brief_;
 };
 
 } // namespace cctrace

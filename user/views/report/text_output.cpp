@@ -10,6 +10,7 @@
 
 #include <cmath>
 #include <map>
+#include <ranges>
 #include <set>
 
 namespace cctrace {
@@ -109,9 +110,14 @@ public:
     {
         if (!report.header.command_line.empty())
             page_.add("Command:    ").add(cut_command(report.header.command_line)).end_line();
-        page_.add_lines(summary_text(report.summary));
+        if (report.overview)
+            print_overview(report.summary, *report.overview);
+        else
+            page_.add_lines(summary_text(report.summary));
         for (const Report::Part& part : report.parts)
             print_part(part);
+        if (report.overview)
+            print_hints(report);
         return page_.take();
     }
 
@@ -148,6 +154,38 @@ private:
     {
         TextPage line({.width = 200});
         return line.add(escape(command)).take();
+    }
+
+    void print_overview(const Summary& summary, const Overview& overview)
+    {
+        const TimeRange range{summary.progress.begin, summary.progress.end};
+        page_.add_paragraph(summary_line(summary, range.length()) + '.');
+        for (const std::string& note : summary.notes | std::views::take(3))
+            page_.add(escape(note), Ink::yellow).end_line();
+        if (!overview.findings.empty())
+            page_.end_line();
+        for (const std::string& finding : overview.findings)
+            page_.add_paragraph(finding, Ink::bold);
+        if (!overview.idle.empty())
+            page_.add(overview.idle).end_line();
+        if (!overview.sleepers.empty())
+            page_.add("Threads that only sleep, left out below:").end_line();
+        for (const std::string& line : overview.sleepers)
+            page_.add(line).end_line();
+        if (overview.omitted_sleepers != 0)
+            page_.header(
+                fmt::format("  and at {}", format_count(overview.omitted_sleepers, "other place")));
+    }
+
+    void print_hints(const Report& report)
+    {
+        page_.end_line();
+        if (report.omitted_parts != 0)
+            page_.header(fmt::format("No room for {}; -e chooses one.",
+                                     format_count(report.omitted_parts, "other event")));
+        if (report.summary.faulty() + report.summary.guessed() != 0)
+            page_.header("'cctrace explain' says why some chains are not complete.");
+        page_.header("More: --full, --callers FUNCTION, --bottom-up, --by line, --tid TID");
     }
 
     void title(std::string_view text)
@@ -302,12 +340,16 @@ private:
         }
         page_.omitted(clock.omitted_threads);
         if (clock.short_waits.samples != 0)
-            page_.add_lines(fmt::format("  Under --min-wait, and so not in the tree: {}, {}\n",
-                                        format_count(clock.short_waits.samples, "wait"),
-                                        format_duration(clock.short_waits.weight)));
+            page_
+                .add(fmt::format("  Under --min-wait, and so not in the tree: {}, {}",
+                                 format_count(clock.short_waits.samples, "wait"),
+                                 format_duration(clock.short_waits.weight)))
+                .end_line();
         if (clock.paused != 0)
-            page_.add_lines(fmt::format("  Paused by cctrace, and charged to no thread: {}\n",
-                                        format_duration(clock.paused)));
+            page_
+                .add("  Paused by cctrace, and charged to no thread: " +
+                     format_duration(clock.paused))
+                .end_line();
     }
 
     void print_wakeups(const WallClock& clock)

@@ -5,51 +5,93 @@
 
 const ROW_HEIGHT = 19;
 const NARROWEST = 0.75; // Pixels. A box's narrower children are drawn as one strip.
+const TARGET = 12; // Pixels that a finger can hit.
+
+/** Sizes a canvas for the screen's density, which clears it, and returns its context. */
+function penFor(canvas, width, height) {
+  canvas.style.height = `${height}px`;
+  canvas.width = Math.round(width * devicePixelRatio);
+  canvas.height = Math.round(height * devicePixelRatio);
+  const pen = canvas.getContext("2d");
+  pen.scale(devicePixelRatio, devicePixelRatio);
+  pen.font = `11.5px ${getComputedStyle(canvas).getPropertyValue("--mono")}`;
+  pen.textBaseline = "middle";
+  return pen;
+}
+
+function clipText(text, room) {
+  return text.length > room ? `${text.slice(0, room - 1)}…` : text;
+}
 
 class Chart {
   /** `model` colours the boxes. */
   constructor(scroller, canvas, frames, model) {
     Object.assign(this, { scroller, canvas, frames, model });
-    this.rows = []; // By depth, left to right: {box, x, width}, or a strip {boxes, first, x, width}.
+    this.rows = []; // By depth, left to right: {box, x, width}, or a strip {parent, first, x, width}.
     this.focus = null; // The box that fills the width.
-    this.matches = null; // By frame.
-    this.font = `11.5px ${getComputedStyle(canvas).getPropertyValue("--mono")}`;
+    this.skipped = 0; // Its widest children are left out, so that a strip fills the width.
+    this.marks = null; // By function.
   }
 
-  layOut(focus) {
+  layOut(focus, skipped = 0) {
     this.focus = focus;
+    this.skipped = skipped < focus.children.length ? skipped : 0;
     this.width = this.canvas.clientWidth;
     this.rows = [];
-    if (focus.totals[0] > 0) {
+    if (focus.weight > 0) {
       for (let box = focus; box; box = box.parent)
         this.rows[box.depth] = [{ box, x: 0, width: this.width }];
-      const scale = this.width / focus.totals[0];
-      for (let row = this.rows.at(-1); (row = this.#rowBelow(row, scale)).length;)
+      const scale = this.#scale();
+      let row = this.#fittedRow(scale);
+      for (; row.length; row = row.flatMap(({ box, x }) => box ? this.#children(box, x, scale) : []))
         this.rows.push(row);
     }
     this.canvas.parentNode.style.height = `${this.rows.length * ROW_HEIGHT}px`;
-    this.paint();
   }
 
-  #rowBelow(row, scale) {
-    const below = [];
-    for (let { box, x } of row) {
-      const boxes = box?.children ?? [];
-      let first = 0;
-      for (; first < boxes.length && boxes[first].totals[0] * scale >= NARROWEST; first++) {
-        below.push({ box: boxes[first], x, width: boxes[first].totals[0] * scale });
-        x += below.at(-1).width;
-      }
-      let rest = 0;
-      for (let at = first; at < boxes.length; at++) rest += boxes[at].totals[0];
-      if (rest > 0) below.push({ boxes, first, x, width: rest * scale });
+  /** A strip that is opened always shows some of its boxes. */
+  #scale() {
+    if (!this.skipped) return this.width / this.focus.weight;
+    const shown = this.focus.children.slice(this.skipped);
+    const sum = shown.reduce((all, box) => all + box.weight, 0);
+    return Math.max(this.width / sum, TARGET / shown[0].weight);
+  }
+
+  /** The children of the focus. Their strip is always wide enough to be opened. */
+  #fittedRow(scale) {
+    const row = this.#children(this.focus, 0, scale, this.skipped);
+    const last = row.at(-1);
+    if (!last || (last.box && last.x + last.width < this.width + 0.5)) return row;
+
+    const strip = row.at(-1).box ? { parent: this.focus, first: row.length + this.skipped } : row.pop();
+    const limit = this.width - TARGET;
+    while (row.length > 1 && row.at(-1).x + NARROWEST > limit) {
+      row.pop();
+      strip.first--;
     }
-    return below;
+    const end = row.length ? row.at(-1).x + row.at(-1).width : 0;
+    strip.x = Math.min(end, limit);
+    strip.width = Math.min(Math.max(strip.width ?? Infinity, TARGET), this.width - strip.x);
+    if (strip.first > this.skipped || !this.skipped) row.push(strip);
+    return row;
+  }
+
+  #children(parent, x, scale, first = 0) {
+    const boxes = parent.children;
+    const cells = [];
+    for (; first < boxes.length && boxes[first].weight * scale >= NARROWEST && x < this.width; first++) {
+      cells.push({ box: boxes[first], x, width: boxes[first].weight * scale });
+      x += cells.at(-1).width;
+    }
+    let rest = 0;
+    for (let at = first; at < boxes.length; at++) rest += boxes[at].weight;
+    if (rest > 0) cells.push({ parent, first, x, width: rest * scale });
+    return cells;
   }
 
   /** What is drawn at a point of the whole graph. */
   cellAt(x, y) {
-    return this.rows[Math.floor(y / ROW_HEIGHT)]?.find(cell => x >= cell.x && x < cell.x + cell.width);
+    return this.rows[Math.floor(y / ROW_HEIGHT)]?.findLast(cell => x >= cell.x && x < cell.x + cell.width);
   }
 
   cellOf(box) {
@@ -59,14 +101,7 @@ class Chart {
   paint() {
     const height = Math.min(this.scroller.clientHeight, this.rows.length * ROW_HEIGHT);
     const top = Math.min(this.scroller.scrollTop, this.rows.length * ROW_HEIGHT - height);
-    this.canvas.style.height = `${height}px`;
-    this.canvas.width = Math.round(this.width * devicePixelRatio);
-    this.canvas.height = Math.round(height * devicePixelRatio);
-
-    const pen = this.canvas.getContext("2d");
-    pen.scale(devicePixelRatio, devicePixelRatio);
-    pen.font = this.font;
-    pen.textBaseline = "middle";
+    const pen = penFor(this.canvas, this.width, height);
     this.letterWidth = pen.measureText("m").width;
     this.ink = getComputedStyle(this.canvas).color;
 
@@ -80,8 +115,10 @@ class Chart {
     });
   }
 
+  #isMarked(box) { return this.marks[this.frames[box.frame].function]; }
+
   #paintBox(pen, { box, x, width }, y) {
-    const faded = this.matches ? !this.matches[box.frame] : box.depth < this.focus.depth;
+    const faded = this.marks ? !this.#isMarked(box) : box.depth < this.focus.depth;
     pen.globalAlpha = faded ? 0.22 : 1;
     pen.fillStyle = this.model.color(box);
     if (width < 4) {
@@ -94,18 +131,18 @@ class Chart {
 
     const room = Math.floor((width - 8) / this.letterWidth);
     if (room < 3) return;
-    const { label } = this.frames[box.frame];
     pen.globalAlpha = faded ? 0.65 : 1;
     pen.fillStyle = faded ? this.ink : "#1d1f24";
-    pen.fillText(label.length > room ? `${label.slice(0, room - 1)}…` : label,
+    pen.fillText(clipText(this.frames[box.frame].label, room),
       Math.round(x) + 4, y + ROW_HEIGHT / 2, width - 6);
   }
 
-  #paintStrip(pen, { boxes, first, x, width }, y) {
-    const shown = this.matches
-      ? boxes.find((box, at) => at >= first && this.matches[box.frame]) : boxes[first];
+  #paintStrip(pen, { parent: { children }, first, x, width }, y) {
+    const shown = this.marks
+      ? children.find((box, at) => at >= first && this.#isMarked(box)) : children[first];
+    if (width >= TARGET) pen.clearRect(x, y, width, ROW_HEIGHT - 1);
     pen.globalAlpha = shown ? 0.5 : 0.12;
-    pen.fillStyle = this.model.color(shown ?? boxes[first]);
+    pen.fillStyle = this.model.color(shown ?? children[first]);
     pen.fillRect(x, y, width, ROW_HEIGHT - 1);
   }
 }
