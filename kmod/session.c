@@ -101,6 +101,20 @@ int cct_session_start(struct cct_session *session)
 	return cct_has_flag(core, CCTRACE_F_OFF_CPU) ? cct_offcpu_start(&session->offcpu) : 0;
 }
 
+int cct_session_checkpoint(struct cct_session *session, u64 time)
+{
+	cct_spans_checkpoint(&session->spans);
+	if (cct_has_flag(&session->core, CCTRACE_F_OFF_CPU))
+		return cct_offcpu_checkpoint(&session->offcpu, min(time, cct_now()));
+	return cct_requests_flush(&session->requests);
+}
+
+void cct_session_forget(struct cct_session *session)
+{
+	WRITE_ONCE(session->core.epoch, session->core.epoch + 1);
+	cct_spans_forget(&session->spans);
+}
+
 /* After this, no handler writes a record or queues a request. */
 static void quiesce(struct cct_session *session)
 {

@@ -72,6 +72,8 @@ void cct_session_close(struct cct_session *session);
 /* The caller of these holds the session's lock and has checked its phase. */
 int cct_session_configure(struct cct_session *session, const struct cct_config *config);
 int cct_session_start(struct cct_session *session);
+int cct_session_checkpoint(struct cct_session *session, u64 time);
+void cct_session_forget(struct cct_session *session);
 int cct_session_stop(struct cct_session *session);
 
 #endif /* CCTRACE_SESSION_H */

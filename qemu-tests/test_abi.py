@@ -28,8 +28,8 @@ def test_bad_commands(guest):
     assert outcomes(guest, "misuse commands") == {
         "EBADF": {"no descriptor", "another file", "no cgroup"},
         "EBADFD": {
-            *("early start", "early mmap", "early ioctl"),
-            *("second configure", "late event", "second stop"),
+            *("early start", "early checkpoint", "early mmap", "early ioctl"),
+            *("second configure", "late event", "late forget", "second stop"),
         },
         "EINVAL": {
             *("unknown attribute", "unknown flag", "wakers alone", "odd ring", "huge ring"),

@@ -61,6 +61,10 @@ def test_the_packages_install_record_and_go(packages, dkms_build, guest, kernel,
         timeout=900,
     )
     assert guest.run("command -v cctrace").stdout == "/usr/bin/cctrace\n"
+    assert not guest.run("find /etc/systemd -name cctrace.service").stdout
+    guest.run("systemd-analyze verify --man=no cctrace.service 2>&1 | tee /dev/stderr | (! grep .)")
+    service = ". /etc/default/cctrace; cctrace record $CCTRACE_OPTIONS --duration 0.3"
+    assert "Wrote cctrace.data.000001" in guest.run(service).stderr
 
     recording = record("-e syscalls:sys_enter_newuname -- uname")
     # uname is stripped, so only libc's frames have names.

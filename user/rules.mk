@@ -26,7 +26,8 @@ CXXFLAGS ?= -O2 -g1
 WERROR ?= -Werror
 WARNINGS = -Wall -Wextra $(WERROR)
 
-PACKAGES := libnl-genl-3.0 libdw libelf libdebuginfod libtraceevent libzstd liblzma zlib fmt protobuf-lite
+PACKAGES := libnl-genl-3.0 libdw libelf libdebuginfod libtraceevent libzstd liblzma zlib fmt protobuf-lite \
+	ncursesw
 # Asked once, and only by a recipe: the packages may not be installed before that.
 PACKAGE_FLAGS = $(eval PACKAGE_FLAGS := \
 	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES))))$(PACKAGE_FLAGS)

@@ -24,6 +24,7 @@ static const struct nla_policy policy[CCTRACE_NR_ATTRS] = {
 	[CCTRACE_ATTR_MAX_STACK]	= NLA_POLICY_RANGE(NLA_U32, 1, CCTRACE_LIMIT_MAX_STACK),
 	[CCTRACE_ATTR_RING_BYTES]	= { .type = NLA_U32 },
 	[CCTRACE_ATTR_TABLE_BYTES]	= { .type = NLA_U64 },
+	[CCTRACE_ATTR_NOW_NS]		= { .type = NLA_U64 },
 	[CCTRACE_ATTR_MAX_PAUSE_MS]	= NLA_POLICY_RANGE(NLA_U32, 1, CCTRACE_LIMIT_MAX_PAUSE_MS),
 	[CCTRACE_ATTR_REQUESTS]		= NLA_POLICY_RANGE(NLA_U32, 1, CCTRACE_LIMIT_REQUESTS),
 	[CCTRACE_ATTR_MIN_WAIT_NS]	= { .type = NLA_U64 },
@@ -368,16 +369,26 @@ static const char *out_of_order(const struct cct_session *session, u8 command)
 	}
 	if (cct_phase(&session->core) == CCT_STOPPED)
 		return "the session has stopped";
+	if (command == CCTRACE_CMD_CHECKPOINT || command == CCTRACE_CMD_FORGET)
+		return cct_recording(&session->core) ? NULL : "the session has not started";
 	if (cct_recording(&session->core) && command != CCTRACE_CMD_SNAPSHOT &&
 	    command != CCTRACE_CMD_STOP)
 		return "the session has already started";
 	return NULL;
 }
 
-/* The commands that can be slow have no attributes, and no @info. */
-static int dispatch(struct cct_session *session, u8 command, struct genl_info *info)
+/* A command that can be slow may have no @info. @time is the one attribute that any takes. */
+struct command {
+	u8 id;
+	u64 time;
+	struct genl_info *info;
+};
+
+static int dispatch(struct cct_session *session, const struct command *command)
 {
-	switch (command) {
+	struct genl_info *info = command->info;
+
+	switch (command->id) {
 	case CCTRACE_CMD_CONFIGURE:
 		return configure(session, info);
 	case CCTRACE_CMD_ADD_EVENT:
@@ -394,20 +405,25 @@ static int dispatch(struct cct_session *session, u8 command, struct genl_info *i
 		return cct_session_start(session);
 	case CCTRACE_CMD_SNAPSHOT:
 		return cct_snapshot(&session->targets, &session->sampler);
+	case CCTRACE_CMD_CHECKPOINT:
+		return cct_session_checkpoint(session, command->time);
+	case CCTRACE_CMD_FORGET:
+		cct_session_forget(session);
+		return 0;
 	default:
 		return cct_session_stop(session);
 	}
 }
 
-static int run(struct cct_session *session, u8 command, struct genl_info *info,
+static int run(struct cct_session *session, const struct command *command,
 	       struct netlink_ext_ack *extack)
 {
 	int err;
 
 	if (mutex_lock_killable(&session->lock))
 		return -EINTR;
-	extack->_msg = out_of_order(session, command);
-	err = extack->_msg ? -EBADFD : dispatch(session, command, info);
+	extack->_msg = out_of_order(session, command->id);
+	err = extack->_msg ? -EBADFD : dispatch(session, command);
 	mutex_unlock(&session->lock);
 	return err;
 }
@@ -422,14 +438,14 @@ struct slow_command {
 	struct file *file;
 	struct sk_buff *request;
 	struct nlmsghdr *header;
-	u8 command;
+	struct command command;
 };
 
 static void run_slow(struct callback_head *work)
 {
 	struct slow_command *slow = container_of(work, struct slow_command, work);
 	struct netlink_ext_ack extack = {};
-	int err = run(cct_session_of(slow->file), slow->command, NULL, &extack);
+	int err = run(cct_session_of(slow->file), &slow->command, &extack);
 
 	if (err || slow->header->nlmsg_flags & NLM_F_ACK)
 		netlink_ack(slow->request, slow->header, err, &extack);
@@ -440,13 +456,19 @@ static void run_slow(struct callback_head *work)
 	kfree(slow);
 }
 
-static bool put_off(struct file *file, struct sk_buff *request, struct genl_info *info)
+static bool is_slow(u8 command)
 {
-	u8 command = info->genlhdr->cmd;
+	return command == CCTRACE_CMD_START || command == CCTRACE_CMD_STOP ||
+	       command == CCTRACE_CMD_SNAPSHOT || command == CCTRACE_CMD_CHECKPOINT ||
+	       command == CCTRACE_CMD_FORGET;
+}
+
+static bool put_off(struct file *file, struct sk_buff *request, const struct command *command)
+{
+	const struct genl_info *info = command->info;
 	struct slow_command *slow;
 
-	if (command != CCTRACE_CMD_START && command != CCTRACE_CMD_STOP &&
-	    command != CCTRACE_CMD_SNAPSHOT)
+	if (!is_slow(command->id))
 		return false;
 	/* It must not be overtaken by the next message, nor hold up a walk of its sender's. */
 	if (request->len > NLMSG_ALIGN(info->nlhdr->nlmsg_len) || READ_ONCE(current->task_works) ||
@@ -461,7 +483,7 @@ static bool put_off(struct file *file, struct sk_buff *request, struct genl_info
 		.file = get_file(file),
 		.request = skb_get(request),
 		.header = (struct nlmsghdr *)info->nlhdr,
-		.command = command,
+		.command = { command->id, command->time },
 	};
 	sock_hold(NETLINK_CB(request).sk);
 	cct_task_work_add(current, &slow->work);
@@ -487,6 +509,8 @@ static int info_doit(struct sk_buff *request, struct genl_info *info)
 
 static int session_doit(struct sk_buff *request, struct genl_info *info)
 {
+	const struct nlattr *now = info->attrs[CCTRACE_ATTR_NOW_NS];
+	const struct command command = { info->genlhdr->cmd, now ? nla_get_u64(now) : U64_MAX, info };
 	struct cct_session *session;
 	struct file *file;
 	int err;
@@ -499,12 +523,12 @@ static int session_doit(struct sk_buff *request, struct genl_info *info)
 	session = file ? cct_session_of(file) : NULL;
 	if (!session)
 		err = fail(info, -EBADF, "not a descriptor of " CCTRACE_DEVICE);
-	else if (info->genlhdr->cmd == CCTRACE_CMD_STATUS)
+	else if (command.id == CCTRACE_CMD_STATUS)
 		err = reply(info, fill_status, session);
-	else if (put_off(file, request, info))
+	else if (put_off(file, request, &command))
 		err = -EINTR;	/* which keeps netlink from acknowledging it */
 	else
-		err = run(session, info->genlhdr->cmd, info, info->extack);
+		err = run(session, &command, info->extack);
 	if (file)
 		fput(file);
 	return err;
@@ -558,6 +582,8 @@ static const struct genl_ops operations[] = {
 	{ .cmd = CCTRACE_CMD_START,	 .doit = session_doit },
 	{ .cmd = CCTRACE_CMD_STOP,	 .doit = session_doit },
 	{ .cmd = CCTRACE_CMD_SNAPSHOT,	 .doit = session_doit },
+	{ .cmd = CCTRACE_CMD_CHECKPOINT, .doit = session_doit },
+	{ .cmd = CCTRACE_CMD_FORGET,	 .doit = session_doit },
 	{
 		.cmd	= CCTRACE_CMD_STATUS,
 		.doit	= session_doit,

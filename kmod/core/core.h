@@ -17,7 +17,7 @@
 	(CCTRACE_F_FRAME_POINTERS | CCTRACE_F_NO_WAIT | CCTRACE_F_CHECK | \
 	 CCTRACE_F_OFF_CPU | CCTRACE_F_WAKERS | CCTRACE_F_SOME_CPUS |	\
 	 CCTRACE_F_FILE_EVENTS | CCTRACE_F_FILTERS | CCTRACE_F_REPEATS | \
-	 CCTRACE_F_SPANS | CCTRACE_F_RUNTIMES)
+	 CCTRACE_F_SPANS | CCTRACE_F_RUNTIMES | CCTRACE_F_CHECKPOINTS)
 
 #define CCT_MAX_THREADS	32768
 
@@ -55,6 +55,7 @@ struct cct_stats {
  * @pid_ns: the opener's namespace, in which records name threads
  * @start_ns: when recording began, or 0
  * @stop_ns: when it ended, or 0
+ * @epoch: changes when the client is about to forget what it has been told
  * @pollers: the client's threads in poll()
  * @wake_reader: wakes those that wait for records, from any context
  * @filling: the CPUs whose rings may hold enough for that
@@ -73,6 +74,7 @@ struct cct_core {
 	struct pid_namespace *pid_ns;
 	u64 start_ns;
 	u64 stop_ns;
+	u32 epoch;
 
 	wait_queue_head_t pollers ____cacheline_aligned;
 	struct irq_work wake_reader;

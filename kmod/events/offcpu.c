@@ -14,6 +14,7 @@
  * @state: what it has been doing since @since
  * @chain: what became of the chain of this wait
  * @unwalked: nothing yet, since the wait may be too short to need one
+ * @split: a part of this wait has been written at a checkpoint
  * @serial: of this wait, or while the thread runs, of the next. A waker can come
  *	before the switch. It is not reset when the slot is used again.
  * @since: the last switch
@@ -28,6 +29,7 @@ struct cct_account {
 	enum cctrace_state state;
 	enum cctrace_counter chain;
 	bool unwalked;
+	bool split;
 	u64 serial;
 	u64 since;
 	u64 woken;
@@ -70,23 +72,27 @@ static u64 wait_id(const struct cct_offcpu *offcpu, const struct cct_account *ac
 
 static bool is_long(const struct cct_offcpu *offcpu, const struct cct_account *account, u64 now)
 {
-	return max(now, account->since) - account->since >= offcpu->core->config.min_wait_ns;
+	return account->split ||
+	       max(now, account->since) - account->since >= offcpu->core->config.min_wait_ns;
 }
 
 static void record_wait(struct cct_offcpu *offcpu, struct cct_account *account,
-			u64 woken, u64 now)
+			u64 woken, u64 now, bool goes_on)
 {
 	bool is_short = !is_long(offcpu, account, now);
+	u64 waker_time = READ_ONCE(account->waker_time);
 	enum cctrace_counter outcome = account->chain;
 	struct cctrace_wait wait = {
 		.record.type = CCTRACE_RECORD_WAIT,
-		.record.flags = is_short ? CCTRACE_RECORD_F_SHORT : 0,
+		.record.flags = (is_short ? CCTRACE_RECORD_F_SHORT : 0) |
+				(account->split ? CCTRACE_RECORD_F_SPLIT : 0) |
+				(goes_on ? CCTRACE_RECORD_F_OPEN : 0),
 		.id = wait_id(offcpu, account),
 		.begin = account->since,
 		.woken = woken,
 		.end = now,
-		.waker_time = account->state == CCTRACE_STATE_RUNNABLE ? 0 :
-			      READ_ONCE(account->waker_time),
+		.waker_time = account->state == CCTRACE_STATE_RUNNABLE ||
+			      (goes_on && waker_time > now) ? 0 : waker_time,
 		.thread = account->times.thread,
 		.state = account->state,
 	};
@@ -97,13 +103,15 @@ static void record_wait(struct cct_offcpu *offcpu, struct cct_account *account,
 	if (is_short) {
 		account->times.short_waits++;
 		account->times.short_wait_ns += now - account->since;
-	} else {
+	} else if (!goes_on) {
 		cct_count_event(offcpu->core, outcome);
+	} else if (outcome != account->chain) {
+		cct_count(offcpu->core, DROPPED_RECORDS);
 	}
 }
 
 /* Accounts for the time since the last switch. The clocks of two CPUs can disagree a little. */
-static void add_time(struct cct_offcpu *offcpu, struct cct_account *account, u64 now)
+static void spend(struct cct_offcpu *offcpu, struct cct_account *account, u64 now, bool goes_on)
 {
 	u64 *spent = account->times.spent;
 	u64 woken = READ_ONCE(account->woken);
@@ -111,11 +119,8 @@ static void add_time(struct cct_offcpu *offcpu, struct cct_account *account, u64
 	now = max(now, account->since);
 	switch (account->state) {
 	case CCTRACE_STATE_RUNNING:
-		spent[CCTRACE_STATE_RUNNING] += now - account->since;
-		account->since = now;
-		return;
 	case CCTRACE_STATE_PAUSED:
-		spent[CCTRACE_STATE_PAUSED] += now - account->since;
+		spent[account->state] += now - account->since;
 		break;
 	default:
 		if (account->state == CCTRACE_STATE_RUNNABLE)
@@ -123,23 +128,42 @@ static void add_time(struct cct_offcpu *offcpu, struct cct_account *account, u64
 		woken = woken ? clamp(woken, account->since, now) : now;
 		spent[account->state] += woken - account->since;
 		spent[CCTRACE_STATE_RUNNABLE] += now - woken;
-		record_wait(offcpu, account, woken, now);
+		record_wait(offcpu, account, woken, now, goes_on);
 	}
+	account->since = now;
+}
+
+/* The same, and from then on the thread counts as running. */
+static void add_time(struct cct_offcpu *offcpu, struct cct_account *account, u64 now)
+{
+	spend(offcpu, account, now, false);
+	if (account->state == CCTRACE_STATE_RUNNING)
+		return;
 
 	account->state = CCTRACE_STATE_RUNNING;
 	account->unwalked = false;
-	account->since = now;
+	account->split = false;
 	WRITE_ONCE(account->serial, account->serial + 1);
 	WRITE_ONCE(account->woken, 0);
 	WRITE_ONCE(account->waker_time, 0);
 }
 
+/* The totals then start again. */
+static void write_times(struct cct_offcpu *offcpu, struct cct_account *account)
+{
+	struct cctrace_times *times = &account->times;
+
+	times->end = account->since;
+	if (!cct_ring_put(offcpu->sampler->rings, times))
+		cct_count(offcpu->core, DROPPED_RECORDS);
+	memset_after(times, 0, end);
+	times->begin = times->end;
+}
+
 static void close_account(struct cct_offcpu *offcpu, struct cct_account *account, u64 now)
 {
 	add_time(offcpu, account, now);
-	account->times.end = account->since;
-	if (!cct_ring_put(offcpu->sampler->rings, &account->times))
-		cct_count(offcpu->core, DROPPED_RECORDS);
+	write_times(offcpu, account);
 	cct_slots_remove(&offcpu->tasks, account - offcpu->accounts);
 }
 
@@ -399,6 +423,61 @@ int cct_offcpu_prepare_stop(struct cct_offcpu *offcpu)
 	/* For switches that are under way. */
 	synchronize_rcu();
 	return cct_visit_threads(offcpu->targets, offcpu->sampler->requests, catch_up_thread, offcpu);
+}
+
+struct checkpoint {
+	struct cct_offcpu *offcpu;
+	u64 time;
+};
+
+static void split_wait(struct cct_offcpu *offcpu, struct cct_account *account,
+		       struct task_struct *task, u64 time)
+{
+	/* Any wake-up so far has ended no wait. */
+	if (wait_state(READ_ONCE(task->__state)) != CCTRACE_STATE_RUNNABLE) {
+		account->woken = 0;
+		account->waker_time = 0;
+	}
+	write_late_chain(offcpu, account, task);
+	account->split = true;
+	spend(offcpu, account, time, true);
+	if (account->woken && account->woken <= time) {
+		account->woken = time;
+		account->waker_time = 0;
+	}
+}
+
+static int settle(struct task_struct *task, void *data)
+{
+	const struct checkpoint *checkpoint = data;
+	struct cct_offcpu *offcpu = checkpoint->offcpu;
+	struct cct_account *account = find_account(offcpu, task);
+	const u64 time = checkpoint->time;
+	unsigned long flags;
+
+	if (!account || !cct_guard_enter(&flags))
+		return 0;
+	if (account->state == CCTRACE_STATE_RUNNING || account->state == CCTRACE_STATE_PAUSED)
+		spend(offcpu, account, time, true);
+	else if (!task->on_cpu && account->since < time && is_long(offcpu, account, cct_now()))
+		split_wait(offcpu, account, task, time);
+	if (account->since != account->times.begin)
+		write_times(offcpu, account);
+	cct_guard_leave(flags);
+	return 0;
+}
+
+static void settle_thread(struct task_struct *task, void *checkpoint)
+{
+	cct_hold_task(task, settle, checkpoint);
+}
+
+int cct_offcpu_checkpoint(struct cct_offcpu *offcpu, u64 time)
+{
+	struct checkpoint checkpoint = { offcpu, time };
+
+	return cct_visit_threads(offcpu->targets, offcpu->sampler->requests, settle_thread,
+				 &checkpoint);
 }
 
 void cct_offcpu_stop(struct cct_offcpu *offcpu)

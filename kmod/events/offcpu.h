@@ -29,6 +29,8 @@ void cct_offcpu_free(struct cct_offcpu *offcpu);
 
 /* Opens the accounts of the threads that exist, with the chains of those that wait. */
 int cct_offcpu_start(struct cct_offcpu *offcpu);
+/* Writes the waits and the totals up to @time, which has passed. Fails if the caller is killed. */
+int cct_offcpu_checkpoint(struct cct_offcpu *offcpu, u64 time);
 /* Takes the chains that the waits in progress still lack. */
 int cct_offcpu_prepare_stop(struct cct_offcpu *offcpu);
 /* Closes all accounts of a quiesced session. */

@@ -221,7 +221,7 @@ static noinline u64 id_of_chain(struct cct_sampler *sampler, const struct cctrac
 	const u64 rest[] = {
 		user->known ? user->known->digest :
 			      cct_digest(0, frames + inner, sample->nr_kernel + user->nr_frames - inner),
-		sample->cookie,
+		sample->cookie ^ (u64)READ_ONCE(sampler->core->epoch) << 32,
 		(u64)atomic_read(&sampler->walker->maps->files->buried) << 32 |
 			sample->kernel_ending << 8 | user->ending,
 	};

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <linux/log2.h>
+#include <linux/smp.h>
 #include <linux/tracepoint.h>
 
 #include "spans/block.h"
@@ -83,6 +84,35 @@ void cct_spans_start(struct cct_spans *spans)
 {
 	if (spans->nr_tables)
 		queue_delayed_work(cct_workqueue, &spans->sweep, SWEEP_INTERVAL);
+}
+
+static void write_own_tallies(void *data)
+{
+	struct cct_spans *spans = data;
+	struct cct_tallies *tallies = __this_cpu_read(*spans->tallies);
+	unsigned long flags;
+	unsigned int i;
+
+	if (!tallies || !cct_guard_enter(&flags))
+		return;
+	for (i = 0; i < ARRAY_SIZE(tallies->entry); i++)
+		if (!cct_tally_write(&tallies->entry[i], spans->sampler->rings))
+			cct_count(spans->core, DROPPED_RECORDS);
+	cct_guard_leave(flags);
+}
+
+void cct_spans_checkpoint(struct cct_spans *spans)
+{
+	if (spans->nr_tables)
+		on_each_cpu(write_own_tallies, spans, true);
+}
+
+void cct_spans_forget(struct cct_spans *spans)
+{
+	struct cct_span_table *table;
+
+	for_each_table(table, spans)
+		cct_write_held_chains(table);
 }
 
 int cct_spans_prepare_stop(struct cct_spans *spans)

@@ -46,6 +46,9 @@ static inline struct cct_span_table *cct_spans_table(struct cct_spans *spans, u3
 }
 
 void cct_spans_start(struct cct_spans *spans);
+/* For the commands of these names. */
+void cct_spans_checkpoint(struct cct_spans *spans);
+void cct_spans_forget(struct cct_spans *spans);
 /* While handlers still run. Fails only if the caller is killed. */
 int cct_spans_prepare_stop(struct cct_spans *spans);
 /* Once none does. */

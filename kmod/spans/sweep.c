@@ -291,6 +291,27 @@ int cct_walk_open_spans(struct cct_span_table *table)
 	return 0;
 }
 
+void cct_write_held_chains(struct cct_span_table *table)
+{
+	struct cctrace_chain_held held = { .record.type = CCTRACE_RECORD_CHAIN_HELD };
+	unsigned long digest, flags;
+	bool patient = true;
+	unsigned int slot;
+
+	for_each_open_span(table, slot, digest) {
+		/* If the span has ended meanwhile, the client keeps one chain too many. */
+		const struct cct_span seen = data_race(*cct_span_at(table, slot));
+
+		held.chain = seen.walked ? seen.chain : 0;
+		await_room(table->sampler, &patient);
+		if (!held.chain || !cct_guard_enter(&flags))
+			continue;
+		if (!cct_ring_put(table->sampler->rings, &held))
+			cct_count(table->core, DROPPED_RECORDS);
+		cct_guard_leave(flags);
+	}
+}
+
 void cct_write_open_spans(struct cct_span_table *table)
 {
 	unsigned long digest, flags;

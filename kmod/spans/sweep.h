@@ -33,6 +33,9 @@ void cct_exits_end_sweep(struct cct_exits *exits);
 void cct_sweep_dead_processes(struct cct_span_table *table, const struct cct_exits *exits);
 void cct_sweep_dead_threads(struct cct_span_table *table);
 
+/* Says which chains the open spans will need. */
+void cct_write_held_chains(struct cct_span_table *table);
+
 /* Just before the stop. Fails only if the caller is killed. */
 int cct_walk_open_spans(struct cct_span_table *table);
 /* After it. */

@@ -37,6 +37,12 @@ static struct scratch *scratch_of(struct cct_runtime_walk *walk)
 	return __this_cpu_read(*container_of(walk, struct reading, walk)->walker->interpreting);
 }
 
+/* A client that may have forgotten some code must be told of it again. */
+static u64 in_epoch(struct cct_runtime_walk *walk, u64 sighting)
+{
+	return sighting + READ_ONCE(container_of(walk, struct reading, walk)->walker->core->epoch);
+}
+
 static u64 find(struct cct_runtime_walk *walk, u64 sighting)
 {
 	const struct scratch *scratch = scratch_of(walk);
@@ -44,6 +50,7 @@ static u64 find(struct cct_runtime_walk *walk, u64 sighting)
 
 	if (!scratch)
 		return 0;
+	sighting = in_epoch(walk, sighting);
 	set = scratch->known[sighting % KNOWN_CODE_SETS];
 	if (set[0].sighting == sighting)
 		return set[0].frame;
@@ -57,6 +64,7 @@ static bool announce(struct cct_runtime_walk *walk, u64 sighting, u32 size)
 	struct scratch *scratch = scratch_of(walk);
 	struct known_code *set;
 
+	sighting = in_epoch(walk, sighting);
 	if (!scratch || !cct_ring_write(walker->rings, &buffer->head.record, sizeof(buffer->head),
 					buffer->body, size, NULL, 0)) {
 		cct_count(walker->core, DROPPED_RECORDS);

@@ -26,9 +26,21 @@ PHASE = "phase"
 class Recording:
     """One run of `cctrace record`, which is `job`, and the file that it writes."""
 
-    def __init__(self, job: Job, path: Path) -> None:
+    def __init__(self, job: Job, path: Path, guest: Guest | None = None) -> None:
         self.job = job
         self.path = path
+        self._guest = guest
+
+    def parts(self) -> list["Recording"]:
+        """Its numbered files, each alone."""
+        paths = sorted(self.path.parent.glob(f"{self.path.name}.[0-9]*"))
+        return [Recording(self.job, path) for path in paths]
+
+    def until_file(self, number: int, timeout: float = TIMEOUT) -> None:
+        """Waits until the file with that number, or a later one, has been begun."""
+        assert self._guest
+        last = f"$(ls {self.path.parent} | sed -n 's/^{self.path.name}.0*//p' | sort -n | tail -1)"
+        self._guest.run(f"until [ 0{last} -ge {number} ]; do sleep 0.2; done", timeout=timeout)
 
     def wait(self, timeout: float = TIMEOUT, check: bool = True) -> "Recording":
         self.job.wait(timeout, check)
@@ -124,4 +136,4 @@ class Recorder:
         """Returns at once."""
         path = next(self._paths)
         line = f"exec cctrace record -o {shlex.quote(str(path))} {arguments}"
-        return Recording(self._guest.start(line), path)
+        return Recording(self._guest.start(line), path, self._guest)

@@ -113,6 +113,7 @@ static void commands(void)
 	show("endless pause", ASK(CONFIGURE, OURS, U32(MAX_PAUSE_MS, 60000)));
 	show("no requests", ASK(CONFIGURE, OURS, U32(REQUESTS, 0)));
 	show("early start", ASK(START, OURS));
+	show("early checkpoint", ASK(CHECKPOINT, OURS));
 	show("early mmap", (long)map(RING_SPAN, MAP_SHARED, 0));
 	show("early ioctl", ioctl(device, CCTRACE_IOC_ADD_FILE, 0));
 
@@ -133,7 +134,10 @@ static void commands(void)
 
 	must(ASK(START, OURS));
 	show("late event", ASK(ADD_EVENT, OURS, TIMER(100)));
+	must(ASK(CHECKPOINT, OURS, U64(NOW_NS, ~0ULL)));
+	must(ASK(FORGET, OURS));
 	must(ASK(STOP, OURS));
+	show("late forget", ASK(FORGET, OURS));
 	show("second stop", ASK(STOP, OURS));
 }
 

@@ -56,9 +56,9 @@ class Meter:
     def usage(self, command: str, profile: Callable[[str], str] = str) -> Usage:
         """`profile` turns a command line into one that runs it under a profiler."""
         line = profile(f"/bin/bash driver.sh {command}")
-        before = self._used()
+        before = self.used()
         self.run(f"rm -f nanoseconds; echo $$ >{CGROUP}/cgroup.procs; {line}")
-        return Usage(int(self.run("cat nanoseconds")), self._used() - before)
+        return Usage(int(self.run("cat nanoseconds")), self.used() - before)
 
-    def _used(self) -> int:
+    def used(self) -> int:
         return 1000 * int(self.run(f"cat {CGROUP}/cpu.stat").split()[1])

@@ -27,8 +27,7 @@ std::optional<std::int64_t> parse(std::string_view text, std::initializer_list<U
     const auto [rest, error] = std::from_chars(text.data(), end, number, std::chars_format::fixed);
     for (const Unit& unit : units) {
         const double value = number * unit.factor;
-        if (error == std::errc() && unit.suffix == std::string_view(rest, end) && value >= 0 &&
-            value <= most)
+        if (error == std::errc() && unit.suffix == trim({rest, end}) && value >= 0 && value <= most)
             return std::llround(value);
     }
     return std::nullopt;
@@ -39,16 +38,11 @@ std::optional<std::int64_t> parse(std::string_view text, std::initializer_list<U
 std::uint64_t parse_size(std::string_view option, std::string_view text)
 {
     constexpr double k = 1024;
-    std::string_view number = text;
-    if (number.ends_with('B'))
-        number.remove_suffix(number.ends_with("iB") ? 2 : 1);
-    const auto bytes = parse(number, {{"", 1},
-                                      {"K", k},
-                                      {"k", k},
-                                      {"M", k * k},
-                                      {"m", k * k},
-                                      {"G", k * k * k},
-                                      {"g", k * k * k}});
+    const std::string lower = lower_case(std::string(trim(text)));
+    std::string_view number = lower;
+    if (number.ends_with('b'))
+        number.remove_suffix(number.ends_with("ib") ? 2 : 1);
+    const auto bytes = parse(number, {{"", 1}, {"k", k}, {"m", k * k}, {"g", k * k * k}});
     if (!bytes)
         throw Error("'{}' is not a size; give {} one such as 512K or 16M", escape(text), option);
     return *bytes;
@@ -58,9 +52,15 @@ std::chrono::nanoseconds parse_time(std::string_view option, std::string_view te
                                     std::chrono::nanoseconds unit)
 {
     const auto bare = static_cast<double>(unit.count());
-    const auto time = parse(
-        text,
-        {{"", bare}, {"ns", 1}, {"us", 1e3}, {"ms", 1e6}, {"s", 1e9}, {"m", 6e10}, {"h", 36e11}});
+    const auto time = parse(lower_case(std::string(trim(text))), {{"", bare},
+                                                                  {"ns", 1},
+                                                                  {"us", 1e3},
+                                                                  {"ms", 1e6},
+                                                                  {"s", 1e9},
+                                                                  {"m", 6e10},
+                                                                  {"min", 6e10},
+                                                                  {"h", 36e11},
+                                                                  {"d", 864e11}});
     if (!time)
         throw Error("'{}' is not a time; give {} one such as 100us, 20ms or 1.5s", escape(text),
                     option);

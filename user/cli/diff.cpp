@@ -42,8 +42,8 @@ int diff(const Arguments& arguments)
     const TextStyle style = presentation.style(options);
     const bool by_total = presentation.by_total();
 
-    const Input before = reading.open(paths[0]);
-    const Input after = reading.open(paths[1]);
+    const Input before = reading.open({paths[0]});
+    const Input after = reading.open({paths[1]});
     Comparison comparison({before.recording, before.filter}, {after.recording, after.filter},
                           reading.weight(), reading.detail());
     if (draws) {

@@ -4,6 +4,8 @@
 #include "base/error.hpp"
 #include "base/quantity.hpp"
 #include "base/text.hpp"
+#include "recording/merge.hpp"
+#include "recording/series.hpp"
 #include "views/summary_text.hpp"
 
 namespace cctrace {
@@ -51,7 +53,9 @@ void warn_of_damage(const Recording& recording)
 
 void ReadingOptions::add_input(Options& options)
 {
-    options.value("input,i", "FILE", path_, "the recording to read (cctrace.data)");
+    options.operands(operands_).value(
+        "input,i", "FILE", inputs_,
+        "the recording to read, or a folder of them; several are read as one (cctrace.data)");
 }
 
 void ReadingOptions::add_filters(Options& options)
@@ -98,7 +102,18 @@ void ReadingOptions::add_interpreter(Options& options)
                  "show the interpreter's C frames between Python frames");
 }
 
-Input ReadingOptions::open(const std::string& path) const
+Input ReadingOptions::open() const
+{
+    std::vector<std::string> arguments = inputs_;
+    for (const std::string& operand : operands_) {
+        if (::access(operand.c_str(), F_OK) != 0 && numbered_files(operand).empty())
+            throw Error("unexpected argument '{}', which is no file", escape(operand));
+        arguments.push_back(operand);
+    }
+    return open(arguments.empty() ? std::vector<std::string>{"cctrace.data"} : arguments);
+}
+
+Input ReadingOptions::open(const std::vector<std::string>& arguments) const
 {
     Criteria criteria = criteria_;
     criteria.pids = parse_ids(pids_, "pid");
@@ -114,8 +129,14 @@ Input ReadingOptions::open(const std::string& path) const
     if (no_kernel_ && no_user_)
         throw Error("--no-kernel and --no-user leave no frames; give one of them");
 
-    Recording recording(path);
-    warn_of_damage(recording);
+    const std::vector<std::string> paths = find_recordings(arguments);
+    const std::string name = arguments.size() == 1
+                                 ? arguments[0]
+                                 : fmt::format("{} and {} more", paths[0], paths.size() - 1);
+    Recording recording =
+        paths.size() == 1 ? Recording(paths[0]) : open_merged(paths, name, warn_of_damage);
+    if (paths.size() == 1)
+        warn_of_damage(recording);
     Filter filter(recording, criteria);
     return {std::move(recording), std::move(filter)};
 }

@@ -19,7 +19,7 @@ struct Input {
 /// parse, then open(). It must outlive the Options.
 class ReadingOptions {
 public:
-    /// -i
+    /// -i, and operands that mean the same
     void add_input(Options& options);
     /// -e, --pid, --tid, --comm, --time, --symbol, --where, --cpu, --min-age, --no-idle
     void add_filters(Options& options);
@@ -30,9 +30,10 @@ public:
     /// --interpreter: for commands that hide those frames without it.
     void add_interpreter(Options& options);
 
-    /// Opens the file of -i, and warns of any damage.
-    [[nodiscard]] Input open() const { return open(path_); }
-    [[nodiscard]] Input open(const std::string& path) const;
+    /// Opens the files of -i as one, and warns of any damage.
+    [[nodiscard]] Input open() const;
+    /// See find_recordings().
+    [[nodiscard]] Input open(const std::vector<std::string>& arguments) const;
 
     /// For choose_measure().
     [[nodiscard]] const std::string& weight() const { return weight_; }
@@ -45,7 +46,8 @@ public:
     }
 
 private:
-    std::string path_ = "cctrace.data";
+    std::vector<std::string> inputs_;
+    std::vector<std::string> operands_;
     Criteria criteria_;
     std::vector<std::string> pids_;
     std::vector<std::string> tids_;

@@ -4,6 +4,7 @@
 #include "base/text.hpp"
 #include "cli/reading.hpp"
 #include "recording/recording.hpp"
+#include "recording/series.hpp"
 #include "symbols/kernel_lines.hpp"
 #include "symbols/perf_map.hpp"
 #include "symbols/source_reader.hpp"
@@ -131,37 +132,25 @@ std::string describe(const File& file, const Tally& tally)
     return text;
 }
 
-int symbolize(const Arguments& arguments)
+void check_perf_maps(const std::vector<std::string>& files, std::vector<std::string> perf_maps,
+                     const std::string& input)
 {
-    std::string input = "cctrace.data";
-    std::vector<std::string> paths;
-    Options options(help);
-    options.value("input,i", "FILE", input, "the recording to add to (cctrace.data)");
-    if (!options.operands(paths).parse(arguments))
-        return 0;
-    if (input == "-")
-        throw Error("names cannot be added to the standard input; give -i a file");
-
-    DebugSearch search;
-    std::vector<std::string> perf_maps;
-    for (const std::string& path : paths) {
-        if (is_perf_map(path) && open_regular(path))
-            perf_maps.push_back(path);
-        else
-            search.add(path);
+    for (auto path = files.begin(); path != files.end() && !perf_maps.empty(); ++path) {
+        const Recording recording(*path);
+        for (const File& file : recording.files())
+            std::erase_if(perf_maps,
+                          [&](auto& map) { return base_name(map) == base_name(file.path); });
     }
-    const Recording recording(input);
+    if (!perf_maps.empty())
+        throw Error(
+            "no process in {} would have written {}; keep the name that its runtime gave it",
+            escape(input), escape(base_name(perf_maps.front())));
+}
+
+void add_names(const Recording& recording, const DebugSearch& search,
+               const std::vector<std::string>& perf_maps)
+{
     warn_of_damage(recording);
-
-    for (const std::string& path : perf_maps) {
-        if (std::ranges::none_of(recording.files(), [&](const File& file) {
-                return base_name(file.path) == base_name(path);
-            }))
-            throw Error(
-                "no process in {} would have written {}; keep the name that its runtime gave it",
-                recording.label(), escape(base_name(path)));
-    }
-
     std::vector<NamedLocation> names;
     std::map<FileId, Tally> tallies;
     read_sources(queries_for_gaps(recording, search, perf_maps),
@@ -178,7 +167,33 @@ int symbolize(const Arguments& arguments)
 
     for (const auto& [file, tally] : tallies)
         fmt::print("{}", describe(recording.files()[file], tally));
-    fmt::print("{} {}\n", names.empty() ? "Found nothing to add to" : "Updated", escape(input));
+    fmt::print("{} {}\n", names.empty() ? "Found nothing to add to" : "Updated", recording.label());
+}
+
+int symbolize(const Arguments& arguments)
+{
+    std::string input = "cctrace.data";
+    std::vector<std::string> paths;
+    Options options(help);
+    options.value("input,i", "FILE", input,
+                  "the recording to add to, or a folder of them (cctrace.data)");
+    if (!options.operands(paths).parse(arguments))
+        return 0;
+    if (input == "-")
+        throw Error("names cannot be added to the standard input; give -i a file");
+
+    DebugSearch search;
+    std::vector<std::string> perf_maps;
+    for (const std::string& path : paths) {
+        if (is_perf_map(path) && open_regular(path))
+            perf_maps.push_back(path);
+        else
+            search.add(path);
+    }
+    const std::vector<std::string> files = find_recordings({input});
+    check_perf_maps(files, perf_maps, input);
+    for (const std::string& file : files)
+        add_names(Recording(file), search, perf_maps);
     return 0;
 }
 

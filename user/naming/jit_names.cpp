@@ -28,6 +28,12 @@ void JitNames::leave(FileId file)
     naming_.pool.forget(naming_.files[file].module_id, [=, this] { processes_.erase(file); });
 }
 
+void JitNames::forget(FileId file, LocationId location)
+{
+    if (const auto process = processes_.find(file); process != processes_.end())
+        process->second.locations.erase(location);
+}
+
 void JitNames::look_for_news(FileId file)
 {
     Job job;

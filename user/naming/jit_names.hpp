@@ -13,6 +13,7 @@ public:
     void name(FileId file, std::span<const LocationId> locations) override;
     void refresh(bool last) override;
     void leave(FileId file) override;
+    void forget(FileId file, LocationId location) override;
 
 private:
     struct Known {

@@ -33,8 +33,8 @@ struct Naming {
     const Device& device;
     WorkerPool& pool;
     Mailbox<Findings>& findings;
-    std::vector<SeenFile> files{};
-    std::vector<SeenLocation> locations{};
+    std::unordered_map<FileId, SeenFile> files{};
+    std::unordered_map<LocationId, SeenLocation> locations{};
     std::unordered_map<LocationId, CodeName> kernel_names{}; ///< which lead to their lines
 };
 
@@ -52,6 +52,7 @@ public:
     virtual void refresh(bool /*last*/) {}
     /// The module is about to let go of the file.
     virtual void leave(FileId) {}
+    virtual void forget(FileId, LocationId) {}
 };
 
 } // namespace cctrace

@@ -24,6 +24,11 @@ void Namer::queue(SeenCode code)
         thread_.post([this, code = std::move(code)] { name(code); });
 }
 
+void Namer::catch_up()
+{
+    thread_.post([this] { refresh(false); });
+}
+
 void Namer::finish_names()
 {
     thread_.post([this] {
@@ -49,13 +54,13 @@ NameSource* Namer::source_for(FileId file)
 void Namer::name(const SeenCode& code)
 {
     for (const SeenFile& file : code.files) {
-        by_module_id_[file.module_id] = naming_.files.size();
-        naming_.files.push_back(file);
+        by_module_id_[file.module_id] = next_file_;
+        naming_.files[next_file_++] = file;
     }
     std::map<FileId, std::vector<LocationId>> unnamed;
     for (const SeenLocation& seen : code.locations) {
-        unnamed[seen.location.file].push_back(naming_.locations.size());
-        naming_.locations.push_back(seen);
+        unnamed[seen.location.file].push_back(next_location_);
+        naming_.locations[next_location_++] = seen;
     }
     for (const auto& [id, name] : code.kernel_names)
         naming_.kernel_names[id] = name;
@@ -84,6 +89,20 @@ void Namer::name(const SeenCode& code)
         if (const auto entry = by_module_id_.extract(id))
             naming_.files[entry.mapped()].module_id = 0;
     }
+    forget(code.forgotten);
+}
+
+void Namer::forget(const Forgotten& forgotten)
+{
+    for (const LocationId id : forgotten.locations) {
+        const FileId file = naming_.locations[id].location.file;
+        if (NameSource* source = source_for(file))
+            source->forget(file, id);
+        naming_.locations.erase(id);
+        naming_.kernel_names.erase(id);
+    }
+    for (const FileId id : forgotten.files)
+        naming_.files.erase(id);
 }
 
 void Namer::note_rules(FileId file, std::vector<LocationId> locations)
@@ -120,8 +139,8 @@ void Namer::release(cctrace_file_release idle)
     if (const auto found = by_module_id_.find(idle.id); found != by_module_id_.end()) {
         if (NameSource* source = source_for(found->second))
             source->leave(found->second);
-        if (naming_.files[found->second].has_own_dwarf ||
-            naming_.files[found->second].file.layout.empty())
+        const SeenFile& seen = naming_.files[found->second];
+        if (wants_lines_ && (seen.has_own_dwarf || seen.file.layout.empty()))
             lines_.leave(found->second);
     }
     tables_.forget(idle.id);

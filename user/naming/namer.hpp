@@ -17,6 +17,8 @@ public:
     Findings take_findings() { return findings_.take(); }
 
     // The thread is idle once each of these is done.
+    /// Looks at perf maps now.
+    void catch_up();
     /// Takes a last look at perf maps, and gives up on files that have stalled.
     void finish_names();
     void find_source_lines();
@@ -28,12 +30,15 @@ private:
     void name(const SeenCode& code);
     void note_rules(FileId file, std::vector<LocationId> locations);
     void release(cctrace_file_release idle);
+    void forget(const Forgotten& forgotten);
     void refresh(bool last);
     NameSource* source_for(FileId file);
 
     TableServer& tables_;
     bool wants_lines_;
     bool is_finished_ = false;
+    FileId next_file_ = 0;
+    LocationId next_location_ = 0;
     Mailbox<Findings> findings_;
     WorkerPool pool_;
     Naming naming_;

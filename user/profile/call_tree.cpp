@@ -96,8 +96,7 @@ std::vector<std::string> CallTree::names(NodeId node) const
     std::vector<std::string> names;
     for (; node != root_node; node = nodes()[node].parent) {
         const Frame& frame = frame_of(node);
-        names.push_back(text(frame.function) +
-                        (frame.kind == FrameKind::guessed ? " [guessed]" : ""));
+        names.push_back(name_of(frame));
         if (frame.kind == FrameKind::python && frame.line != 0)
             names.back() += fmt::format(" ({}:{})", base_name(text(frame.source_file)), frame.line);
     }

@@ -82,6 +82,12 @@ public:
     [[nodiscard]] std::span<const Node> nodes() const { return nodes_; }
     [[nodiscard]] const Frame& frame_of(NodeId node) const { return frames()[nodes()[node].frame]; }
 
+    /// The function, and a mark if the frame is guessed.
+    [[nodiscard]] std::string name_of(const Frame& frame) const
+    {
+        return text(frame.function) + (frame.kind == FrameKind::guessed ? " [guessed]" : "");
+    }
+
     /// The frames of the stack that ends at a node, outermost first.
     [[nodiscard]] std::vector<FrameId> stack(NodeId node) const;
     /// Their functions, innermost first.

@@ -216,22 +216,6 @@ bool Filter::splits_threads() const
            !predicates_.empty();
 }
 
-TimeRange time_range_of(const Recording& recording)
-{
-    const Progress& progress = recording.progress();
-    if (progress.begin != 0 && !recording.damage().cut)
-        return {progress.begin, progress.end};
-    TimeRange seen{UINT64_MAX, progress.end};
-    recording.for_each_sample([&](const Sample& sample) {
-        const bool lasts = has_duration(recording.events()[sample.event].kind);
-        seen = {std::min(seen.begin, sample.time),
-                std::max(seen.end, sample.time + (lasts ? sample.period : 1))};
-    });
-    if (progress.begin != 0 || seen.begin == UINT64_MAX)
-        seen.begin = progress.begin;
-    return seen;
-}
-
 std::string event_names(const Recording& recording)
 {
     constexpr std::size_t shown = 8;

@@ -25,14 +25,6 @@ struct Criteria {
     bool no_idle = false;
 };
 
-/// Of the samples' own clock.
-struct TimeRange {
-    Nanoseconds begin = 0;
-    Nanoseconds end = 0;
-
-    [[nodiscard]] Nanoseconds length() const { return end - std::min(begin, end); }
-};
-
 /// Criteria, applied to one recording. It does not change once made.
 class Filter {
 public:
@@ -81,9 +73,6 @@ private:
     Nanoseconds from_ = 0;
     Nanoseconds to_ = UINT64_MAX; ///< the first moment outside
 };
-
-/// From the start to the stop, or as far as the samples go if the file was cut.
-TimeRange time_range_of(const Recording& recording);
 
 /// "cpu-clock, off-cpu", escaped, for messages.
 std::string event_names(const Recording& recording);

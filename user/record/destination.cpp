@@ -12,36 +12,82 @@
 namespace cctrace {
 namespace {
 
-/// A request is one of these letters, and for `write` the bytes. The reply to that is a Written; to
-/// the others, a line with the file's label and then any warning, or an error without a label.
+/// A request is one of these letters, a file's key, and for `write` the bytes. The reply to that is
+/// a Written, and to `finish` a path. To the others it is a line with the label and then any
+/// warning, or an error without a label.
 enum Request : char {
     open_request = 'o',
     write_request = 'w',
+    finish_request = 'f',
     commit_request = 'c',
     close_request = 'x'
 };
+constexpr std::size_t head_size = 1 + sizeof(std::uint64_t);
 
-void serve(const std::string& path, const std::optional<SudoUser>& owner, Channel& channel)
+std::string make_request(Request request, std::uint64_t key = 0)
+{
+    return std::string{request}.append(reinterpret_cast<const char*>(&key), sizeof key);
+}
+
+class Server {
+public:
+    Server(std::string path, const std::optional<SudoUser>& owner,
+           const std::optional<Numbering>& numbered)
+        : path_(std::move(path)), owner_(owner), keep_(numbered)
+    {
+    }
+
+    std::string answer(std::string_view request)
+    {
+        const auto key = value_at<std::uint64_t>(request, 1);
+        switch (request.front()) {
+        case write_request: {
+            const auto bytes = std::as_bytes(std::span(request.substr(head_size)));
+            const Written written =
+                files_ ? files_->write(key, bytes) : write_all(file_->fd(), bytes);
+            return {reinterpret_cast<const char*>(&written), sizeof written};
+        }
+        case finish_request:
+            return files_->finish(key);
+        case open_request:
+            if (keep_)
+                files_.emplace(path_, owner_, *keep_);
+            else
+                mark_as_being_written(file_.emplace(path_, owner_).fd());
+            return news();
+        case commit_request:
+            files_ ? files_->commit() : file_->commit();
+            return news();
+        default:
+            file_.reset();
+            files_.reset();
+            return {};
+        }
+    }
+
+private:
+    std::string news()
+    {
+        return file_ ? file_->label() + '\n' + std::exchange(file_->warning, {})
+                     : escape(path_) + ".*\n";
+    }
+
+    std::string path_;
+    std::optional<SudoUser> owner_;
+    std::optional<Numbering> keep_;
+    std::optional<OutputPath> file_;
+    std::optional<NumberedFiles> files_;
+};
+
+void serve(const std::string& path, const std::optional<SudoUser>& owner,
+           const std::optional<Numbering>& numbered, Channel& channel)
 {
     // The thread that drains the rings waits for this process.
     ::setpriority(PRIO_PROCESS, 0, urgent_niceness);
-    std::optional<OutputPath> output;
+    Server server(path, owner, numbered);
     while (const auto message = channel.receive()) {
-        const char request = message->bytes.front();
-        if (request == write_request) {
-            const Written written =
-                write_all(output->fd(), std::as_bytes(std::span(message->bytes)).subspan(1));
-            channel.send({reinterpret_cast<const char*>(&written), sizeof written});
-            continue;
-        }
         try {
-            if (request == open_request)
-                mark_as_being_written(output.emplace(path, owner).fd());
-            else if (request == commit_request)
-                output->commit();
-            else
-                output.reset();
-            channel.send(output ? output->label() + '\n' + std::exchange(output->warning, {}) : "");
+            channel.send(server.answer(message->bytes));
         } catch (const Error& error) {
             channel.send(std::string("\n") + error.what());
         }
@@ -50,8 +96,9 @@ void serve(const std::string& path, const std::optional<SudoUser>& owner, Channe
 
 } // namespace
 
-Destination::Destination(const std::string& path, const std::optional<SudoUser>& owner)
-    : helper_(Helper::start("cctrace-output", std::bind_front(serve, path, owner),
+Destination::Destination(const std::string& path, const std::optional<SudoUser>& owner,
+                         const std::optional<Numbering>& numbered)
+    : helper_(Helper::start("cctrace-output", std::bind_front(serve, path, owner, numbered),
                             OutputPath::names_a_descriptor(path)))
 {
     label_.post(
@@ -90,29 +137,34 @@ void Destination::take_news(std::string_view reply)
 void Destination::open(const Watchdog& watchdog)
 {
     watchdog_ = &watchdog;
-    const auto reply = call(std::string{open_request}, Watchdog::at_once);
+    const auto reply = call(make_request(open_request), Watchdog::at_once);
     if (!reply)
         throw Error("interrupted before {} could be opened", label());
     take_news(*reply);
 }
 
-Written Destination::write(std::span<const std::byte> bytes)
+Written Destination::write(std::uint64_t key, std::span<const std::byte> bytes)
 {
-    std::string request{write_request};
+    std::string request = make_request(write_request, key);
     request.append(reinterpret_cast<const char*>(bytes.data()), bytes.size());
     const auto reply = call(request, Watchdog::for_output);
     return reply ? value_at<Written>(*reply, 0) : Written{0, ECANCELED};
 }
 
+std::string Destination::finish(std::uint64_t key)
+{
+    return escape(call(make_request(finish_request, key), Watchdog::for_output).value_or(""));
+}
+
 void Destination::commit()
 {
-    if (const auto reply = call(std::string{commit_request}, Watchdog::for_walks))
+    if (const auto reply = call(make_request(commit_request), Watchdog::for_walks))
         take_news(*reply);
 }
 
 void Destination::close()
 {
-    call(std::string{close_request}, Watchdog::for_output);
+    call(make_request(close_request), Watchdog::for_output);
     watchdog_ = nullptr;
 }
 

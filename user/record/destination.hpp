@@ -3,18 +3,19 @@
 
 #include "base/helper.hpp"
 #include "base/mailbox.hpp"
-#include "record/sudo_user.hpp"
+#include "record/numbered_files.hpp"
 #include "record/watchdog.hpp"
 #include "recording/sink.hpp"
 
 namespace cctrace {
 
-/// An OutputPath in a helper process, so that a pipe without a reader, or a file system that has
-/// stalled, is only something to wait for. Any thread may call its members.
+/// An OutputPath or NumberedFiles in a helper process, so that a pipe without a reader, or a file
+/// system that has stalled, is only something to wait for. Any thread may call its members.
 class Destination {
 public:
-    /// Touches nothing yet. Make it before any thread.
-    Destination(const std::string& path, const std::optional<SudoUser>& owner);
+    /// Touches nothing yet. Make it before any thread. With `numbered` there are several files.
+    Destination(const std::string& path, const std::optional<SudoUser>& owner,
+                const std::optional<Numbering>& numbered);
     Destination(const Destination&) = delete;
     Destination& operator=(const Destination&) = delete;
 
@@ -23,7 +24,9 @@ public:
     /// Throws Error. The watchdog must last until close().
     void open(const Watchdog& watchdog);
     /// Gives ECANCELED, then and from then on, if a signal ends the wait.
-    Written write(std::span<const std::byte> bytes);
+    Written write(std::uint64_t key, std::span<const std::byte> bytes);
+    /// Closes a numbered file, and returns its name, escaped.
+    std::string finish(std::uint64_t key);
     void commit();
     /// Removes a file that was not committed.
     void close();

@@ -19,7 +19,7 @@ Pipeline::Pipeline(const Device& device, std::size_t ring_bytes, Namer& namer, S
                    std::bind_front(&Device::kernel_symbol, &device)),
       namer_(namer)
 {
-    thread_.emplace("cctrace-drain", device.fd(), POLLIN, drain_interval, [this] { drain(); });
+    thread_.emplace("cctrace-drain", device.fd(), POLLIN, drain_interval, [this] { serve(); });
 }
 
 void Pipeline::flush(const std::optional<Progress>& progress)
@@ -32,7 +32,8 @@ void Pipeline::stop()
     thread_.reset();
     // The second pass gives up on the parts of waits and spans that the first still hoped for.
     drain();
-    drain(true);
+    drain();
+    attempt([this] { transcriber_.write_sums(); });
     namer_.finish_names();
 }
 
@@ -42,18 +43,43 @@ void Pipeline::write_findings()
     drain();
 }
 
-void Pipeline::drain(bool last)
+bool Pipeline::call(const std::function<void(Transcriber&)>& work)
+{
+    Call call([&] { return attempt([&] { work(transcriber_); }); });
+    std::future<bool> done = call.get_future();
+    call_.post([&](Call& posted) { posted = std::move(call); });
+    thread_->wake();
+    return done.get();
+}
+
+void Pipeline::serve()
+{
+    Call call = call_.take();
+    drain();
+    if (call.valid()) {
+        drain();
+        call();
+    }
+}
+
+bool Pipeline::attempt(const std::function<void()>& step)
+{
+    try {
+        if (!failure_)
+            step();
+    } catch (const std::exception& error) {
+        failure_ = error.what();
+        failed_.ring();
+    }
+    return !failure_;
+}
+
+void Pipeline::drain()
 {
     const Findings findings = namer_.take_findings();
-    if (failure_) {
-        std::ranges::for_each(rings_, &Ring::discard);
-        return;
-    }
-    try {
+    const bool is_sound = attempt([&] {
         const Flush flush = flush_.take();
         transcriber_.pass(rings_);
-        if (last)
-            transcriber_.finish();
         findings.write_to(sink_);
         namer_.queue(transcriber_.frames().take_seen());
         transcriber_.frames().retire(findings.retired);
@@ -61,10 +87,9 @@ void Pipeline::drain(bool last)
             sink_.set_progress(*flush.progress);
         if (flush.wanted)
             sink_.flush();
-    } catch (const std::exception& error) {
-        failure_ = error.what();
-        failed_.ring();
-    }
+    });
+    if (!is_sound)
+        std::ranges::for_each(rings_, &Ring::discard);
 }
 
 void raise_descriptor_limit()

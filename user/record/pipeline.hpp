@@ -5,6 +5,7 @@
 #include "session/device_thread.hpp"
 #include "transcribe/transcriber.hpp"
 
+#include <future>
 #include <optional>
 
 namespace cctrace {
@@ -20,6 +21,9 @@ public:
 
     /// Has the sink flushed soon, with this progress if there is any.
     void flush(const std::optional<Progress>& progress);
+    /// Has its thread read all that is in the rings now, and then do some work, in which it may use
+    /// the sink. It waits for that, and returns false if there has been a failure.
+    bool call(const std::function<void(Transcriber&)>& work);
     /// Readable once there is a failure.
     [[nodiscard]] int failure_fd() const { return failed_.fd(); }
 
@@ -36,7 +40,12 @@ private:
         std::optional<Progress> progress;
     };
 
-    void drain(bool last = false);
+    using Call = std::packaged_task<bool()>;
+
+    void serve();
+    /// Runs a step unless there has been a failure, and returns whether there is none.
+    bool attempt(const std::function<void()>& step);
+    void drain();
 
     // The drain thread's, until it has ended.
     Sink& sink_;
@@ -45,6 +54,7 @@ private:
     Transcriber transcriber_;
 
     Mailbox<Flush> flush_;
+    Mailbox<Call> call_;
     Doorbell failed_;
     Namer& namer_;
     std::optional<DeviceThread> thread_;

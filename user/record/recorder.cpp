@@ -9,8 +9,8 @@
 #include "record/child.hpp"
 #include "record/destination.hpp"
 #include "record/output_path.hpp"
+#include "record/segmented_output.hpp"
 #include "record/waits.hpp"
-#include "recording/writer.hpp"
 #include "session/targets.hpp"
 #include "views/summary_text.hpp"
 
@@ -77,15 +77,13 @@ public:
     /// Returns false if the recording is cut short, which it has said.
     bool run()
     {
-        destination_.open(watchdog_);
-        sink_ = std::make_unique<Writer>(std::bind_front(&Destination::write, &destination_),
-                                         header_for(plan_));
+        open_output();
         add_events();
         add_targets();
         add_spans();
         preload_tables();
 
-        Pipeline pipeline(device_, plan_.config.ring_bytes, namer_, *sink_, events_);
+        Pipeline pipeline(device_, plan_.config.ring_bytes, namer_, output_->sink(), events_);
         if (plan_.delay.count() != 0)
             delay();
         start();
@@ -102,6 +100,37 @@ public:
     [[nodiscard]] bool was_stopped() const { return was_stopped_; }
 
 private:
+    void open_output()
+    {
+        const std::optional<SegmentPlan>& segments = plan_.segments;
+        if (!segments || segments->files)
+            destination_.open(watchdog_);
+        if (segments)
+            output_ = std::make_unique<SegmentedOutput>(
+                *segments, destination_, header_for(plan_),
+                SegmentedOutput::Session{watchdog_, device_, control_, namer_});
+        else
+            output_ = std::make_unique<SingleFile>(destination_, header_for(plan_));
+    }
+
+    std::vector<EventSpec> resolve_events()
+    {
+        std::vector<EventSpec> events = catalogue_.resolve(plan_.events);
+        std::ranges::for_each(events, [this](EventSpec& event) { set_rate(event); });
+        if (plan_.triggers.empty())
+            return events;
+        for (EventSpec& trigger : catalogue_.resolve(plan_.triggers)) {
+            if (trigger.kind == EventKind::timer)
+                throw Error("{} cannot be a trigger; give a trace event or a probe",
+                            escape(trigger.name));
+            trigger.name.insert(0, trigger_prefix);
+            if (trigger.kind != EventKind::tracepoint)
+                trigger.period = std::max<std::uint64_t>(trigger.period, 1);
+            events.push_back(std::move(trigger));
+        }
+        return events;
+    }
+
     void set_rate(EventSpec& event) const
     {
         if (event.period == 0)
@@ -116,9 +145,8 @@ private:
     {
         std::vector<std::string> refused;
         bool interrupts = false;
-        for (EventSpec& event : catalogue_.resolve(plan_.events)) {
+        for (EventSpec& event : resolve_events()) {
             const bool sampled = event.kind != EventSpec::Kind::tracepoint;
-            set_rate(event);
             try {
                 const auto [id, refused_cpus] = control_.add_event(event);
                 if (!refused_cpus.empty())
@@ -126,9 +154,9 @@ private:
                                      refused_cpus, escape(event.name)));
                 interrupts |= sampled;
                 events_.samples.resize(std::max<std::size_t>(events_.samples.size(), id + 1));
-                events_.samples[id] =
-                    sink_->add_event({event.name, event.kind, event.format,
-                                      sampled ? 1 : std::max<std::uint64_t>(event.period, 1)});
+                events_.samples[id] = output_->sink().add_event(
+                    {event.name, event.kind, event.format,
+                     sampled ? 1 : std::max<std::uint64_t>(event.period, 1)});
                 event_names_.push_back(event.name);
             } catch (const ModuleError& error) {
                 refused.push_back(fmt::format("{}: {}", escape(event.name), error.what()));
@@ -144,8 +172,8 @@ private:
         if (interrupts && !plan_.config.cpus)
             warn_of_isolated_cpus();
         if ((plan_.config.flags & CCTRACE_F_OFF_CPU) != 0)
-            events_.waits =
-                sink_->add_event({event_names_.emplace_back("off-cpu"), EventKind::off_cpu, {}});
+            events_.waits = output_->sink().add_event(
+                {event_names_.emplace_back("off-cpu"), EventKind::off_cpu, {}});
     }
 
     void add_targets()
@@ -232,37 +260,55 @@ private:
             "Recording {} to {}{}\n",
             event_names_.size() <= 3 ? escape(fmt::format("{}", fmt::join(event_names_, ", ")))
                                      : format_count(event_names_.size(), "event"),
-            destination_.label(), child_ != nullptr || plan_.duration ? "" : "; Ctrl-C stops it");
+            output_->label(), child_ != nullptr || plan_.duration ? "" : "; Ctrl-C stops it");
         if (child_ == nullptr)
             destination_.commit();
         // Before the command's own output.
         tell(announcement);
         if (child_ != nullptr && plan_.delay.count() == 0)
             release_command();
+        output_->start();
+    }
+
+    /// Waits until `until`, or until the output has work. Returns whether the recording goes on.
+    bool wait(const Pipeline& pipeline, Clock::time_point until)
+    {
+        const std::array ends{watchdog_.fd(), pipeline.failure_fd(), command_exit_.get()};
+        std::vector<pollfd> sources;
+        for (const int fd : ends)
+            sources.push_back({fd, POLLIN, 0});
+        for (const UniqueFd& exit : process_exits_)
+            sources.push_back({exit.get(), POLLIN, 0});
+        for (const int fd : output_->sources())
+            sources.push_back({fd, POLLIN, 0});
+        const auto time = std::max(std::min(until, deadline_) - Clock::now(), Clock::duration());
+        ::poll(sources.data(), sources.size(),
+               static_cast<int>(std::chrono::ceil<std::chrono::milliseconds>(time).count()));
+
+        const auto is_ready = [&](int fd) {
+            return std::ranges::find(sources, fd, &pollfd::fd)->revents != 0;
+        };
+        const auto exits = std::erase_if(
+            process_exits_, [&](const UniqueFd& exit) { return is_ready(exit.get()); });
+        return std::ranges::none_of(ends, is_ready) && (exits == 0 || !process_exits_.empty()) &&
+               !threads_are_gone(plan_.targets) && Clock::now() < deadline_;
     }
 
     void wait_for_end(Pipeline& pipeline)
     {
-        constexpr std::size_t first_process = 3;
-        std::vector<pollfd> sources;
-        for (const int fd : {watchdog_.fd(), pipeline.failure_fd(), command_exit_.get()})
-            sources.push_back({fd, POLLIN, 0});
-        for (const UniqueFd& exit : process_exits_)
-            sources.push_back({exit.get(), POLLIN, 0});
-        const auto is_ready = [](const pollfd& source) { return source.revents != 0; };
-
-        for (auto now = Clock::now(); now < deadline_; now = Clock::now()) {
-            const auto wait = std::min<Clock::duration>(flush_interval, deadline_ - now);
-            const auto timeout = std::chrono::ceil<std::chrono::milliseconds>(wait).count();
-            ::poll(sources.data(), sources.size(), static_cast<int>(timeout));
-            if (std::any_of(sources.begin(), sources.begin() + first_process, is_ready))
-                return;
-            if (std::erase_if(sources, is_ready) != 0 && sources.size() == first_process)
-                return;
-            if (threads_are_gone(plan_.targets))
-                return;
-            if (Clock::now() < deadline_)
-                pipeline.flush(progress());
+        auto flush_at = Clock::now() + flush_interval;
+        for (auto until = Clock::now(); wait(pipeline, until);) {
+            const std::optional<Progress> now = progress();
+            if (Clock::now() >= flush_at) {
+                pipeline.flush(now);
+                flush_at = Clock::now() + flush_interval;
+            }
+            until = flush_at;
+            if (!now)
+                continue;
+            const TimeRange pause{now->end, output_->attend(pipeline, *now)};
+            if (std::cmp_less(pause.length(), std::chrono::nanoseconds(flush_interval).count()))
+                until = std::min(until, Clock::now() + std::chrono::nanoseconds(pause.length()));
         }
     }
 
@@ -293,27 +339,28 @@ private:
 
     bool close(const std::optional<std::string>& failure)
     {
-        Sink& sink = *sink_;
+        const Sink& sink = output_->sink();
+        std::string news;
         try {
             if (failure)
                 throw Error("{}", *failure);
-            sink.finish();
+            news = output_->finish();
             destination_.close();
             watchdog_.set_status(0);
         } catch (const Error& error) {
             say(fmt::format("cctrace: {}\ncctrace: {} has what came before that ({})\n",
-                            error.what(), destination_.label(),
-                            format_size(sink.summary().file_size)));
+                            error.what(), output_->label(), format_size(sink.summary().file_size)));
             return false;
         }
-        tell(fmt::format("Wrote {}\n{}", destination_.label(), summary_text(sink.summary())));
+        tell(news + summary_text(sink.summary()));
         return true;
     }
 
     const RecordPlan& plan_;
     Child* child_;
     // These two fork, which must come before any thread and before the device is open.
-    Destination destination_{plan_.output, SudoUser::find()};
+    Destination destination_{plan_.output, SudoUser::find(),
+                             plan_.segments ? plan_.segments->files : std::nullopt};
     Spawner spawner_{"cctrace-reader", std::bind_front(serve_jobs, plan_.cache)};
     Watchdog watchdog_{plan_.source_lines};
     EventCatalogue catalogue_; ///< its probes can go only after the device
@@ -321,7 +368,7 @@ private:
     Control control_{device_.fd(), plan_.config};
     TableServer tables_{device_, spawner_};
     Namer namer_{device_, spawner_, tables_, plan_.source_lines};
-    std::unique_ptr<Sink> sink_;
+    std::unique_ptr<Output> output_;
 
     EventMap events_;
     std::vector<std::string> event_names_;
@@ -376,6 +423,8 @@ int record(const RecordPlan& plan)
     raise_descriptor_limit();
     std::signal(SIGPIPE, SIG_IGN);
     std::signal(SIGXFSZ, SIG_IGN);
+    if (plan.segments)
+        mask_signals(SIG_BLOCK, plan.segments->signals);
 
     std::optional<Recorder> recorder(std::in_place, plan, child ? &*child : nullptr);
     const bool whole = recorder->run();

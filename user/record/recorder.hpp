@@ -2,6 +2,7 @@
 #pragma once
 
 #include "files/piece_cache.hpp"
+#include "record/segment_sink.hpp"
 #include "record/span_setup.hpp"
 #include "session/targets.hpp"
 
@@ -12,9 +13,12 @@
 
 namespace cctrace {
 
+inline constexpr std::string_view trigger_prefix = "trigger:";
+
 /// What `cctrace record` is asked to do.
 struct RecordPlan {
     std::vector<EventRequest> events;
+    std::vector<EventRequest> triggers; ///< recorded like events, under trigger_prefix
     SpanPlan spans;
     unsigned hz = 999;
     std::uint64_t period = 0;      ///< in place of `hz`, and for trace events too
@@ -28,6 +32,7 @@ struct RecordPlan {
     std::chrono::nanoseconds delay{};
 
     std::string output = "cctrace.data";
+    std::optional<SegmentPlan> segments;
     std::string cache = PieceCache::default_folder; ///< empty for none
     bool source_lines = true;
     bool quiet = false;

@@ -16,6 +16,16 @@ void say(std::string_view text)
     write_all(STDERR_FILENO, std::as_bytes(std::span(text)));
 }
 
+sigset_t mask_signals(int how, const std::vector<int>& signals)
+{
+    sigset_t set;
+    ::sigemptyset(&set);
+    for (const int signal : signals)
+        ::sigaddset(&set, signal);
+    ::pthread_sigmask(how, &set, nullptr);
+    return set;
+}
+
 Watchdog::Watchdog(bool unhurried) : slack_(unhurried ? 3 : 1)
 {
     sigset_t signals;

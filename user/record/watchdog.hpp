@@ -67,6 +67,9 @@ private:
     std::thread thread_;
 };
 
+/// pthread_sigmask() for this thread, and those that it makes later. Returns the signals as a set.
+sigset_t mask_signals(int how, const std::vector<int>& signals);
+
 /// Writes to stderr. It neither throws nor takes a lock.
 void say(std::string_view text);
 

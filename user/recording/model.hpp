@@ -28,6 +28,19 @@ constexpr StackId empty_stack = 0;
 /// Times are nanoseconds of CLOCK_MONOTONIC.
 using Nanoseconds = std::uint64_t;
 
+struct TimeRange {
+    Nanoseconds begin = 0;
+    Nanoseconds end = 0;
+
+    [[nodiscard]] Nanoseconds length() const { return end - std::min(begin, end); }
+};
+
+/// What made the flight recorder write a file.
+struct Trigger {
+    Nanoseconds time = 0;
+    std::string cause;
+};
+
 /// What was recorded, and where.
 struct Header {
     std::string command_line;
@@ -37,6 +50,9 @@ struct Header {
     std::uint64_t unix_time = 0;
     std::uint32_t max_stack = 0;
     std::string machine{}; ///< as uname gives it
+    std::string series{};  ///< the same in all files of one run, if it has several
+    std::vector<Trigger> triggers{};
+    std::vector<std::string> notes{}; ///< sentences for the summary
 };
 
 /// A `hardware` event is sampled every so many counts: the PMU's, and the kernel's counters.
@@ -118,6 +134,8 @@ struct Thread {
 
     /// Threads outside the recorder's pid namespace have the id 0 too.
     [[nodiscard]] bool is_idle() const { return tid == 0 && comm.starts_with("swapper"); }
+
+    auto operator<=>(const Thread&) const = default;
 };
 
 struct HalfChain {

@@ -9,6 +9,7 @@
 #include "recording/time_order.hpp"
 
 #include <sys/file.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 
 #include <cstdlib>
@@ -46,11 +47,7 @@ FileStatus status_of(const UniqueFd& fd, const std::string& label)
 /// Copies a stream to a nameless file, since samples are read more than once.
 UniqueFd spool(const UniqueFd& stream, const std::string& label)
 {
-    std::string name = fmt::format("{}/cctrace-XXXXXX", environment("TMPDIR", "/tmp"));
-    UniqueFd copy(::mkostemp(name.data(), O_CLOEXEC));
-    if (copy)
-        ::unlink(name.c_str());
-
+    UniqueFd copy = make_temporary_file();
     std::vector<char> block(64 << 10);
     for (std::size_t size = 0;;) {
         const ssize_t count = ::read(stream.get(), block.data(), block.size());
@@ -225,6 +222,11 @@ Summary Recording::empty_summary() const
         if (!file.note.empty())
             summary.notes.insert(file.note);
     }
+    summary.notes.insert(header().notes.begin(), header().notes.end());
+    for (const auto& [time, cause] : header().triggers)
+        summary.notes.insert(fmt::format(
+            "Triggered at {:.3f} s by {}.",
+            static_cast<double>(TimeRange{progress().begin, time}.length()) / 1e9, cause));
     return summary;
 }
 
@@ -260,6 +262,39 @@ void Recording::append_names(std::span<const NamedLocation> names) const
         state_->drop_partial_chunks(output);
         throw;
     }
+}
+
+Recording Recording::of_bytes(std::string_view bytes, const std::string& name)
+{
+    UniqueFd memory(::memfd_create("recording", MFD_CLOEXEC));
+    if (!memory || write_all(memory.get(), std::as_bytes(std::span(bytes))).error != 0)
+        throw Error("cannot make a file in memory: {}", error_text());
+    return {std::move(memory), name};
+}
+
+TimeRange time_range_of(const Recording& recording)
+{
+    const Progress& progress = recording.progress();
+    if (progress.begin != 0 && !recording.damage().cut)
+        return {progress.begin, progress.end};
+    TimeRange seen{UINT64_MAX, progress.end};
+    recording.for_each_sample([&](const Sample& sample) {
+        const bool lasts = has_duration(recording.events()[sample.event].kind);
+        seen = {std::min(seen.begin, sample.time),
+                std::max(seen.end, sample.time + (lasts ? sample.period : 1))};
+    });
+    if (progress.begin != 0 || seen.begin == UINT64_MAX)
+        seen.begin = progress.begin;
+    return seen;
+}
+
+UniqueFd make_temporary_file()
+{
+    std::string name = fmt::format("{}/cctrace-XXXXXX", environment("TMPDIR", "/tmp"));
+    UniqueFd file(::mkostemp(name.data(), O_CLOEXEC));
+    if (file)
+        ::unlink(name.c_str());
+    return file;
 }
 
 bool is_recording(const std::string& path)

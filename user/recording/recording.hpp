@@ -23,6 +23,7 @@ public:
     explicit Recording(const std::string& path);
     /// `path` is for messages only.
     Recording(UniqueFd input, const std::string& path);
+    static Recording of_bytes(std::string_view bytes, const std::string& name);
     Recording(Recording&&) noexcept;
     Recording& operator=(Recording&&) noexcept;
     ~Recording();
@@ -80,6 +81,12 @@ private:
     std::unique_ptr<State> state_;
     const Definitions* all_; ///< the state's
 };
+
+/// From the start to the stop, or as far as the samples go if the file was cut.
+TimeRange time_range_of(const Recording& recording);
+
+/// A nameless file in $TMPDIR. Empty if it cannot be made.
+UniqueFd make_temporary_file();
 
 /// Whether a path leads to a regular file that begins as a recording does.
 bool is_recording(const std::string& path);

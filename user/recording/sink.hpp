@@ -11,6 +11,24 @@ namespace cctrace {
 /// Takes the bytes of a file, in their order.
 using WriteBytes = std::function<Written(std::span<const std::byte>)>;
 
+/// Is told what is still referred to, when a sink is about to forget the rest.
+class Keeper {
+public:
+    virtual ~Keeper() = default;
+
+    /// This gives it other stacks.
+    virtual void keep(Chain& chain) = 0;
+    virtual void keep_file(FileId file) = 0;
+    virtual void keep_location(LocationId location) = 0;
+    virtual void keep_thread(ThreadId thread) = 0;
+};
+
+/// The ids that a sink has forgotten, in order. They never come back.
+struct Forgotten {
+    std::vector<FileId> files;
+    std::vector<LocationId> locations;
+};
+
 /// Where samples, and the definitions that they refer to, end up. One thread at a time may use it.
 ///
 /// Any call that adds something throws Error if it cannot; what came before is kept, and summary()

@@ -52,6 +52,20 @@ struct Summary {
         ++by_quality[static_cast<std::size_t>(quality)];
     }
 
+    /// Adds the samples, the size and the notes of another.
+    void add(const Summary& other)
+    {
+        const auto add_each = [](auto& sums, const auto& counts) {
+            std::ranges::transform(sums, counts, sums.begin(), std::plus());
+        };
+        add_each(by_quality, other.by_quality);
+        add_each(kernel_endings, other.kernel_endings);
+        add_each(user_endings, other.user_endings);
+        exited += other.exited;
+        file_size += other.file_size;
+        notes.insert(other.notes.begin(), other.notes.end());
+    }
+
     [[nodiscard]] std::uint64_t samples() const { return complete() + guessed() + incomplete(); }
     /// Samples with both halves whole, and no guessed frame.
     [[nodiscard]] std::uint64_t complete() const { return by_quality[0]; }
@@ -76,5 +90,13 @@ struct Summary {
         return found == progress.counters.end() ? 0 : found->second;
     }
 };
+
+/// Makes the counters agree with a file's samples, which splitting and joining waits has changed.
+inline void recount(Progress& progress, std::uint64_t samples)
+{
+    const std::uint64_t lost = Summary{.progress = progress}.lost();
+    progress.counters[std::string(counter_names[CCTRACE_COUNT_RECORDED])] = samples;
+    progress.counters[std::string(counter_names[CCTRACE_COUNT_FIRED])] = samples + lost;
+}
 
 } // namespace cctrace

@@ -91,8 +91,16 @@ void Writer::begin(const Header& header)
 {
     state_->add(ChunkType::header, header);
     flush();
-    if (!header.machine.empty())
-        state_->attributes(format::Subject::recording, 0U, format::machine_key, header.machine);
+    const auto add = [this](std::string_view key, const std::string& value) {
+        if (!value.empty())
+            state_->attributes(format::Subject::recording, 0U, key, value);
+    };
+    add(format::machine_key, header.machine);
+    add(format::series_key, header.series);
+    for (const auto& [time, cause] : header.triggers)
+        add(format::trigger_key, fmt::format("{} {}", time, cause));
+    for (const std::string& note : header.notes)
+        add(format::note_key, note);
 }
 
 Writer::~Writer() = default;

@@ -19,9 +19,9 @@ struct ModuleInfo {
     std::string unwinder;    ///< of kernel stacks
     std::uint32_t flags = 0; ///< the CCTRACE_F_* that it supports
 
-    static constexpr std::uint32_t needed_flags = CCTRACE_F_SOME_CPUS | CCTRACE_F_FILE_EVENTS |
-                                                  CCTRACE_F_FILTERS | CCTRACE_F_REPEATS |
-                                                  CCTRACE_F_SPANS | CCTRACE_F_RUNTIMES;
+    static constexpr std::uint32_t needed_flags =
+        CCTRACE_F_SOME_CPUS | CCTRACE_F_FILE_EVENTS | CCTRACE_F_FILTERS | CCTRACE_F_REPEATS |
+        CCTRACE_F_SPANS | CCTRACE_F_RUNTIMES | CCTRACE_F_CHECKPOINTS;
     [[nodiscard]] bool is_too_old() const
     {
         return abi_version < CCTRACE_ABI_VERSION || (flags & needed_flags) != needed_flags;
@@ -85,10 +85,15 @@ public:
     void add_target(cctrace_attribute kind, std::optional<std::uint32_t> value = {});
     void add_comm(const std::string& glob);
 
-    // These three block, and need other threads to drain the rings and serve tables meanwhile.
+    // These block, and need other threads to drain the rings and serve tables meanwhile.
     void start() { call(CCTRACE_CMD_START); }
     void stop() { call(CCTRACE_CMD_STOP); }
     void snapshot() { call(CCTRACE_CMD_SNAPSHOT); }
+    void checkpoint(std::uint64_t time)
+    {
+        call(CCTRACE_CMD_CHECKPOINT, Attributes().u64(CCTRACE_ATTR_NOW_NS, time));
+    }
+    void forget() { call(CCTRACE_CMD_FORGET); }
 
     SessionStatus status();
 

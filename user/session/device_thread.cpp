@@ -11,14 +11,17 @@ namespace cctrace {
 
 DeviceThread::DeviceThread(const char* name, int device, short events,
                            std::chrono::milliseconds interval, std::function<void()> work)
-    : thread_([=, stop = stop_.fd(), work = std::move(work)] {
+    : thread_([=, this, stop = stop_.fd(), work = std::move(work)] {
           ::pthread_setname_np(::pthread_self(), name);
           ::setpriority(PRIO_PROCESS, ::gettid(), urgent_niceness);
-          std::array<pollfd, 2> sources{{{stop, POLLIN, 0}, {device, events, 0}}};
+          std::array<pollfd, 3> sources{
+              {{stop, POLLIN, 0}, {wake_.fd(), POLLIN, 0}, {device, events, 0}}};
           for (;;) {
               ::poll(sources.data(), sources.size(), static_cast<int>(interval.count()));
               if (sources[0].revents != 0)
                   return;
+              if (sources[1].revents != 0)
+                  wake_.answer();
               work();
           }
       })

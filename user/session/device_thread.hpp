@@ -24,7 +24,11 @@ public:
     /// Waits for work that has begun.
     ~DeviceThread();
 
+    /// Has the work done at once.
+    void wake() { wake_.ring(); }
+
 private:
+    Doorbell wake_;
     Doorbell stop_;
     std::thread thread_;
 };

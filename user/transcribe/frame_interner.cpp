@@ -57,6 +57,43 @@ void FrameInterner::note(const cctrace_file_record& record)
     user_files_.erase(record.file.id);
 }
 
+void FrameInterner::let_go(Keeper& keeper)
+{
+    // Each location takes some hundred bytes, and naming it again takes time.
+    constexpr std::size_t most_locations = 1 << 16;
+    if (locations_.size() > most_locations) {
+        locations_ = {};
+        lines_.clear();
+    }
+    cache_.clear();
+    ++generation_;
+
+    interpreted_.forget_stale();
+    std::erase_if(lines_, [this](const auto& line) { return awaits_code({{line.first.first}}); });
+    for (auto known = locations_.begin(); known != locations_.end();)
+        known = awaits_code({{known->first}}) ? locations_.erase(known) : std::next(known);
+
+    for (const auto& known : locations_)
+        keeper.keep_location(known.second);
+    for (const auto& line : lines_)
+        keeper.keep_location(line.second);
+    for (auto file = user_files_.begin(); file != user_files_.end(); ++file) {
+        std::vector<std::uint64_t>& frames = file.value().frames;
+        std::erase_if(frames, [this](std::uint64_t frame) { return !locations_.contains(frame); });
+        std::ranges::sort(frames);
+        frames.erase(std::unique(frames.begin(), frames.end()), frames.end());
+        keeper.keep_file(file->second.id);
+    }
+}
+
+void FrameInterner::forget(Forgotten forgotten)
+{
+    std::erase_if(named_files_, [&](const auto& file) {
+        return std::ranges::binary_search(forgotten.files, file.second);
+    });
+    seen_.forgotten = std::move(forgotten);
+}
+
 SeenCode FrameInterner::take_seen()
 {
     seen_.stopping_points = sink_.take_stopping_points();

@@ -47,6 +47,10 @@ public:
     /// Takes a FILE_IDLE or FILE_GONE record, once every earlier frame has been seen.
     void note(const cctrace_file_record& record);
 
+    /// As Transcriber::let_go(). Call forget() with the outcome.
+    void let_go(Keeper& keeper);
+    void forget(Forgotten forgotten);
+
     /// What has been added since the last call.
     SeenCode take_seen();
 

@@ -19,7 +19,15 @@ public:
     /// Each ring has its own copy of the record, and so does each process.
     void define(std::uint64_t first_frame, InterpretedCode code)
     {
-        code_.try_emplace(first_frame, std::move(code));
+        code_.try_emplace(first_frame, Sent{std::move(code)}).first->second.is_stale = false;
+    }
+
+    /// Drops the code that has not been defined since the last call.
+    void forget_stale()
+    {
+        std::erase_if(code_, [](const auto& entry) { return entry.second.is_stale; });
+        for (auto& entry : code_)
+            entry.second.is_stale = true;
     }
 
     [[nodiscard]] Place find(std::uint64_t frame) const
@@ -27,12 +35,18 @@ public:
         const auto next = code_.upper_bound(frame);
         if (next == code_.begin())
             return {};
-        const auto& [first, code] = *std::prev(next);
-        return frame - first < code.units ? Place{&code, first, frame - first} : Place{};
+        const auto& [first, known] = *std::prev(next);
+        return frame - first < known.code.units ? Place{&known.code, first, frame - first}
+                                                : Place{};
     }
 
 private:
-    std::map<std::uint64_t, InterpretedCode> code_;
+    struct Sent {
+        InterpretedCode code;
+        bool is_stale = false;
+    };
+
+    std::map<std::uint64_t, Sent> code_;
 };
 
 } // namespace cctrace

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #pragma once
 
-#include "recording/model.hpp"
+#include "recording/sink.hpp"
 
 #include <vector>
 
@@ -27,11 +27,13 @@ struct SeenCode {
     // What the module has said of files, after all the frames in them.
     std::vector<cctrace_file_release> idle_files;
     std::vector<std::uint32_t> gone_files;
+    Forgotten forgotten;
 
     [[nodiscard]] bool empty() const
     {
         return files.empty() && locations.empty() && stopping_points.empty() &&
-               idle_files.empty() && gone_files.empty();
+               idle_files.empty() && gone_files.empty() && forgotten.files.empty() &&
+               forgotten.locations.empty();
     }
 };
 

@@ -34,6 +34,18 @@ SpanJoiner::Source& SpanJoiner::source_of(std::uint16_t table, std::uint32_t eve
     return sources_.try_emplace({table, event}, Source{id, std::move(fields)}).first->second;
 }
 
+const Chain& SpanJoiner::chain_of(std::uint64_t id) const
+{
+    const Sent* const known = find_in(chains_, id);
+    return known != nullptr ? known->chain : lost_chain;
+}
+
+void SpanJoiner::hold_chain(std::uint64_t id)
+{
+    if (const auto known = chains_.find(id); known != chains_.end())
+        known.value().age = 0;
+}
+
 void SpanJoiner::add_span(const cctrace_span& span)
 {
     const auto* const words = reinterpret_cast<const std::uint64_t*>(&span);
@@ -52,13 +64,12 @@ void SpanJoiner::end_pass()
 void SpanJoiner::write(const cctrace_span& span)
 {
     Source& source = source_of(span.table, span.event);
-    const Chain* const chain = find_in(chains_, span.chain);
     Sample sample;
     sample.event = source.event;
     sample.thread = threads_.id(span.thread);
     sample.cpu = span.cpu;
     sample.time = span.begin;
-    sample.chain = chain != nullptr ? *chain : lost_chain;
+    sample.chain = chain_of(span.chain);
     if (tables_[span.table].holds_memory()) {
         const auto site = sites_.try_emplace(site_of(sample.chain, span.thread.pid), sites_.size());
         sample.period = span.bytes;
@@ -85,7 +96,21 @@ void SpanJoiner::add_tally(const cctrace_tally& tally)
     spans.longest = std::max<Nanoseconds>(spans.longest, tally.most);
 }
 
-void SpanJoiner::finish()
+void SpanJoiner::let_go(Keeper& keeper)
+{
+    // The module can miss a span that is busy while it looks, but hardly twice.
+    constexpr unsigned oldest = 2;
+    for (auto known = chains_.begin(); known != chains_.end();)
+        known = known->second.age == oldest ? chains_.erase(known) : std::next(known);
+    for (auto known = chains_.begin(); known != chains_.end(); ++known) {
+        ++known.value().age;
+        keeper.keep(known.value().chain);
+    }
+    for (const auto& entry : short_spans_)
+        keeper.keep_thread(entry.second.thread);
+}
+
+void SpanJoiner::write_sums()
 {
     // A report is to say that nothing was slow, and not that nothing was asked.
     if (sources_.empty() && !tables_.empty())
@@ -94,8 +119,7 @@ void SpanJoiner::finish()
     for (const auto& [key, spans] : std::exchange(short_spans_, {}))
         sink_.add_short_spans(spans);
     for (const auto& [key, bytes] : growth_.changes()) {
-        const Chain* const chain = find_in(chains_, key.chain);
-        const auto site = sites_.find(site_of(chain != nullptr ? *chain : lost_chain, key.pid));
+        const auto site = sites_.find(site_of(chain_of(key.chain), key.pid));
         const auto size = static_cast<std::uint64_t>(std::abs(bytes));
         if (site != sites_.end())
             sink_.add_growth({site->second, key.time, bytes > 0 ? size : 0, bytes > 0 ? 0 : size});

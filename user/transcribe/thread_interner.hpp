@@ -26,6 +26,13 @@ public:
         return recent.id;
     }
 
+    /// From now on each thread is added again.
+    void clear()
+    {
+        recent_.fill({});
+        all_.clear();
+    }
+
 private:
     struct Recent {
         cctrace_thread thread{~0U, ~0U, {}};

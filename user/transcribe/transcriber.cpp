@@ -49,6 +49,14 @@ void Transcriber::pass(std::span<Ring> rings)
     }
 }
 
+void Transcriber::let_go(Keeper& keeper)
+{
+    threads_.clear();
+    frames_.let_go(keeper);
+    waits_.keep(keeper);
+    spans_.let_go(keeper);
+}
+
 void Transcriber::read_rings(std::span<Ring> rings)
 {
     read_each_ring(rings);
@@ -101,6 +109,8 @@ inline void Transcriber::add(const cctrace_record& record)
         return add_times(as<cctrace_times>(record));
     case CCTRACE_RECORD_CHAIN:
         return add_span_chain(as<cctrace_sample>(record));
+    case CCTRACE_RECORD_CHAIN_HELD:
+        return spans_.hold_chain(as<cctrace_chain_held>(record).chain);
     case CCTRACE_RECORD_SPAN: {
         const auto& span = as<cctrace_span>(record);
         tail_of<std::byte>(span, std::size_t{span.begin_size} + span.end_size);

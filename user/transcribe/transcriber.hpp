@@ -30,7 +30,11 @@ public:
     void pass(std::span<Ring> rings);
 
     /// Writes what has only been added up so far.
-    void finish() { spans_.finish(); }
+    void write_sums() { spans_.write_sums(); }
+
+    /// Drops what it can do without, and tells the keeper of the rest. Each call must be followed
+    /// by CCTRACE_CMD_FORGET, and that by a checkpoint and a pass before the next.
+    void let_go(Keeper& keeper);
 
     FrameInterner& frames() { return frames_; }
 

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "transcribe/wait_joiner.hpp"
 
+#include <utility>
+
 namespace cctrace {
 namespace {
 
@@ -42,6 +44,27 @@ void WaitJoiner::end_pass()
             of_last_pass_.push_back(wait);
     }
     of_this_pass_.clear();
+    for (const std::uint64_t id : std::exchange(ended_[1], std::exchange(ended_[0], {})))
+        forget(id);
+}
+
+void WaitJoiner::keep(Keeper& keeper)
+{
+    for (auto start = starts_.begin(); start != starts_.end(); ++start)
+        keeper.keep(start.value().chain);
+    for (auto wakeup = wakeups_.begin(); wakeup != wakeups_.end(); ++wakeup) {
+        keeper.keep(wakeup.value().waker.chain);
+        keeper.keep_thread(wakeup->second.waker.thread);
+    }
+    for (const Wait& wait : of_last_pass_)
+        keeper.keep_thread(wait.thread);
+}
+
+void WaitJoiner::forget(std::uint64_t id)
+{
+    starts_.erase(id);
+    if (!wakeups_.empty())
+        wakeups_.erase(id);
 }
 
 bool WaitJoiner::join(const cctrace_wait& wait, ThreadId thread, std::uint32_t cpu,
@@ -67,9 +90,10 @@ bool WaitJoiner::join(const cctrace_wait& wait, ThreadId thread, std::uint32_t c
             sample_.waker = wakeup->waker;
         sink_.add_sample(sample_);
     }
-    starts_.erase(wait.id);
-    if (wakeup != nullptr)
-        wakeups_.erase(wait.id);
+    if ((wait.record.flags & CCTRACE_RECORD_F_SPLIT) == 0)
+        forget(wait.id);
+    else if ((wait.record.flags & CCTRACE_RECORD_F_OPEN) == 0)
+        ended_[0].push_back(wait.id);
     return true;
 }
 

@@ -27,6 +27,8 @@ public:
     /// so one that has not come by the end of the pass after the wait's own never will.
     void end_pass();
 
+    void keep(Keeper& keeper);
+
 private:
     struct Start {
         Chain chain;
@@ -46,12 +48,16 @@ private:
 
     bool join(const cctrace_wait& wait, ThreadId thread, std::uint32_t cpu, bool last_chance);
 
+    void forget(std::uint64_t id);
+
     Sink& sink_;
     Sample sample_;
     FlatMap<Start> starts_;
     FlatMap<Wakeup> wakeups_;
     std::vector<Wait> of_this_pass_;
     std::vector<Wait> of_last_pass_;
+    /// Split waits that have ended in this pass and the last. Earlier parts may still come.
+    std::array<std::vector<std::uint64_t>, 2> ended_;
 };
 
 } // namespace cctrace

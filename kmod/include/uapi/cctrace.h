@@ -569,6 +569,7 @@ enum cctrace_record_type {
 	CCTRACE_RECORD_SPAN,		/* struct cctrace_span */
 	CCTRACE_RECORD_TALLY,		/* struct cctrace_tally */
 	CCTRACE_RECORD_CODE,		/* struct cctrace_code_record */
+	CCTRACE_RECORD_CHAIN_HELD,	/* struct cctrace_chain_held */
 };
 
 /* A record is a multiple of 8 bytes long and never wraps around. */
@@ -586,8 +587,9 @@ struct cctrace_record {
  */
 #define CCTRACE_RECORD_F_KEEP_CALLERS	0x4	/* put this chain's callers there */
 #define CCTRACE_RECORD_F_SAME_CALLERS	0x8	/* its one user frame has those callers */
-#define CCTRACE_RECORD_F_OPEN		0x10	/* a span that was open at the stop */
+#define CCTRACE_RECORD_F_OPEN		0x10	/* a span at the stop, or a wait, that goes on */
 #define CCTRACE_RECORD_F_EXITED		0x20	/* an allocation whose process has exited */
+#define CCTRACE_RECORD_F_SPLIT		0x40	/* a part of a wait that a checkpoint has split */
 #define CCTRACE_RECORD_SLOT_SHIFT	8
 
 /* Ids are those of the opener's pid namespace, and 0 outside it. */
@@ -686,7 +688,13 @@ struct cctrace_wait {
 	__u32 reserved;
 };
 
-/* Where a thread's time went, written when it exits or the session stops. */
+/* After CCTRACE_CMD_FORGET: a span that is open will need this chain. */
+struct cctrace_chain_held {
+	struct cctrace_record record;
+	__u64 chain;
+};
+
+/* Where a thread's time went, written when it exits, at a checkpoint and at the stop. */
 struct cctrace_times {
 	struct cctrace_record record;
 	struct cctrace_thread thread;
@@ -862,6 +870,8 @@ enum cctrace_command {
 	CCTRACE_CMD_ADD_SPANS,	/* takes SPAN_TABLE; tables are numbered from 0 */
 	CCTRACE_CMD_ADD_ALLOCATOR,	/* takes ALLOCATOR; add the targets first */
 	CCTRACE_CMD_ADD_CALL_SITE,	/* takes CALL_SITE and FUNCTION; likewise */
+	CCTRACE_CMD_CHECKPOINT,	/* takes NOW_NS; writes what is pending up to then; as for STOP */
+	CCTRACE_CMD_FORGET,	/* has CODE and CHAIN records sent again when next needed */
 };
 
 enum cctrace_attribute {
@@ -959,6 +969,7 @@ enum cctrace_held {
 #define CCTRACE_F_REPEATS		0x100	/* the client keeps callers that come again */
 #define CCTRACE_F_SPANS			0x200	/* changes nothing; INFO gives it */
 #define CCTRACE_F_RUNTIMES		0x400	/* the client describes interpreters */
+#define CCTRACE_F_CHECKPOINTS		0x800	/* changes nothing; INFO gives it */
 
 #define CCTRACE_EVENT_F_NO_USER		0x01	/* as exclude_user in struct perf_event_attr */
 #define CCTRACE_EVENT_F_NO_KERNEL	0x02	/* as exclude_kernel */

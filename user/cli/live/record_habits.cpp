@@ -52,8 +52,9 @@ void RecordHabits::add(Options& options)
         .refused({"user-callchains", "kernel-callchains"},
                  "both are recorded; give --no-kernel or --no-user to 'cctrace report'")
         .refused({"realtime,r="}, "run it under chrt, or raise --buffer-size")
-        .refused({"overwrite", "snapshot,S", "switch-output="},
-                 "record for a limited time with --duration")
+        .refused({"overwrite", "snapshot,S"},
+                 "--last keeps the recent past, and writes it at SIGUSR2")
+        .refused({"switch-output="}, "--rotate writes numbered files")
         .refused({"no-samples,n", "group"}, "'perf stat' counts events");
 }
 

@@ -15,13 +15,14 @@ inline void add_callee(Encoder& attributes, LocationId location, const CodeName&
                    fmt::format("{} {}", name.callee->start, name.callee->symbol));
 }
 
-inline std::optional<Callee> parse_callee(std::string_view value)
+/// A number, a space and any text.
+inline std::optional<std::pair<std::uint64_t, std::string>> parse_numbered(std::string_view value)
 {
     const std::size_t space = value.find(' ');
-    const auto start = parse_number<std::uint64_t>(value.substr(0, space));
-    if (!start || space == value.npos)
+    const auto number = parse_number<std::uint64_t>(value.substr(0, space));
+    if (!number || space == value.npos)
         return std::nullopt;
-    return Callee{std::string(value.substr(space + 1)), *start};
+    return std::pair(*number, std::string(value.substr(space + 1)));
 }
 
 } // namespace cctrace::format

@@ -43,6 +43,8 @@ constexpr ChunkType last_chunk_type = ChunkType::renames;
 enum class Subject : std::uint32_t { recording, event, file, thread, location };
 
 constexpr std::string_view machine_key = "machine";
+constexpr std::string_view series_key = "series";
+constexpr std::string_view trigger_key = "trigger";
 constexpr std::string_view every_key = "every";
 constexpr std::string_view note_key = "note";
 constexpr std::string_view false_return_key = "false return";

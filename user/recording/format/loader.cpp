@@ -297,14 +297,28 @@ private:
         const auto id = in.read<std::uint32_t>();
         const auto key = in.read<std::string>();
         const auto value = in.read<std::string>();
-        if (subject == Subject::recording && key == machine_key)
-            contents_.header.machine = value;
+        if (subject == Subject::recording)
+            load_header_attribute(key, value);
         if (subject == Subject::event && key == every_key && id < contents_.events.size())
             contents_.events[id].every = parse_number<std::uint64_t>(value).value_or(1);
         if (subject == Subject::file && key == note_key && id < contents_.files.size())
             contents_.files[id].note = value;
         if (subject == Subject::location)
             load_amendment(id, key, value);
+    }
+
+    void load_header_attribute(std::string_view key, const std::string& value)
+    {
+        Header& header = contents_.header;
+        spend(sizeof(Trigger));
+        if (key == machine_key)
+            header.machine = value;
+        if (key == series_key)
+            header.series = value;
+        if (key == note_key)
+            header.notes.push_back(value);
+        if (const auto numbered = key == trigger_key ? parse_numbered(value) : std::nullopt)
+            header.triggers.push_back({numbered->first, numbered->second});
     }
 
     void load_amendment(LocationId location, std::string_view key, std::string_view value)
@@ -318,8 +332,8 @@ private:
             CodeVerdict& known = amendments_.verdicts[location];
             known = combined(known, key == true_rule_key ? CodeVerdict::true_rule
                                                          : CodeVerdict::false_return);
-        } else if (auto callee = parse_callee(value)) {
-            amendments_.callees[location] = *std::move(callee);
+        } else if (const auto numbered = parse_numbered(value)) {
+            amendments_.callees[location] = {numbered->second, numbered->first};
         }
     }
 

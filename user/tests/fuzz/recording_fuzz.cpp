@@ -5,7 +5,8 @@
 // any other input is a list of chunks, each a type, a size and contents, which are packed here.
 
 #include "recording/format/chunks.hpp"
-#include "recording/recording.hpp"
+#include "recording/merge.hpp"
+#include "recording/writer.hpp"
 #include "views/summary_text.hpp"
 
 #include <sys/mman.h>
@@ -88,6 +89,19 @@ void check(const Recording& recording)
     require(summary_text(summary) == summary_text(recording.summary()));
 }
 
+/// Reads a file twice over, as one recording.
+void check_merged(const UniqueFd& file)
+{
+    const auto open = [&] { return Recording(duplicate(file.get()), "input"); };
+    const Recording recording = open();
+    const std::vector<Part> parts(2, {recording.header(), time_range_of(recording), open});
+    UniqueFd merged(::memfd_create("merged", 0));
+    Writer writer(duplicate(merged.get()), recording.header());
+    merge(parts, writer);
+    writer.finish();
+    check(Recording(std::move(merged), "merged"));
+}
+
 } // namespace
 } // namespace cctrace
 
@@ -101,7 +115,8 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size)
     else
         pack(std::as_bytes(std::span(data, size)), file.get());
     try {
-        check(Recording(std::move(file), "input"));
+        check(Recording(duplicate(file.get()), "input"));
+        check_merged(file);
     } catch (const Error&) {
     }
     return 0;

@@ -13,7 +13,8 @@ TEST_CASE("sizes")
     CHECK(parse_size("-s", "64k") == 65536);
     CHECK(parse_size("-s", "1.5MiB") == 3 << 19);
     CHECK(parse_size("-s", "8GB") == 8ULL << 30);
-    const char* bad = GENERATE("", "M", "-1", "1T", "1 M", "nan", "inf", "99999999999G");
+    CHECK(parse_size("-s", " 1 mb\r") == 1 << 20);
+    const char* bad = GENERATE("", "M", "-1", "1T", "1 0M", "nan", "inf", "99999999999G");
     CHECK_THROWS_WITH(parse_size("-s", bad), ContainsSubstring("is not a size; give -s"));
 }
 
@@ -23,7 +24,9 @@ TEST_CASE("times")
     CHECK(parse_time("-t", "100", 1us) == 100us);
     CHECK(parse_time("-t", "20ms", 1s) == 20ms);
     CHECK(parse_time("-t", "2m", 1us) == 120s);
-    const char* bad = GENERATE("", "s", "-1", "1d", "nan", "1e3", "9999999999h");
+    CHECK(parse_time("-t", "5 Min", 1s) == 5min);
+    CHECK(parse_time("-t", "1d", 1s) == 24h);
+    const char* bad = GENERATE("", "s", "-1", "1y", "nan", "1e3", "9999999999h");
     CHECK_THROWS_WITH(parse_time("-t", bad, 1s), ContainsSubstring("is not a time; give -t"));
 }
 

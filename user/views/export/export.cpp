@@ -43,9 +43,4 @@ std::string_view Export::unit() const
     return measure_.unit.find("bytes") == std::string::npos ? "count" : "bytes";
 }
 
-std::string Export::name_of(const Frame& frame) const
-{
-    return tree_.text(frame.function) + (frame.kind == FrameKind::guessed ? " [guessed]" : "");
-}
-
 } // namespace cctrace

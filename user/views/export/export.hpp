@@ -24,9 +24,6 @@ public:
     /// "microseconds", "bytes" or "count".
     [[nodiscard]] std::string_view unit() const;
 
-    /// The function, and a mark if the frame is guessed.
-    [[nodiscard]] std::string name_of(const Frame& frame) const;
-
 private:
     const Recording& recording_;
     Measure measure_;

@@ -16,8 +16,8 @@ std::vector<NodeId> merge_by_name(const Export& profile, CallTree& names)
 {
     std::vector<FrameId> frames;
     for (const Frame& frame : profile.tree().frames())
-        frames.push_back(
-            names.add_frame({.function = names.add_text(escape(profile.name_of(frame), ";"))}));
+        frames.push_back(names.add_frame(
+            {.function = names.add_text(escape(profile.tree().name_of(frame), ";"))}));
 
     std::vector<NodeId> merged{root_node};
     for (const Node& node : profile.tree().nodes().subspan(1))

@@ -42,7 +42,7 @@ void write_frames(const Export& profile, OutputFile& output)
     const char* separator = "";
     for (const Frame& frame : profile.tree().frames()) {
         output.write(fmt::format("{}\n{{\"name\":{}", std::exchange(separator, ","),
-                                 json_string(profile.name_of(frame))));
+                                 json_string(profile.tree().name_of(frame))));
         if (frame.file != no_text)
             output.write(",\"file\":" + json_string(profile.tree().text(frame.file)));
         output.write("}");

@@ -8,6 +8,7 @@
 #include "views/summary_text.hpp"
 
 #include <cmath>
+#include <ranges>
 
 namespace cctrace {
 namespace {
@@ -90,9 +91,13 @@ std::string flame_title(const Comparison& comparison)
 
 std::vector<std::string> flame_notices(const Recording& recording, const Filter& filter)
 {
+    constexpr int most_notes = 4;
+    const Summary summary = recording.empty_summary();
     std::vector<std::string> notices;
     for (const std::string& warning : damage_warnings(recording.damage(), recording.label()))
         notices.push_back("Warning: " + warning + '.');
+    for (const std::string& note : summary.notes | std::views::take(most_notes))
+        notices.push_back(escape(note));
     if (!filter.words().empty()) {
         const TimeRange whole = time_range_of(recording);
         const TimeRange shown = filter.clip(whole);

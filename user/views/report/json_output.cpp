@@ -59,6 +59,9 @@ Json recording_json(const Header& header, const Damage& damage)
     json["kernel"] = escape(header.kernel_release);
     json["machine"] = escape(header.machine);
     json["unix_time"] = header.unix_time;
+    json["triggers"] = Json::array();
+    for (const auto& [time, cause] : header.triggers)
+        json["triggers"].push_back({{"time", time}, {"cause", escape(cause)}});
     json["cut"] = damage.cut;
     json["corrupt_chunks"] = damage.corrupt_chunks;
     return json;

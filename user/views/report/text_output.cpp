@@ -3,6 +3,7 @@
 
 #include "base/text.hpp"
 #include "profile/names.hpp"
+#include "views/inks.hpp"
 #include "views/report/list_text.hpp"
 #include "views/summary_text.hpp"
 
@@ -17,13 +18,6 @@ namespace cctrace {
 namespace {
 
 using Kind = View::Kind;
-
-Ink ink_of(FrameKind kind)
-{
-    constexpr std::array inks{Ink::plain,   Ink::cyan, Ink::yellow, Ink::green,
-                              Ink::magenta, Ink::red,  Ink::dim,    Ink::blue};
-    return inks.at(static_cast<std::size_t>(kind));
-}
 
 std::string marks_of(const Row& row)
 {
