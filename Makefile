@@ -12,7 +12,8 @@
 #   make bench, make stress, make fuzz, make check-tables, make lint, make format
 #   make install, make uninstall, make deb
 #
-# Documentation/contributing.md has the options. V=1 shows the commands.
+# ARCH=arm64 does it for that machine. V=1 shows the commands. Documentation/contributing.md has
+# the other options.
 
 MAKEFLAGS += --no-builtin-rules --no-print-directory
 .DEFAULT_GOAL := all
@@ -31,8 +32,8 @@ step = @printf '  %-7s %s\n' $1 $@; mkdir -p $(@D)
 # uses every core unless the caller chose a number.
 PARALLEL = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 
-include user/rules.mk
-include $(sort $(wildcard scripts/make/*.mk qemu-tests/rules.mk))
+include scripts/make/arch.mk user/rules.mk $(wildcard qemu-tests/rules.mk)
+include $(sort $(filter-out %/arch.mk,$(wildcard scripts/make/*.mk)))
 
 .PHONY: all deps clean FORCE
 all: client

@@ -69,7 +69,7 @@ def kernel(request):
 
 @pytest.fixture(scope="session")
 def scratch_root(kernel):
-    folder = CHECKOUT / "build/scratch" / Path(kernel.name).name
+    folder = CHECKOUT / "build/scratch" / f"{Path(kernel.name).name}{kernel.machine.suffix}"
     folder.mkdir(parents=True, exist_ok=True)
     return folder
 

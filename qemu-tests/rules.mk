@@ -9,26 +9,31 @@
 # or filter some out of it.
 
 PROGRAM_SOURCES := $(notdir $(wildcard qemu-tests/programs/*.c qemu-tests/programs/*.cpp))
-PROGRAMS := $(addprefix build/programs/,$(patsubst lib%,lib%.so,$(basename $(PROGRAM_SOURCES))))
-PROGRAM_HEADERS := $(wildcard qemu-tests/programs/*.h qemu-tests/programs/*.hpp kmod/include/uapi/*.h)
-PROGRAM_FLAGS = -O2 -g -fomit-frame-pointer -pthread $(WARNINGS) -Ikmod/include
+PROGRAMS := $(addprefix $(OUT)/programs/,$(patsubst lib%,lib%.so,$(basename $(PROGRAM_SOURCES))))
+PROGRAM_HEADERS := $(wildcard qemu-tests/programs/*.h qemu-tests/programs/$(PORT)/*.h kmod/include/uapi/*.h)
+PROGRAM_FLAGS = -O2 -g -fomit-frame-pointer -pthread $(WARNINGS) -Ikmod/include -Iqemu-tests/programs/$(PORT) \
+	$(FLAGS_$(PORT))
+# Return addresses are signed, as distributions have begun to build them.
+FLAGS_arm64 := -mbranch-protection=standard
 
 include $(sort $(wildcard qemu-tests/programs/*.mk))
 
-build/programs/%.so: qemu-tests/programs/%.c $(PROGRAM_HEADERS)
+$(OUT)/programs/%.so: qemu-tests/programs/%.c $(PROGRAM_HEADERS)
 	$(call step,CC)
 	$(Q)$(CC) $(PROGRAM_FLAGS) -shared -fPIC -o $@ $< $(PROGRAM_LIBS)
 
-build/programs/%: qemu-tests/programs/%.c $(PROGRAM_HEADERS)
+$(OUT)/programs/%: qemu-tests/programs/%.c $(PROGRAM_HEADERS)
 	$(call step,CC)
 	$(Q)$(CC) $(PROGRAM_FLAGS) -o $@ $< $(PROGRAM_LIBS)
 
-build/programs/%: qemu-tests/programs/%.cpp $(PROGRAM_HEADERS)
+$(OUT)/programs/%: qemu-tests/programs/%.cpp $(PROGRAM_HEADERS)
 	$(call step,CXX)
 	$(Q)$(CXX) -std=c++20 $(PROGRAM_FLAGS) -o $@ $< $(PROGRAM_LIBS)
 
 .PHONY: programs
 programs: $(PROGRAMS) build/readers/pprof
+$(PROGRAMS): ROOT_IN_USE = $(GUEST_ROOT)
+$(PROGRAMS): | $(CROSS_TOOLS)
 
 # The client and the example of each release, from git's history. Unoptimised, they build sooner.
 RELEASES := $(addprefix build/releases/,$(file <qemu-tests/releases))
@@ -39,7 +44,7 @@ $(RELEASES:%=%/cctrace): build/releases/%/cctrace:
 	$(Q)git archive $* | tar -xC $(@D)
 	$(Q)$(MAKE) -s -C $(@D) CXXFLAGS=-O0 WERROR= client >/dev/null
 	$(Q)$(CC) -I$(@D)/kmod/include/uapi -o $(@D)/example $(@D)/Documentation/example.c
-	$(Q)cp $(@D)/build/cctrace $@
+	$(Q)cp $(@D)/$(OUT)/cctrace $@
 
 .PHONY: releases
 releases: $(RELEASES:%=%/cctrace)

@@ -14,6 +14,8 @@ from harness import (
     assert_chains,
     assert_exactly,
     libc,
+    needs_watchpoints,
+    system_call,
 )
 
 AIMED = PROGRAMS / "aimed"
@@ -90,7 +92,7 @@ def test_a_kretprobe_and_an_event_inside_it(record):
     inner = "-e kprobe:path_openat"
     recording = record(f"{QUICK} {returns} {inner} -- aimed opens 10")
     failures = recording.select(comm="phase", event="kretprobe:do_sys_openat2")
-    caller = [..., "__x64_sys_openat", ..., *SYSCALL]
+    caller = [..., system_call("openat"), ..., *SYSCALL]
     assert_exactly(failures, 10, kernel=caller, user=["try_open", *MISSING])
     assert {sample.fields["retval"] for sample in failures} == {"-2"}
     inside = recording.select(comm="phase", event="kprobe:path_openat")
@@ -131,6 +133,7 @@ def test_the_marker_for_throw(record):
 
 @pytest.mark.smoke
 @pytest.mark.parametrize("access, functions", [("w", ["store"]), ("rw", ["store", "look"])])
+@needs_watchpoints
 def test_a_watchpoint(guest, record, access, functions):
     event = f"mem:{address_of(guest, 'watched'):#x}/8:{access}"
     samples = record(f"{QUICK} -e {event}:u -- aimed touches 10").samples
@@ -138,12 +141,14 @@ def test_a_watchpoint(guest, record, access, functions):
     assert [sample.user_names[0] for sample in samples] == functions * 10
 
 
+@needs_watchpoints
 def test_a_breakpoint_on_code(guest, record):
     samples = record(f"{QUICK} -e mem:{address_of(guest, 'look'):#x}:x -- aimed touches 10").samples
     assert_exactly(samples, 10, user=["look", "touches", *MAIN])
 
 
 @pytest.mark.smoke
+@needs_watchpoints
 def test_a_watchpoint_on_a_kernel_symbol(record):
     setting = "/proc/sys/vm/swappiness"
     recording = record(

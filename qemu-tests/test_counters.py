@@ -2,7 +2,7 @@
 """On which CPUs events are opened, and a PMU that has not room or events for all."""
 
 import pytest
-from harness import MARKS, PHASE, QUICK, assert_chains, workload_chain
+from harness import MARKS, NO_NMIS, ON_ARM64, PHASE, QUICK, assert_chains, workload_chain
 
 SYSCALLS = workload_chain("syscalls")
 ON_BOTH = "sh -c 'taskset 1 workload syscalls {0}; taskset 2 workload syscalls {0}'"
@@ -10,7 +10,9 @@ ON_BOTH = "sh -c 'taskset 1 workload syscalls {0}; taskset 2 workload syscalls {
 
 @pytest.fixture
 def pmu(test_module, guest):
-    """The test module's, which module/nmi.c describes."""
+    """The test module's, which module/x86/nmi.c describes."""
+    if ON_ARM64:
+        pytest.skip(NO_NMIS)
     guest.run("echo 1 >/sys/module/cctrace_test/parameters/nmi")
     if "branches" in guest.run("ls /sys/bus/event_source/devices/cpu*/events", check=False).stdout:
         pytest.skip("this guest has a real PMU")
@@ -27,7 +29,7 @@ def test_events_are_opened_only_on_the_cpus_given(record, cpus, wanted):
 @pytest.mark.own_guest(kernel_arguments="nohz_full=1")
 def test_an_isolated_cpu_is_named_and_can_be_spared(guest, record):
     def timer_interrupts_of_cpu_1(options):
-        count = "grep LOC: /proc/interrupts"
+        count = "grep -e LOC: -e arch_timer /proc/interrupts"
         recording = record(f"{QUICK} {options} -- taskset 1 sh -c '{count}; sleep 1; {count}'")
         before, after = (int(line.split()[2]) for line in recording.stdout.splitlines())
         return after - before, recording.stderr

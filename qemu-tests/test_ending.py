@@ -88,7 +88,7 @@ def test_a_target_whose_memory_map_stays_locked(test_module, guest, record):
 @pytest.mark.quick
 def test_a_walk_that_is_stranded_behind_other_task_work(guest, record):
     job = gated.start(guest, "gated linger")
-    recording = record.start(f"{QUICK} -e syscalls:sys_enter_dup2 -p {job.pid}")
+    recording = record.start(f"{QUICK} -e syscalls:sys_enter_dup3 -p {job.pid}")
     job.write(b"x")
     waits.until_blocked_in(guest, job, "sk_stream_wait_close")
     assert gated.end(guest, recording.job).status == 0

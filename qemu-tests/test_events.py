@@ -4,7 +4,16 @@
 import signal
 
 import pytest
-from harness import PROGRAMS, QUICK, SYSCALL, assert_chains, cancellable, workload_chain
+from harness import (
+    POLL,
+    PROGRAMS,
+    QUICK,
+    SYSCALL,
+    assert_chains,
+    cancellable,
+    system_call,
+    workload_chain,
+)
 
 PROBES = "cat /sys/kernel/tracing/[ku]probe_events"
 POLLING = [*cancellable("poll"), *workload_chain("polls")]
@@ -19,11 +28,11 @@ def test_list(guest):
 
 
 def test_a_glob_and_the_fields_of_its_events(record):
-    recording = record(f"{QUICK} -e 'syscalls:sys_*_poll' -- workload polls 10")
-    entries = recording.select(event="syscalls:sys_enter_poll")
+    recording = record(f"{QUICK} -e 'syscalls:sys_*_{POLL}' -- workload polls 10")
+    entries = recording.select(event=f"syscalls:sys_enter_{POLL}")
     assert_chains(entries, minimum=10, user=POLLING)
     assert {int(sample.fields["nfds"], 16) for sample in entries} == {20}
-    assert_chains(recording.select(event="syscalls:sys_exit_poll"), minimum=10, user=POLLING)
+    assert_chains(recording.select(event=f"syscalls:sys_exit_{POLL}"), minimum=10, user=POLLING)
 
 
 def test_a_software_counter(record):
@@ -35,7 +44,7 @@ def test_a_software_counter(record):
 @pytest.mark.smoke
 def test_a_kprobe(guest, record):
     recording = record(f"{QUICK} -e kprobe:do_sys_poll -- workload polls 10")
-    kernel = ["do_sys_poll", ..., "__x64_sys_poll", ..., *SYSCALL]
+    kernel = ["do_sys_poll", ..., system_call(POLL), ..., *SYSCALL]
     assert_chains(recording.samples, minimum=10, kernel=kernel, user=POLLING)
     assert guest.run(PROBES).stdout == ""
 

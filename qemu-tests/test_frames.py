@@ -5,18 +5,19 @@ import re
 
 import pytest
 from harness import (
+    CONTEXT_START,
     MAIN,
     MARKS,
     PROGRAMS,
     QUICK,
+    SIGRETURN,
     THREAD,
+    VDSO_PREFIX,
     assert_chains,
     describe,
     libc,
     matches,
 )
-
-TRAMPOLINE = "__restore_rt"
 
 
 @pytest.mark.parametrize("depth", [100, 1000, 10000])
@@ -72,7 +73,7 @@ def test_a_plt_stub(record):
 
 def test_the_lazy_binding_resolver(record):
     recording = record.until(1500, f"{QUICK} -- env LD_BIND_NOT=1 frames plt")
-    resolver = re.compile("_dl_runtime_resolve_.*")
+    resolver = re.compile("_dl_runtime_resolve.*")
     assert_chains(recording.in_phase, minimum=300, user=[..., "run_plt", *MAIN])
     binding = [s for s in recording.in_phase if matches(s.user_names, [..., resolver, ...])]
     assert_chains(binding, minimum=300, user=[..., resolver, "run_plt", *MAIN])
@@ -82,19 +83,19 @@ def test_the_vdso(random_layouts, record):
     recording = record.until(1500, f"{QUICK} -- frames vdso")
     samples = [s for s in recording.in_phase if s.user and s.user[0].file == "[vdso]"]
     callers = [libc("clock_gettime"), "run_vdso", *MAIN]
-    chain = [..., "__vdso_clock_gettime", *callers]
+    chain = [..., f"{VDSO_PREFIX}clock_gettime", *callers]
     assert_chains(samples, minimum=100, user=chain)
 
 
 @pytest.mark.parametrize("stack", ["nested", "above", "below"])
 def test_nested_signal_handlers(record, stack):
-    handlers = ["inner_handler", TRAMPOLINE, "outer_handler", TRAMPOLINE]
+    handlers = ["inner_handler", SIGRETURN, "outer_handler", SIGRETURN]
     chain = [*handlers, "interrupted", "with_alternate_stack", *THREAD]
     assert_chains(record(f"{MARKS} -- signals {stack} 10").samples, minimum=10, user=chain)
 
 
 def test_a_signal_on_the_first_instruction(record):
-    chain = ["skip_trap", TRAMPOLINE, "traps_at_once", "run_first", *MAIN]
+    chain = ["skip_trap", SIGRETURN, "traps_at_once", "run_first", *MAIN]
     assert_chains(record(f"{MARKS} -- signals first 10").samples, minimum=10, user=chain)
 
 
@@ -103,8 +104,8 @@ def test_samples_during_delivery_and_sigreturn(record):
     during = record.until(3000, f"{QUICK} -F 3000 -- signals storm").in_phase
     trapped = ["traps_at_once", "run_storm", *MAIN]
     true_chains = [
-        ["skip_trap", TRAMPOLINE, *trapped],
-        [TRAMPOLINE, *trapped],
+        ["skip_trap", SIGRETURN, *trapped],
+        [SIGRETURN, *trapped],
         trapped,
         trapped[1:],
     ]
@@ -116,7 +117,7 @@ def test_samples_during_delivery_and_sigreturn(record):
 
 def test_a_makecontext_fiber(record):
     samples = record(f"{MARKS} -- fibers ucontext").samples
-    assert_chains(samples, minimum=1, user=["in_fiber", "fiber_entry", "__start_context"])
+    assert_chains(samples, minimum=1, user=["in_fiber", "fiber_entry", CONTEXT_START])
 
 
 def test_a_boost_fiber(record):

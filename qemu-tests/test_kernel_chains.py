@@ -6,15 +6,23 @@ import re
 import pytest
 from harness import (
     ANY,
+    IRQ_WORK,
     MARKS,
+    ON_ARM64,
     PHASE,
     PIPE_READ,
+    POLL,
     QUICK,
     SYSCALL,
+    USER_FAULT,
+    X86_64,
     assert_balanced,
     assert_chains,
     cancellable,
     describe,
+    needs_nmis,
+    only_on,
+    system_call,
     workload_chain,
 )
 
@@ -65,7 +73,7 @@ def test_page_allocations_under_poll(kernel, record):
         allocating = [re.compile("__kmalloc_.*"), "__pollwait"]
     recording = record(f"{QUICK} --check-unwinder -e {event} -- workload polls 50")
     samples = recording.select(through="__pollwait")
-    chain = [*allocating, ..., "pipe_poll", "do_sys_poll", ..., "__x64_sys_poll", ..., *SYSCALL]
+    chain = [*allocating, ..., "pipe_poll", "do_sys_poll", ..., system_call(POLL), ..., *SYSCALL]
     assert_chains(
         samples, minimum=50, kernel=chain, user=[*cancellable("poll"), *workload_chain("polls")]
     )
@@ -77,7 +85,7 @@ def test_page_allocations_under_poll(kernel, record):
 @pytest.mark.smoke
 def test_a_page_fault(record):
     recording = record(f"{QUICK} --check-unwinder -e kmem:mm_page_alloc -- workload faults 200")
-    kernel = [ALLOCATOR, ..., "handle_mm_fault", ..., "exc_page_fault", "asm_exc_page_fault"]
+    kernel = [ALLOCATOR, ..., "handle_mm_fault", ..., *USER_FAULT]
     # Faults in user mode: the call that ends the phase can take one too, to migrate a page.
     samples = recording.select(comm=PHASE, through="handle_mm_fault")
     samples = [sample for sample in samples if SYSCALL[0] not in sample.kernel_names]
@@ -112,8 +120,7 @@ def test_a_modules_event_in_a_task_a_worker_and_an_interrupt(test_module, guest,
         *KTHREAD,
     ]
     assert_chains(samples[20:40], minimum=20, kernel=in_worker, user=[])
-    entry = ["sysvec_irq_work", "asm_sysvec_irq_work"]
-    in_interrupt = [*FIRE, "fire_in_interrupt", ..., *entry, ..., *IN_WRITE]
+    in_interrupt = [*FIRE, "fire_in_interrupt", ..., *IRQ_WORK, ..., *IN_WRITE]
     assert_chains(samples[40:], minimum=20, kernel=in_interrupt, user=writing)
     assert_checked(recording, 60)
 
@@ -124,6 +131,14 @@ def test_code_without_unwind_data_is_not_taken_for_a_root(test_module, kernel, r
     samples = record(f"{KNOWN} -- {fire('opaque_code')}").samples
     chains = [(sample.kernel_names, sample.kernel_ending) for sample in samples]
     assert chains == [([*FIRE, "test_fire_opaquely"], "no unwind data")] * 20
+
+
+@pytest.mark.skipif(not ON_ARM64, reason="x86 has unwind data, or guesses")
+def test_a_broken_frame_record_is_not_taken_for_a_root(test_module, record):
+    samples = record(f"{KNOWN} -- {fire('opaque_code')}").samples
+    assert_chains(
+        samples, minimum=20, kernel=[*FIRE, "test_fire_opaquely"], kernel_ending="bad frame"
+    )
 
 
 def test_a_second_probe_on_the_tracepoint_adds_no_frame(test_module, tracing, record):
@@ -168,14 +183,16 @@ def test_kprobes_at_each_instruction_and_at_the_return(test_module, kernel, trac
 
 
 @pytest.mark.quick
-@pytest.mark.kernels("debug")
+@pytest.mark.kernels(*(("default", "6.1") if ON_ARM64 else ("debug",)))
 def test_callers_are_certain_in_and_out_of_a_frame(test_module, kernel, tracing, record):
     # The start of test_tail_call's long stretch is too far from its end to tell.
     ends = [0, 5, 6, *range(123, 133)]
     offsets = {"test_leaf": range(30), "test_late_frame": range(30), "test_tail_call": ends}
+    if ON_ARM64:
+        offsets = dict.fromkeys(offsets, range(0, 48, 4))
     probe_instructions(kernel, tracing, offsets)
     samples = record(f"{QUICK} -e 'each:*' -- {fire('odd_frames', 2)}").samples
-    for function, instructions in zip(offsets, (10, 13, 9)):
+    for function, instructions in zip(offsets, (7, 11, 11) if ON_ARM64 else (10, 13, 9)):
         hits = [sample for sample in samples if sample.event.startswith(f"each:{function}")]
         assert_certain(hits, 2 * instructions, [function, "test_call_odd_frames", *IN_WRITE])
 
@@ -231,7 +248,7 @@ def test_bpf_programs_that_come_and_go(kernel, record):
             if match := re.fullmatch(r"bpf_prog_[0-9a-f]{16}_(red|blue)", name):
                 names.setdefault(sample.pid, []).append(match[1])
                 assert sample.user_names[-5:-4] == [match[1]] and sample.user_ending == "complete"
-                reached_entry = sample.kernel_names[-2:] == SYSCALL
+                reached_entry = sample.kernel_names[-len(SYSCALL) :] == SYSCALL
                 assert reached_entry or sample.kernel_ending != "complete"
     assert [set(seen) for seen in names.values()] == [{"red"}, {"blue"}]
     assert min(map(len, names.values())) >= 20
@@ -280,6 +297,7 @@ def test_timer_samples_among_tracepoint_hits(record, hits, timer_rate, entry_tex
 
 
 @pytest.mark.smoke
+@needs_nmis
 def test_samples_from_nmis(nmis, record, hits, entry_text):
     arguments = f"{MARKS},cycles --check-unwinder --buffer-size 32M"
     recording = record(f"{arguments} -- workload syscalls {hits}")
@@ -289,6 +307,7 @@ def test_samples_from_nmis(nmis, record, hits, entry_text):
     assert_balanced(recording)
 
 
+@needs_nmis
 def test_a_tracepoint_in_nested_nmis(nmis, guest, record, hits, entry_text):
     guest.run("echo 1 >/sys/module/cctrace_test/parameters/nest")
     events = f"{MARKS},cycles,nmi:nmi_handler --check-unwinder --buffer-size 32M"
@@ -308,6 +327,7 @@ def guesses_from_sound_registers(sample):
 
 @pytest.mark.quick
 @pytest.mark.parametrize("register", ["sp", "bp"])
+@needs_nmis
 def test_an_nmi_between_two_stacks(test_module, guest, record, register):
     """The counter's walk starts at the interrupted code, and the tracepoint's comes upon it."""
     guest.run("echo 1 >/sys/module/cctrace_test/parameters/nmi")
@@ -324,10 +344,10 @@ def test_an_nmi_between_two_stacks(test_module, guest, record, register):
 
 @pytest.mark.quick
 @pytest.mark.parametrize("where", ["below", "interrupt", "user"])
+@only_on(X86_64, "the test module misleads x86's unwinders only")
 def test_an_interrupt_of_code_whose_frame_pointer_misleads(test_module, record, where):
     mislead = f"sh -c 'echo {where} >/sys/module/cctrace_test/parameters/mislead'"
-    entry = ["sysvec_irq_work", "asm_sysvec_irq_work"]
-    kernel = [*FIRE, "fire_once", ..., *entry, "test_interrupt_astray"]
+    kernel = [*FIRE, "fire_once", ..., *IRQ_WORK, "test_interrupt_astray"]
     assert_stops_at(record(f"{KNOWN} -- {mislead}").samples, 20, kernel)
 
 

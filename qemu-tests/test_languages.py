@@ -15,6 +15,7 @@ from harness import (
     describe,
     libc,
     matches,
+    system_call,
 )
 
 GO_MAIN = ["main.main", "runtime.main", re.compile(r"runtime\.goexit.*")]

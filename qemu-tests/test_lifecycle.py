@@ -5,17 +5,24 @@ import re
 
 import pytest
 from harness import (
+    INTERRUPT_ENTRY,
     MAIN,
     MARKS,
+    ON_ARM64,
     QUICK,
+    SYSCALL,
     THREAD,
+    X86_64,
     Perhaps,
     assert_chains,
     libc,
+    only_on,
+    system_call,
 )
 
-CLONES = f"{QUICK} -e syscalls:sys_enter_clone3,syscalls:sys_exit_clone3"
-CLONE = libc("clone3")
+# Older releases of glibc call clone3() only on x86-64.
+CLONES = f"{QUICK} -e 'syscalls:sys_*_clone*'"
+CLONE = libc("clone3?")
 # Which helpers a caller goes through depends on the release of glibc.
 CLONING = [CLONE, Perhaps(libc("clone3_internal")), Perhaps(libc("clone_internal"))]
 
@@ -35,11 +42,12 @@ def test_posix_spawn(record):
     callers = ["__spawnix", "__spawni", libc("posix_spawn.*"), "run_spawn", *MAIN]
     assert_chains(recording.select(pid=first), minimum=20, user=[*CLONING, *callers])
     execs = recording.select(event="syscalls:sys_enter_execve")
-    assert_chains(execs, minimum=10, user=[libc("execve"), "__spawni_child", CLONE])
+    assert_chains(execs, minimum=10, user=[libc("execve"), "__spawni_child", THREAD[-1]])
 
 
 def test_vfork_keeps_its_return_address_in_a_register(record):
-    recording = record(f"{QUICK} -e syscalls:sys_enter_vfork -- lifecycle vfork 10")
+    call = "clone" if ON_ARM64 else "vfork"
+    recording = record(f"{QUICK} -e syscalls:sys_enter_{call} -- lifecycle vfork 10")
     assert_chains(recording.samples, minimum=10, user=[libc("vfork"), "run_vfork", *MAIN])
 
 
@@ -76,8 +84,8 @@ def test_events_inside_execve(record):
         sample
         for sample in recording.samples
         if began.time < sample.time < ended.time
-        and "__x64_sys_execve" in sample.kernel_names
-        and not any(name.startswith(("asm_sysvec", "asm_common")) for name in sample.kernel_names)
+        and system_call("execve") in sample.kernel_names
+        and not any(name.startswith(INTERRUPT_ENTRY) for name in sample.kernel_names)
         and sample.user_names != ["_start"]
     ]
     assert_old_chain_or_exited(inside, ["replace_program", "run_exec", *MAIN])
@@ -107,6 +115,7 @@ def test_1000_short_processes_from_new_binaries(record):
     assert_chains(samples, minimum=750, user=["run_mark", *MAIN])
 
 
+@only_on(X86_64, "there is no compiler for 32-bit ARM here")
 def test_a_32_bit_process(record):
     recording = record(f"{QUICK} -e raw_syscalls:sys_enter -- plain-32-bit")
     kernel = [..., re.compile("entry_(SYSENTER|SYSCALL|INT80)_compat.*|asm_int80_emulation")]
@@ -121,6 +130,7 @@ def test_an_io_uring_worker(record):
     assert recording.summary["user_endings"]["none"] >= len(samples)
 
 
+@only_on(X86_64, "arm64 has no tracepoint there")
 def test_an_event_after_the_last_look_at_task_work(record):
     """This one fires on the very way out, so its deferred walk must not wait for the next entry."""
     event = "x86_fpu:x86_fpu_regs_activated"

@@ -4,7 +4,19 @@
 import re
 
 import pytest
-from harness import ANY, MAIN, MARKS, QUICK, THREAD, assert_chains, describe, gated, libc, matches
+from harness import (
+    ANY,
+    MAIN,
+    MARKS,
+    QUICK,
+    SP,
+    THREAD,
+    assert_chains,
+    describe,
+    gated,
+    libc,
+    matches,
+)
 
 MOVED = ["leaf", "middle", "run_moved", *MAIN]
 
@@ -34,7 +46,7 @@ def test_false_rules_invent_no_caller(record):
         samples = recording.samples[5 * number : 5 * number + 5]
         assert_chains(samples, minimum=5, user=["leaf", "forgetful"], ending=ending)
         assert f"user: {ending} (5)" in recording.stderr
-    assert recording.read("explain").count("CFA = rsp+16") == 3
+    assert recording.read("explain").count(f"CFA = {SP}+16") == 3
 
 
 @pytest.mark.smoke

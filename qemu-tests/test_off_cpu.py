@@ -17,6 +17,7 @@ from harness import (
     libc,
     matches,
     parse_script,
+    system_call,
     waits,
 )
 
@@ -37,7 +38,16 @@ def test_a_deadlock_is_named_down_to_both_call_sites(guest, record):
     job = waits.start(guest, "deadlock")
     recording = record(f"--off-cpu --duration 0.5 -p {job.pid}")
     for function, comment in (("lock_a_then_b", "wants b"), ("lock_b_then_a", "wants a")):
-        kernel = ["__schedule", "schedule", ..., "do_futex", ..., "__x64_sys_futex", ..., *SYSCALL]
+        kernel = [
+            "__schedule",
+            "schedule",
+            ...,
+            "do_futex",
+            ...,
+            system_call("futex"),
+            ...,
+            *SYSCALL,
+        ]
         user = [*waits.IN_LOCK, function, *THREAD]
         assert_chains(waits_of(recording, function), minimum=1, kernel=kernel, user=user)
         site = rf" {function}\+.*\n  .*waits\.c:{waits.line_of(comment)}\n"

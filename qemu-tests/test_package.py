@@ -6,7 +6,7 @@ import re
 import subprocess
 
 import pytest
-from harness import ANY, CCTRACE, CHECKOUT, MAIN, assert_chains
+from harness import ANY, CHECKOUT, CLIENT, MACHINE, MAIN, assert_chains
 
 VERSION = (CHECKOUT / "kmod/VERSION").read_text().strip()
 # With a database of its own, or it would read the list of every installed file. The host has
@@ -21,9 +21,13 @@ def on_host(*command, **environment):
 @pytest.fixture
 def packages(scratch):
     make = ["make", "-C", CHECKOUT, "deb", f"DEB_DIR={scratch}"]
-    on_host(*make, CLIENT=str(CCTRACE), DEB_BUILD_OPTIONS="noautodbgsym")
-    files = scratch / f"cctrace_{VERSION}_amd64.deb", scratch / f"cctrace-dkms_{VERSION}_all.deb"
-    on_host("apt-get", "install", "--simulate", *files)
+    on_host(*make, CLIENT=str(CLIENT), DEB_BUILD_OPTIONS="noautodbgsym")
+    files = (
+        scratch / f"cctrace_{VERSION}_{MACHINE.debian}.deb",
+        scratch / f"cctrace-dkms_{VERSION}_all.deb",
+    )
+    if not MACHINE.is_foreign:
+        on_host("apt-get", "install", "--simulate", *files)
     return files
 
 
@@ -34,10 +38,11 @@ def dkms_build(packages, kernel, scratch):
     (scratch / "dkms").mkdir()
     # Under the kernel's own name, DKMS might find its signing tool and make a key on the host.
     on_host(
-        *("/usr/sbin/dkms", "build", f"cctrace/{VERSION}", "-k", "guest/x86_64"),
+        *("/usr/sbin/dkms", "build", f"cctrace/{VERSION}", "-k", f"guest/{MACHINE.uname}"),
         *("--dkmstree", scratch / "dkms", "--sourcetree", scratch / "unpacked/usr/src"),
         *("--kernelsourcedir", kernel.kdir.resolve()),
         MAKEFLAGS="",
+        CROSS_COMPILE=MACHINE.tool(""),
         DEBIAN_KERNEL_USE_CCACHE="1",
     )
     return scratch / "dkms/cctrace" / VERSION / "guest"

@@ -5,7 +5,7 @@ import re
 import signal
 
 import pytest
-from harness import CCTRACE, MAIN, PROGRAMS, QUICK, Recording, assert_chains, cancellable, waits
+from harness import CLIENT, MAIN, PROGRAMS, QUICK, Recording, assert_chains, cancellable, waits
 
 READS = f"{QUICK} -e syscalls:sys_enter_read"
 NOBODY = 65534
@@ -278,7 +278,7 @@ def test_a_thread_id_gets_its_process_named(guest, scratch):
 
 
 def test_without_privilege(guest, scratch):
-    guest.run(f"cp {CCTRACE} /tmp/cctrace")
+    guest.run(f"cp {CLIENT} /tmp/cctrace")
     nobody = f"setpriv --reuid {NOBODY} --regid {NOBODY} --clear-groups /tmp/cctrace"
     for command in ("record -- echo started", "stack 1", "status"):
         assert_refused(guest, scratch, f"{nobody} {command}", "sudo")

@@ -10,6 +10,7 @@ from harness import (
     MAIN,
     MARKS,
     PHASE,
+    POLL,
     PROGRAMS,
     QUICK,
     THREAD,
@@ -93,7 +94,7 @@ def test_an_empty_request_pool(guest, record):
 def test_threads_that_may_not_be_paused(guest, record, option, wrapper):
     job = waiting_shell(guest, f"cp $(which workload) /tmp/new; {wrapper} /tmp/new polls 300")
     recording = record.start(
-        f"{QUICK} {option} --max-pause 4s -e syscalls:sys_enter_poll -p {job.pid}"
+        f"{QUICK} {option} --max-pause 4s -e syscalls:sys_enter_{POLL} -p {job.pid}"
     )
     # Or the piece could come before the first deferred walk looks for it.
     guest.run(f"kill -STOP {recording.job.pid}")

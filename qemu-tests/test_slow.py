@@ -5,7 +5,18 @@ import re
 import signal
 
 import pytest
-from harness import ANY, MAIN, PROGRAMS, QUICK, SYSCALL, THREAD, assert_balanced, assert_exactly
+from harness import (
+    ANY,
+    MAIN,
+    POLL,
+    PROGRAMS,
+    QUICK,
+    SYSCALL,
+    THREAD,
+    assert_balanced,
+    assert_exactly,
+    system_call,
+)
 
 SLOW = PROGRAMS / "slow"
 PARAMETERS = "/sys/module/cctrace_test/parameters"
@@ -31,10 +42,10 @@ def field(samples, name):
 
 @pytest.mark.smoke
 def test_slow_system_calls_of_two_threads(record):
-    recording = record(f"{OPTIONS} --check-unwinder --slow syscalls:poll -- slow syscalls {LONG}")
+    recording = record(f"{OPTIONS} --check-unwinder --slow syscalls:{POLL} -- slow syscalls {LONG}")
     spans = slow_spans(recording)
     assert_exactly(spans, 2, kernel=[], user=["naps", "one_nap_in_ten", *THREAD])
-    assert {span.event for span in spans} == {"slow:syscalls:poll"}
+    assert {span.event for span in spans} == {f"slow:syscalls:{POLL}"}
     assert len({span.tid for span in spans}) == 2
     assert {(span.fields["timeout_msecs"], span.fields["ret"]) for span in spans} == {
         (f"{LONG}", "0")
@@ -48,11 +59,11 @@ def test_slow_system_calls_of_two_threads(record):
 def test_the_longest_of_all_system_calls_selects_its_wait(record):
     recording = record(f"{OPTIONS} --slow syscalls --off-cpu -- slow syscalls {LONG}")
     assert not recording.select(event="cpu-clock")
-    longest = recording.report("--longest", "-e", "poll")["longest"]
+    longest = recording.report("--longest", "-e", POLL)["longest"]
     assert len(longest) == 2 and longest[0]["duration"] >= longest[1]["duration"]
     select = ["--tid", str(longest[0]["tid"]), "--time", longest[0]["time"]]
     waits = recording.read_samples("-e", "off-cpu", "--where", "duration > 500ms", *select)
-    kernel = ["__schedule", ..., "__x64_sys_poll", ..., *SYSCALL]
+    kernel = ["__schedule", ..., system_call(POLL), ..., *SYSCALL]
     assert_exactly(waits, 1, kernel=kernel, user=["naps", "one_nap_in_ten", *THREAD])
 
 
@@ -126,19 +137,19 @@ def test_a_killed_client_leaves_no_probe_armed(guest, record):
 @pytest.mark.smoke
 @pytest.mark.quick
 def test_spans_that_are_open_at_the_stop(guest, record):
-    both = f"--slow uprobe:{SLOW}:work --slow syscalls:poll"
+    both = f"--slow uprobe:{SLOW}:work --slow syscalls:{POLL}"
     recording = record.start(f"{OPTIONS} {both} -- slow never_ends 0")
     recording.job.wait_for("idling")
     recording.job.wait_for("hanging")
     guest.run(f"sleep {2 * LONG / 1000}; kill {recording.job.pid}")
     spans = slow_spans(recording.wait())
     assert set(field(spans, "open")) == {"1"}
-    asleep = ["__schedule", ..., "__x64_sys_poll", ..., *SYSCALL]
+    asleep = ["__schedule", ..., system_call(POLL), ..., *SYSCALL]
     hanging = [span for span in spans if span.pid == span.tid]
     assert_exactly(hanging, 2, kernel=asleep, user=["naps", "work", "never_ends", *MAIN])
     idling = [span for span in spans if span.pid != span.tid]
     assert_exactly(idling, 1, kernel=asleep, user=["naps", "idles_after_a_throw", *THREAD])
-    assert idling[0].event == "slow:syscalls:poll"
+    assert idling[0].event == f"slow:syscalls:{POLL}"
     assert "still open" in recording.read("report", "--longest")
 
 

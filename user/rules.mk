@@ -15,11 +15,13 @@
 #   BENCH_LIBS_NAME   the same for build/benchmarks/NAME
 #   FUZZ_SOURCES_NAME what build/fuzz/NAME needs
 #
+# user/tests/AREA/x86/ and arm64/ have an area's tests for one machine.
+#
 # For one file's flags: `build/obj/user/AREA/FILE.o: FILE_FLAGS += ...`.
 # Tests run from the top of the checkout; SOURCE_DIR and BUILD_DIR name it and build/.
 
 CCACHE := $(shell command -v ccache)
-LINKER := $(if $(shell command -v mold),-fuse-ld=mold,$(if $(shell command -v ld.lld),-fuse-ld=lld))
+LINKER := $(if $(CROSS),,$(if $(shell command -v mold),-fuse-ld=mold,$(if $(shell command -v ld.lld),-fuse-ld=lld)))
 
 CFLAGS ?= -O2 -g1
 CXXFLAGS ?= -O2 -g1
@@ -30,17 +32,17 @@ PACKAGES := libnl-genl-3.0 libdw libelf libdebuginfod libtraceevent libzstd libl
 	ncursesw
 # Asked once, and only by a recipe: the packages may not be installed before that.
 PACKAGE_FLAGS = $(eval PACKAGE_FLAGS := \
-	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES))))$(PACKAGE_FLAGS)
-CLIENT_LIBS = $(shell pkg-config --libs $(PACKAGES)) -lboost_program_options -liberty
+	$(call flags_of,$(PACKAGES)))$(PACKAGE_FLAGS)
+CLIENT_LIBS = $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -lboost_program_options -liberty
 
-INCLUDES = -Iuser -Ikmod/include -Ikmod -Ikmod/arch/x86 -Ibuild/gen $(PACKAGE_FLAGS) -DCCTRACE_VERSION='"$(VERSION)"'
+INCLUDES = -Iuser -Ikmod/include -Ikmod -Ikmod/arch/$(PORT) -Ibuild/gen $(PACKAGE_FLAGS) -DCCTRACE_VERSION='"$(VERSION)"'
 C_FLAGS = -std=gnu11 $(WARNINGS) $(INCLUDES) $(CPPFLAGS) $(CFLAGS) $(FILE_FLAGS)
 CXX_FLAGS = -std=c++20 $(WARNINGS) $(INCLUDES) $(CPPFLAGS) $(CXXFLAGS) $(FILE_FLAGS)
 LINK = $(CXX) $(LINKER) -pthread -Wl,--as-needed $(LDFLAGS) -o $@
 
 sources_in = $(foreach folder,$1,$(wildcard user/$(folder)/*.cpp user/$(folder)/*/*.cpp))
 
-LIB := build/libcctrace.a
+LIB := $(OUT)/libcctrace.a
 LIB_SOURCES := $(filter-out user/tests/% user/benchmarks/% user/cli/%,$(call sources_in,*))
 # Recordings are filtered by the module's own code.
 LIB_SOURCES += kmod/filter/filter.c
@@ -48,50 +50,52 @@ LIB_SOURCES += kmod/filter/filter.c
 WALKER_SOURCES := $(wildcard kmod/unwind/*.c kmod/runtime/*.c)
 
 TEST_AREAS := $(sort $(patsubst user/tests/%/,%,$(dir $(wildcard user/tests/*/*_test.cpp))))
-UNIT_TESTS := $(TEST_AREAS:%=build/tests/%)
+UNIT_TESTS := $(TEST_AREAS:%=$(OUT)/tests/%)
 TEST_SUPPORT := $(filter-out %_test.cpp,$(wildcard user/tests/support/*.cpp))
-BENCHMARKS := $(patsubst user/%.cpp,build/%,$(wildcard user/benchmarks/*.cpp))
+BENCHMARKS := $(patsubst user/%.cpp,$(OUT)/%,$(wildcard user/benchmarks/*.cpp))
 
-objects = $(patsubst %,build/obj/%.o,$(basename $1))
+objects = $(patsubst %,$(OUT)/obj/%.o,$(basename $1))
 
 include $(sort $(wildcard user/*/rules.mk user/*/*/rules.mk))
 
-build/obj/%.o: %.cpp kmod/VERSION | $(GENERATED)
+$(OUT)/obj/%.o: %.cpp kmod/VERSION | $(GENERATED)
 	$(call step,CXX)
 	$(Q)$(CCACHE) $(CXX) $(CXX_FLAGS) -MMD -MP -c -o $@ $<
 
-build/obj/%.o: %.c | $(GENERATED)
+$(OUT)/obj/%.o: %.c | $(GENERATED)
 	$(call step,CC)
 	$(Q)$(CCACHE) $(CC) $(C_FLAGS) -MMD -MP -c -o $@ $<
 
 # Changes when a source comes or goes, so that no stale object stays in the library.
-build/obj/sources: FORCE
+$(OUT)/obj/sources: FORCE
 	@mkdir -p $(@D); echo $(LIB_SOURCES) | cmp -s - $@ || echo $(LIB_SOURCES) >$@
 
-$(LIB): $(call objects,$(LIB_SOURCES)) build/obj/sources
+$(LIB): $(call objects,$(LIB_SOURCES)) $(OUT)/obj/sources
 	$(call step,AR)
 	$(Q)rm -f $@; $(AR) rcsT $@ $(filter %.o,$^)
 
 # Commands register themselves and nothing refers to them, so a library would drop them.
-build/cctrace: $(call objects,$(call sources_in,cli)) $(LIB)
+$(OUT)/cctrace: $(call objects,$(call sources_in,cli)) $(LIB)
 	$(call step,LINK)
 	$(Q)$(LINK) $^ $(CLIENT_LIBS)
 
 # Catch2's macros take far longer to optimise than the tests take to run.
-build/obj/user/tests/%.o: FILE_FLAGS += -O0 -DSOURCE_DIR='"."' -DBUILD_DIR='"build"'
+$(OUT)/obj/user/tests/%.o: FILE_FLAGS += -O0 -DSOURCE_DIR='"."' -DBUILD_DIR='"$(OUT)"'
 
-$(UNIT_TESTS): build/tests/%: $$(call objects,$$(wildcard user/tests/$$*/*.cpp) $(TEST_SUPPORT)) $(LIB) \
+$(OUT)/obj/user/tests/%.o: ROOT_IN_USE = $(GUEST_ROOT)
+
+$(UNIT_TESTS): $(OUT)/tests/%: $$(call objects,$$(wildcard user/tests/$$*/*.cpp user/tests/$$*/$(PORT)/*.cpp) $(TEST_SUPPORT)) $(LIB) \
 		$$(filter-out -%,$$(TEST_LIBS_$$*)) | $$(TEST_NEEDS_$$*)
 	$(call step,LINK)
-	$(Q)$(LINK) $^ $(filter -%,$(TEST_LIBS_$*)) $(CLIENT_LIBS) $$(pkg-config --libs catch2)
+	$(Q)$(LINK) $^ $(filter -%,$(TEST_LIBS_$*)) $(CLIENT_LIBS) $(shell $(PKG_CONFIG) --libs catch2)
 
-$(BENCHMARKS): build/benchmarks/%: build/obj/user/benchmarks/%.o $(LIB) $$(filter-out -%,$$(BENCH_LIBS_$$*))
+$(BENCHMARKS): $(OUT)/benchmarks/%: $(OUT)/obj/user/benchmarks/%.o $(LIB) $$(filter-out -%,$$(BENCH_LIBS_$$*))
 	$(call step,LINK)
 	$(Q)$(LINK) $^ $(filter -%,$(BENCH_LIBS_$*)) $(CLIENT_LIBS)
 
 .PHONY: client unit-tests benchmarks
-client: build/cctrace
+client: $(OUT)/cctrace
 unit-tests: $(UNIT_TESTS)
 benchmarks: $(BENCHMARKS)
 
--include $(shell find build/obj build/fuzz/obj -name '*.d' 2>/dev/null)
+-include $(shell find $(OUT)/obj build/fuzz/obj -name '*.d' 2>/dev/null)

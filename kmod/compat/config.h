@@ -17,7 +17,7 @@
 #error "cctrace needs CONFIG_PERF_EVENTS and CONFIG_EVENT_TRACING"
 #endif
 
-#ifndef CONFIG_DYNAMIC_FTRACE_WITH_REGS
+#if !defined(CONFIG_DYNAMIC_FTRACE_WITH_REGS) && !defined(CONFIG_DYNAMIC_FTRACE_WITH_ARGS)
 #error "cctrace needs CONFIG_FUNCTION_TRACER and CONFIG_DYNAMIC_FTRACE, to follow mmap()"
 #endif
 

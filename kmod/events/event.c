@@ -30,6 +30,9 @@ static int check(const struct cct_event_spec *spec, struct netlink_ext_ack *exta
 {
 	if ((spec->type == PERF_TYPE_BREAKPOINT) != !!spec->bp_type)
 		return refuse(extack, -EOPNOTSUPP, "breakpoints, and no others, need a kind of access");
+	if (spec->type == PERF_TYPE_BREAKPOINT && !CCT_HAS_WATCHPOINTS)
+		return refuse(extack, -EOPNOTSUPP,
+			      "on this architecture, the kernel gives modules no working watchpoints");
 	if (spec->type == PERF_TYPE_TRACEPOINT && spec->config[0] == FUNCTION_TRACER_ID)
 		return refuse(extack, -EOPNOTSUPP, "the function tracer is not supported");
 	if (spec->hz ? is_traced_or_watched(spec) || spec->period :

@@ -310,7 +310,7 @@ void cct_python_read(struct cct_runtime_walk *walk)
 	     interpreter = cct_peek(walk, interpreter + at->next_interpreter)) {
 		for (thread = cct_peek(walk, interpreter + at->threads); thread && cct_step(walk);
 		     thread = cct_peek(walk, thread + at->next_thread))
-			if (cct_peek(walk, thread + at->thread_id) == walk->thread &&
+			if (walk->thread - cct_peek(walk, thread + at->thread_id) < CCT_THREAD_ID_REACH &&
 			    read_thread(&reader, thread))
 				break;
 	}

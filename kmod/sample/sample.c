@@ -118,6 +118,19 @@ static bool should_defer(struct cct_sampler *sampler, const struct cct_user_chai
 	}
 }
 
+/* A callee of that function counts too, such as KASAN's check of a store. */
+static bool interrupted_signal_setup(const struct cct_kernel_walk *walk)
+{
+	u64 callee = 0;
+	u32 i;
+
+	for (i = 0; i < walk->nr_frames; callee = walk->frames[i++])
+		if ((walk->frames[i] | callee) & CCTRACE_FRAME_EXACT &&
+		    cct_function_holds(&cct_signal_setup, cct_kernel_address(walk->frames[i])))
+			return true;
+	return false;
+}
+
 /*
  * An NMI can arrive before entry code has saved the registers, and any interrupt
  * while sigreturn, or the delivery of a signal, has rewritten half of them.
@@ -126,7 +139,7 @@ static bool regs_are_torn(const struct cct_kernel_walk *kernel, const struct pt_
 {
 	return (kernel->regs && in_nmi() && !kernel->reached_user) ||
 	       (kernel->interrupted &&
-		(cct_in_sigreturn(regs) || cct_interrupted_signal_setup(kernel)));
+		(cct_in_sigreturn(regs) || interrupted_signal_setup(kernel)));
 }
 
 /* Compares a complete chain with what a walk finds that uses no cache. */

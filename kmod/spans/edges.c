@@ -17,14 +17,6 @@ static __always_inline u64 read_field(const struct cct_trigger *trigger, struct 
 	return value;
 }
 
-/* 0 if it cannot be read. */
-static u64 return_address_at(u64 sp)
-{
-	u64 address;
-
-	return cct_read_own_memory(&address, sp, sizeof(address)) ? address : 0;
-}
-
 /* A call is known by its place on the stack, so recursion and longjmp() mislead nobody. */
 static u64 key_of(const struct cct_edge *edge, const struct cct_trigger *trigger)
 {
@@ -51,7 +43,7 @@ static void begin_span(const struct cct_edge *edge, const struct cct_trigger *tr
 	if (!span)
 		return;
 	if (table->config.kind == CCTRACE_SPANS_CALL && trigger->uprobe)
-		span->return_address = return_address_at(key);
+		span->return_address = cct_return_address_of(trigger->regs);
 	span->walked = !READ_ONCE(table->walks_late) || !cct_can_walk_later();
 	if (span->walked)
 		span->chain = cct_span_walk(table, trigger);
@@ -88,7 +80,7 @@ static bool is_other_call(const struct cct_edge *edge, const struct cct_span *sp
 	if (edge->table->config.kind != CCTRACE_SPANS_CALL || !span->return_address)
 		return false;
 	address = edge->how.role == CCTRACE_SPAN_RETURNED ? instruction_pointer(end->regs) :
-							    return_address_at(span->key);
+							    cct_return_address_of(end->regs);
 	return address && address != span->return_address &&
 	       cct_probed_return(current, span->key + CCT_CALL_PUSHES) != span->return_address;
 }

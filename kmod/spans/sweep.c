@@ -15,7 +15,9 @@
 /* A reader that makes no room in this time is not waited for again. */
 #define MAX_RING_WAIT	(2 * HZ)
 
+/* @mm is held, so that no other address space gets its id. */
 struct cct_exit {
+	struct mm_struct *mm;
 	u64 time;
 	bool by_exec;
 	bool due;
@@ -61,7 +63,8 @@ static void on_exit_mmap(void *data, struct mm_struct *mm)
 		cct_count(exits->core, MISSED_FREES);
 		return;
 	}
-	exits->entries[slot] = (struct cct_exit) { cct_now(), current->in_execve };
+	mmgrab(mm);
+	exits->entries[slot] = (struct cct_exit) { mm, cct_now(), current->in_execve };
 	cct_slots_unlock(&exits->ids, slot, cct_mm_id(mm));
 }
 
@@ -90,6 +93,8 @@ void cct_exits_detach(struct cct_exits *exits)
 
 void cct_exits_free(struct cct_exits *exits)
 {
+	if (exits->entries && cct_exits_begin_sweep(exits))
+		cct_exits_end_sweep(exits);
 	cct_slots_free(&exits->ids);
 	kvfree(exits->entries);
 }
@@ -118,9 +123,15 @@ void cct_exits_end_sweep(struct cct_exits *exits)
 {
 	unsigned int slot;
 
-	for (slot = 0; slot < exits->ids.nr; slot++)
-		if (cct_slots_peek(&exits->ids, slot) && exits->entries[slot].due)
-			cct_slots_remove(&exits->ids, slot);
+	for (slot = 0; slot < exits->ids.nr; slot++) {
+		struct mm_struct *mm;
+
+		if (!cct_slots_peek(&exits->ids, slot) || !exits->entries[slot].due)
+			continue;
+		mm = exits->entries[slot].mm;
+		cct_slots_remove(&exits->ids, slot);
+		mmdrop(mm);
+	}
 }
 
 /* Locks the span that was seen with @scope, unless another has taken its slot since. */
@@ -281,7 +292,8 @@ int cct_walk_open_spans(struct cct_span_table *table)
 			continue;
 		visit.scope = seen.scope;
 		visit.time = seen.time;
-		visit.overwritten = seen.return_address &&
+		/* Only a return address that the call itself has pushed has a known place. */
+		visit.overwritten = CCT_CALL_PUSHES && seen.return_address &&
 			is_overwritten(sampler->walker->maps, task, seen.key, seen.return_address);
 		cct_catch_thread(task, walk_open_span, &visit);
 		put_task_struct(task);

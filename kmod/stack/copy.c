@@ -107,7 +107,7 @@ struct cct_stack_copy *cct_copy_stack(struct cct_walker *walker, const struct cc
 	cct_paged_stack_open(&stack, walker->maps, map);
 	read_pages(copy, &stack.window, sp, top);
 	cct_paged_stack_close(&stack);
-	cct_unprobe_copy(copy);
+	cct_save_probed_returns(&copy->probed);
 
 	copy->code_start = round_down(regs->reg[CCT_IP], sizeof(u64));
 	cct_read_own_memory(copy->code, copy->code_start, sizeof(copy->code));
@@ -122,6 +122,7 @@ struct cct_stack_copy *cct_keep_copy(struct cct_walker *walker, struct cct_stack
 	if (!copy)
 		return NULL;
 	swap(copy->view, from->view);
+	copy->probed = from->probed;
 	copy->start = from->start;
 	copy->size = from->size;
 	memcpy(copy->data, from->data, from->size);

@@ -108,7 +108,8 @@ static void run(struct reading *reading, const struct cct_file *file, const stru
 	walk->runtime = cct_runtime_of(file);
 	walk->base = address - (frame & CCTRACE_FRAME_OFFSET);
 	walk->thread = cct_thread_pointer(task);
-	walk->space = cct_mm_id(mm);
+	/* Another address space may have had this id. */
+	walk->space = cct_digest_word(cct_mm_id(mm), (u64)task->tgid << 32 ^ task->self_exec_id);
 	walk->may_cut = walk->room > reading->walker->core->config.max_stack;
 	cct_runtime_read(walk);
 }

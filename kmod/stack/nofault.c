@@ -112,7 +112,7 @@ bool cct_copy_stack_nofault(struct cct_stack_copy *copy, const struct cct_map *m
 			break;
 		copy->size += length;
 	}
-	cct_unprobe_copy(copy);
+	cct_save_probed_returns(&copy->probed);
 	cct_copy_interpreted(copy, CCT_SHORT_COPY, interpreted);
 	return true;
 }

@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <linux/uaccess.h>
-#include <linux/uprobes.h>
 
+#include "arch/port.h"
 #include "stack/probes.h"
-#include "stack/walker.h"
 
 #ifdef CONFIG_UPROBES
 
@@ -46,20 +45,13 @@ u64 cct_probed_return(struct task_struct *task, u64 sp)
 	return 0;
 }
 
-void cct_unprobe_copy(struct cct_stack_copy *copy)
+void cct_save_probed_returns(struct cct_probed_returns *saved)
 {
-	const struct cct_ranges *ranges = rcu_dereference_raw(copy->view.ranges);
 	struct probed_return cursor = first_of(current);
 
-	while (advance(&cursor)) {
-		u64 offset = cursor.sp - copy->start, *slot = (u64 *)(copy->data + offset);
-		const struct cct_range *range;
-
-		if (offset >= copy->size || copy->size - offset < sizeof(*slot))
-			continue;
-		range = cct_ranges_find(ranges, *slot);
-		if (range && range->kind == CCT_CODE_PROBE)
-			*slot = cursor.address;
+	for (saved->nr = 0; advance(&cursor); saved->nr++) {
+		saved->newest_first[saved->nr].sp = cursor.sp + CCT_CALL_PUSHES;
+		saved->newest_first[saved->nr].address = cursor.address;
 	}
 }
 
@@ -70,8 +62,9 @@ u64 cct_probed_return(struct task_struct *task, u64 sp)
 	return 0;
 }
 
-void cct_unprobe_copy(struct cct_stack_copy *copy)
+void cct_save_probed_returns(struct cct_probed_returns *saved)
 {
+	saved->nr = 0;
 }
 
 #endif /* CONFIG_UPROBES */

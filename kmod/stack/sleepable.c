@@ -53,9 +53,10 @@ static const struct cct_interpreted *interpret(struct cct_code *code, u64 frame,
 
 static u64 unprobe(struct cct_code *code, u64 sp)
 {
-	struct task_struct *task = container_of(code, struct sleepable_code, code)->walk->task;
+	const struct cct_sleepable_walk *walk = container_of(code, struct sleepable_code, code)->walk;
 
-	return task ? cct_probed_return(task, sp) : 0;
+	return walk->copy ? cct_saved_return(&walk->copy->probed, sp) :
+			    cct_probed_return(walk->task, sp);
 }
 
 /* Returns the last code address that the walk asked about. */

@@ -8,6 +8,7 @@
 #include "code/tables.h"
 #include "code/update.h"
 #include "ring/ring.h"
+#include "stack/probes.h"
 
 /* A handler takes no more, which bounds its time. Deeper stacks are deferred. */
 #define CCT_HANDLER_FRAMES	1024
@@ -77,6 +78,7 @@ struct cct_user_chain {
  * @code_start: the address of @code
  * @code: the words from the one that holds the next instruction; zeroes if they were not read
  * @interpreted: the frames on the heap, which a copy of the stack would not keep
+ * @probed: likewise the return addresses that uretprobes have replaced
  * @start: the address of @data
  * @size: its length
  * @bytes: what was allocated; 0 in a handler's copy
@@ -87,6 +89,7 @@ struct cct_stack_copy {
 	u64 code_start;
 	u64 code[CCT_STUB_WORDS + 1];
 	struct cct_interpreted interpreted;
+	struct cct_probed_returns probed;
 	u64 start;
 	size_t size;
 	size_t bytes;

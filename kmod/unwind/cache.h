@@ -10,7 +10,8 @@
  * @key: the address that it covers, plus one: for a call, the return address
  * @tag: the map that the address belongs to
  * @frame: the frame for @key
- * @cfa_offset: from sp or fp to the frame address
+ * @cfa_words: from sp or fp to the frame address
+ * @ip_offset: from there to the return address
  * @fp_offset: from there to the saved fp, or zero if fp is unchanged
  * @base: CCT_SP, CCT_FP, or CCT_IP for a root
  */
@@ -18,10 +19,21 @@ struct cct_cached_rule {
 	__u64 key;
 	__u64 tag;
 	__u64 frame;
-	__s32 cfa_offset;
+	__s16 cfa_words;
+	__s16 ip_offset;
 	__s16 fp_offset;
 	__u8 base;
 };
+
+static __always_inline __s64 cct_cfa_offset(const struct cct_cached_rule *rule)
+{
+	return rule->cfa_words * 8LL;
+}
+
+static __always_inline __s64 cct_ip_offset(const struct cct_cached_rule *rule)
+{
+	return CCT_HAS_LINK ? rule->ip_offset : CCT_PLAIN_IP_OFFSET;
+}
 
 #define CCT_RULE_CACHE_BITS	11
 

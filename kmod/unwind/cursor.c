@@ -47,6 +47,11 @@ static enum cctrace_ending fetch(struct cct_cursor *cursor, unsigned int reg)
 	return cct_read_word(cursor->stack, cursor->reg[reg], &cursor->reg[reg]);
 }
 
+bool cct_cursor_fetch_link(struct cct_cursor *cursor)
+{
+	return fetch(cursor, CCT_LINK) == CCT_GO_ON;
+}
+
 static enum cctrace_ending frame_address(struct cct_cursor *cursor,
 					 const struct cctrace_rule *rule,
 					 __u64 *cfa)
@@ -72,14 +77,24 @@ static enum cctrace_ending frame_address(struct cct_cursor *cursor,
 	return ending;
 }
 
+static __u64 lost_without_slot(const struct cctrace_rule *rule)
+{
+	__u64 lost = rule->lost * 0x10001U;
+	unsigned int slot;
+
+	for (slot = 0; slot < CCTRACE_NR_SLOTS; slot++)
+		lost &= ~CCT_REG_BIT(cct_slot_reg(slot));
+	return lost;
+}
+
 /* Every slot is worked out from the callee's registers before any changes. */
 static enum cctrace_ending restore(struct cct_cursor *cursor,
 				   const struct cctrace_rule *rule,
 				   bool all_regs)
 {
 	unsigned int nr_slots = all_regs ? CCTRACE_NR_SLOTS : CCTRACE_SLOT_FP + 1;
-	__u32 lost = all_regs ? rule->lost : ~CCT_FRAME_REGS;
-	__u32 changed = 0, in_memory = 0;
+	__u64 lost = all_regs ? lost_without_slot(rule) : ~CCT_FRAME_REGS;
+	__u64 changed = 0, in_memory = 0;
 	__u64 value[CCTRACE_NR_SLOTS];
 	enum cctrace_ending ending;
 	unsigned int slot;
@@ -91,7 +106,7 @@ static enum cctrace_ending restore(struct cct_cursor *cursor,
 
 	for (slot = 0; slot < nr_slots; slot++) {
 		const struct cctrace_saved *saved = &rule->saved[slot];
-		__u32 bit = CCT_REG_BIT(cct_slot_reg(slot));
+		__u64 bit = CCT_REG_BIT(cct_slot_reg(slot));
 		bool from_reg = saved->how == CCTRACE_SAVED_AT_REG ||
 				saved->how == CCTRACE_SAVED_IS_REG;
 
@@ -132,7 +147,7 @@ static void restore_from_signal(struct cct_cursor *cursor)
 
 	for (reg = 0; reg < CCT_NR_REGS; reg++)
 		cursor->reg[reg] = sp + cct_signal_frame_offset(reg);
-	cursor->in_memory = ~0U;
+	cursor->in_memory = ~0ULL;
 	cursor->lost = 0;
 }
 
@@ -153,7 +168,24 @@ static enum cctrace_ending restore_from_fp(struct cct_cursor *cursor,
 	cursor->reg[CCT_SP] = fp + 2 * sizeof(__u64);
 	cursor->in_memory = CCT_REG_BIT(CCT_IP) | CCT_REG_BIT(CCT_FP);
 	cursor->lost = ~CCT_FRAME_REGS;
+	cursor->sp_is_low = CCT_HAS_LINK;
 	return CCT_GO_ON;
+}
+
+void cct_cursor_settle_sp(struct cct_cursor *cursor, const struct cctrace_rule *rule)
+{
+	const struct cctrace_saved *fp = &rule->saved[CCTRACE_SLOT_FP];
+	const bool has_record = rule->kind == CCTRACE_RULE_PLAIN && rule->cfa_reg == CCT_SP &&
+				fp->offset + 8 == rule->saved[CCTRACE_SLOT_IP].offset;
+	struct cct_cursor trial = *cursor;
+	__u64 sp;
+
+	cursor->sp_is_low = false;
+	if (!has_record || fetch(&trial, CCT_FP) != CCT_GO_ON)
+		return;
+	sp = trial.reg[CCT_FP] - fp->offset - rule->cfa_offset;
+	if (sp >= cursor->reg[CCT_SP])
+		cursor->reg[CCT_SP] = sp;
 }
 
 /* Loads the caller's sp and ip, having checked that the walk makes progress. */
@@ -175,7 +207,9 @@ static enum cctrace_ending arrive(struct cct_cursor *cursor, __u64 callee_sp,
 		if (!(new_stack || frameless) || ++cursor->descents > MAX_DESCENTS)
 			return CCTRACE_ENDING_BAD_FRAME;
 	}
-	return fetch(cursor, CCT_IP);
+	ending = fetch(cursor, CCT_IP);
+	cursor->reg[CCT_IP] = cct_strip_signature(cursor->reg[CCT_IP]);
+	return ending;
 }
 
 /* A function that has switched stacks finds its frame through a register or a load. */

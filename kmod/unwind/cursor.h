@@ -12,7 +12,7 @@ extern "C" {
 /* Not an ending: the step succeeded, and the walk goes on. */
 #define CCT_GO_ON		CCTRACE_NR_ENDINGS
 
-#define CCT_REG_BIT(reg)	(1U << (reg))
+#define CCT_REG_BIT(reg)	(1ULL << (reg))
 /* The registers that nearly every rule makes do with. */
 #define CCT_FRAME_REGS \
 	(CCT_REG_BIT(CCT_IP) | CCT_REG_BIT(CCT_SP) | CCT_REG_BIT(CCT_FP))
@@ -45,18 +45,20 @@ struct cct_stack {
  * @run_start: in a run of frames that were each found from the last one's frame pointer, the
  *	first that is right if their runtime keeps frame pointers
  * @run_end: the frame after that run; or 0
+ * @sp_is_low: the last step followed a frame record, which can be anywhere in its frame
  * @needed_lost_reg: a rule asked for a lost register
  */
 struct cct_cursor {
 	struct cct_stack *stack;
 	const struct cct_user_regs *first;
 	__u64 reg[CCT_NR_REGS];
-	__u32 in_memory;
-	__u32 lost;
+	__u64 in_memory;
+	__u64 lost;
 	__u64 flags;
 	__u32 descents;
 	__u32 run_start;
 	__u32 run_end;
+	bool sp_is_low;
 	bool needed_lost_reg;
 };
 
@@ -76,6 +78,12 @@ enum cctrace_ending cct_read_word(struct cct_stack *stack, __u64 addr, __u64 *va
 enum cctrace_ending cct_cursor_step(struct cct_cursor *cursor,
 				    const struct cctrace_rule *rule,
 				    bool all_regs);
+
+/* Whether @cursor->reg[CCT_LINK] could be made that register's value. */
+bool cct_cursor_fetch_link(struct cct_cursor *cursor);
+
+/* If @cursor->sp_is_low, finds sp from fp and the frame's own @rule, where that is possible. */
+void cct_cursor_settle_sp(struct cct_cursor *cursor, const struct cctrace_rule *rule);
 
 #ifdef __cplusplus
 }

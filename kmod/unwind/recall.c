@@ -59,11 +59,12 @@ static bool follow(struct lesson *lesson, struct cct_rule_cache *cache, __u64 *f
 			if (fp_in_memory && !load(lesson, fp, &base))
 				return false;
 		}
-		if (base + rule->cfa_offset <= sp)
+		if (base + cct_cfa_offset(rule) <= sp)
 			return false;
-		sp = base + rule->cfa_offset;
-		if (!load(lesson, sp + CCT_PLAIN_IP_OFFSET, &ip))
+		sp = base + cct_cfa_offset(rule);
+		if (!load(lesson, sp + cct_ip_offset(rule), &ip))
 			return false;
+		ip = cct_strip_signature(ip);
 		if (rule->fp_offset) {
 			fp = sp + rule->fp_offset;
 			fp_in_memory = true;

@@ -57,13 +57,13 @@ static bool has_plain_shape(const struct cctrace_rule *rule)
 	const struct cctrace_saved *sp = &rule->saved[CCTRACE_SLOT_SP];
 	const struct cctrace_saved *fp = &rule->saved[CCTRACE_SLOT_FP];
 
-	if (rule->flags || rule->cfa_scale ||
-	    rule->lost & (1U << CCT_SP | 1U << CCT_FP))
+	if (rule->flags || rule->cfa_scale)
 		return false;
 	if (rule->cfa_reg != CCT_FP &&
 	    (rule->cfa_reg != CCT_SP || rule->cfa_offset < 8))
 		return false;
-	if (ip->how != CCTRACE_SAVED_AT_CFA || ip->offset != CCT_PLAIN_IP_OFFSET ||
+	if (ip->how != CCTRACE_SAVED_AT_CFA || ip->offset > CCT_PLAIN_IP_OFFSET ||
+	    (!CCT_HAS_LINK && ip->offset != CCT_PLAIN_IP_OFFSET) ||
 	    sp->how != CCTRACE_SAVED_IS_CFA || sp->offset)
 		return false;
 	return fp->how == (fp->offset ? CCTRACE_SAVED_AT_CFA :

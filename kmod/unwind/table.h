@@ -5,6 +5,8 @@
 
 #include "port_user.h"
 
+#define CCT_HAS_LINK	(CCT_LINK != CCT_IP)
+
 #ifdef __cplusplus
 extern "C" {
 #endif

@@ -2,8 +2,8 @@
 /*
  * The user stack walker.
  *
- * A walk tracks only ip, sp and fp, which lets it take runs of plain frames in
- * one tight loop. The rare rule that needs another register starts the walk
+ * After its first frame a walk tracks only ip, sp and fp, which lets it take runs of
+ * plain frames in one tight loop. The rare rule that needs another register starts the walk
  * again, tracking all of them as far as that frame. So does the first frame in an
  * interpreter, after which a copy of the walker runs that has a weave.
  */
@@ -103,7 +103,7 @@ static noinline bool learn(struct cct_user_walk *walk, __u64 key,
 
 	look_up(walk, key, site);
 	rule = site->rule;
-	if (!rule || rule->flags ||
+	if (!rule || rule->flags || rule->cfa_offset != (__s16)(rule->cfa_offset / 8) * 8 ||
 	    (rule->kind != CCTRACE_RULE_PLAIN && rule->kind != CCTRACE_RULE_ROOT))
 		return false;
 	if (site->interprets &&
@@ -113,7 +113,8 @@ static noinline bool learn(struct cct_user_walk *walk, __u64 key,
 	entry->key = key;
 	entry->tag = walk->code->tag;
 	entry->frame = site->frame;
-	entry->cfa_offset = rule->cfa_offset;
+	entry->cfa_words = rule->cfa_offset / 8;
+	entry->ip_offset = rule->saved[CCTRACE_SLOT_IP].offset;
 	entry->fp_offset = rule->saved[CCTRACE_SLOT_FP].offset;
 	entry->base = rule->kind == CCTRACE_RULE_ROOT ? CCT_IP : rule->cfa_reg;
 	return true;
@@ -130,7 +131,7 @@ static __always_inline bool run_cached(struct cct_user_walk *walk, struct cct_cu
 {
 	const struct cct_stack *stack = walk->stack;
 	const __u64 start = stack->start, whole = stack->size - sizeof(__u64);
-	/* A frame holds the anchor if its return address lies above this. */
+	/* A frame holds the anchor if its last word lies above this. */
 	const __u64 fence = weave ? cct_next_anchor(weave) + CCT_PLAIN_IP_OFFSET : 0;
 	const __u64 last = weave ? cct_clamp(fence - start, whole) : whole;
 	const unsigned long data = stack->data;
@@ -139,7 +140,7 @@ static __always_inline bool run_cached(struct cct_user_walk *walk, struct cct_cu
 	__u64 *first = walk->frames + walk->nr_frames, *out = first;
 	__u64 *end = walk->frames + limit;
 	__u64 key = key_of(cursor);
-	/* Both are offsets in the window; top is that of the last return address. */
+	/* Both are offsets in the window; top is that of the word just below sp. */
 	__u64 top = cursor->reg[CCT_SP] + CCT_PLAIN_IP_OFFSET - start;
 	__u64 saved_fp = cursor->reg[CCT_FP] - start;
 	bool fp_in_memory = cursor->in_memory & CCT_REG_BIT(CCT_FP);
@@ -153,7 +154,7 @@ static __always_inline bool run_cached(struct cct_user_walk *walk, struct cct_cu
 	cct_loads_begin();
 	while (out != end) {
 		struct cct_cached_rule *rule = cct_cache_entry(cache, tag, key);
-		__u64 next, word;
+		__u64 next, at, word;
 
 		if (unlikely(rule->key != key || rule->tag != tag)) {
 			cct_loads_end();
@@ -162,7 +163,7 @@ static __always_inline bool run_cached(struct cct_user_walk *walk, struct cct_cu
 			cct_loads_begin();
 		}
 		if (likely(rule->base == CCT_SP)) {
-			next = top + rule->cfa_offset;
+			next = top + cct_cfa_offset(rule);
 		} else if (rule->base == CCT_FP) {
 			word = saved_fp + start;
 			if (fp_in_memory) {
@@ -170,7 +171,7 @@ static __always_inline bool run_cached(struct cct_user_walk *walk, struct cct_cu
 					break;
 				cct_load(word, data + cct_clamp(saved_fp, last), stop);
 			}
-			next = word + rule->cfa_offset + CCT_PLAIN_IP_OFFSET - start;
+			next = word + cct_cfa_offset(rule) + CCT_PLAIN_IP_OFFSET - start;
 			if ((__s64)next <= (__s64)top)
 				break;
 		} else {
@@ -178,12 +179,13 @@ static __always_inline bool run_cached(struct cct_user_walk *walk, struct cct_cu
 			root = true;
 			break;
 		}
-		if (next > last)
+		at = next - CCT_PLAIN_IP_OFFSET + cct_ip_offset(rule);
+		if (next > last || at > last)
 			break;
-		cct_load(word, data + cct_clamp(next, last), stop);
+		cct_load(word, data + cct_clamp(at, last), stop);
 
 		*out++ = rule->frame;
-		key = word;
+		key = cct_strip_signature(word);
 		top = next;
 		if (rule->fp_offset) {
 			saved_fp = next - CCT_PLAIN_IP_OFFSET + rule->fp_offset;
@@ -207,6 +209,13 @@ done:
 	return root;
 }
 
+/* Where a function that has no frame returns to. */
+static bool read_caller(struct cct_user_walk *walk, const __u64 *reg, __u64 *caller)
+{
+	*caller = cct_strip_signature(reg[CCT_LINK]);
+	return CCT_HAS_LINK || cct_read_word(walk->stack, reg[CCT_SP], caller) == CCT_GO_ON;
+}
+
 /* Generated code that was interrupted in a stub, or at either end of a function, has no frame. */
 static bool is_frameless(struct cct_user_walk *walk, const struct cct_cursor *cursor)
 {
@@ -219,8 +228,7 @@ static bool is_frameless(struct cct_user_walk *walk, const struct cct_cursor *cu
 		if (cct_read_word(walk->stack, first + i * sizeof(__u64), &code[i]) != CCT_GO_ON)
 			break;
 	if (!cct_needs_no_frame((const __u8 *)code + (ip - first)) ||
-	    cct_read_word(walk->stack, cursor->reg[CCT_SP], &caller) != CCT_GO_ON ||
-	    !cct_is_user_address(caller))
+	    !read_caller(walk, cursor->reg, &caller) || !cct_is_user_address(caller))
 		return false;
 	walk->code->find(walk->code, caller - 1, &place);
 	return place.kind != CCT_CODE_UNMAPPED;
@@ -231,6 +239,7 @@ static bool may_be_return_address(struct cct_user_walk *walk, __u64 word)
 	struct cct_place place;
 	__u64 code;
 
+	word = cct_strip_signature(word);
 	if (!cct_is_user_address(word))
 		return false;
 	walk->code->find(walk->code, word - 1, &place);
@@ -246,15 +255,18 @@ static bool has_one_way_back(struct cct_user_walk *walk, const struct cct_user_r
 	__u64 at = regs->reg[CCT_SP], end = frameless ? at : regs->reg[CCT_FP], top, word;
 	unsigned int reg;
 
-	if (end - at > MAX_SEARCHED_WORDS * sizeof(word) ||
-	    cct_read_word(walk->stack, at, &top) != CCT_GO_ON)
+	if (end - at > MAX_SEARCHED_WORDS * sizeof(word) || !read_caller(walk, regs->reg, &top))
+		return false;
+	/* Above a frame, a link register is harmless only if it is what the frame has saved. */
+	if (CCT_HAS_LINK && !frameless &&
+	    cct_read_word(walk->stack, end + sizeof(word), &top) != CCT_GO_ON)
 		return false;
 	for (; at < end; at += sizeof(word))
 		if (cct_read_word(walk->stack, at, &word) != CCT_GO_ON ||
 		    may_be_return_address(walk, word))
 			return false;
 	for (reg = 0; reg < CCT_NR_REGS; reg++)
-		if (reg != CCT_IP && regs->reg[reg] != top &&
+		if (reg != CCT_IP && cct_strip_signature(regs->reg[reg]) != cct_strip_signature(top) &&
 		    may_be_return_address(walk, regs->reg[reg]))
 			return false;
 	return true;
@@ -265,7 +277,7 @@ static noinline enum cctrace_ending step_in_run(struct cct_user_walk *walk, stru
 						bool vouches, bool all_regs)
 {
 	const bool interrupted = cursor->flags & CCTRACE_FRAME_EXACT;
-	const bool frameless = interrupted && is_frameless(walk, cursor);
+	const bool frameless = interrupted && cct_cursor_fetch_link(cursor) && is_frameless(walk, cursor);
 	const __u32 caller = walk->nr_frames;
 	enum cctrace_ending ending;
 
@@ -376,6 +388,10 @@ static __always_inline enum cctrace_ending walk_from(struct cct_user_walk *walk,
 	do {
 		bool all_regs = walk->nr_frames < thorough;
 
+		if (CCT_HAS_LINK && cursor->sp_is_low) {
+			find_site(walk, cursor, &site);
+			cct_cursor_settle_sp(cursor, site.rule ?: &frame_pointer_rule);
+		}
 		if (have_memory && walk->nr_frames == 1 && recall(walk, cursor))
 			return CCTRACE_ENDING_COMPLETE;
 		if (have_cache && !all_regs &&
@@ -409,7 +425,8 @@ static void start_cursor(struct cct_cursor *cursor, struct cct_stack *stack,
 		cursor->reg[CCT_IP] = regs->reg[CCT_IP];
 		cursor->reg[CCT_SP] = regs->reg[CCT_SP];
 		cursor->reg[CCT_FP] = regs->reg[CCT_FP];
-		cursor->lost = ~CCT_FRAME_REGS;
+		cursor->reg[CCT_LINK] = regs->reg[CCT_LINK];
+		cursor->lost = ~(CCT_FRAME_REGS | CCT_REG_BIT(CCT_LINK));
 	}
 	cursor->stack = stack;
 	cursor->first = regs;
@@ -418,6 +435,7 @@ static void start_cursor(struct cct_cursor *cursor, struct cct_stack *stack,
 	cursor->flags = regs->after_syscall ? 0 : CCTRACE_FRAME_EXACT;
 	cursor->descents = 0;
 	cursor->run_end = 0;
+	cursor->sp_is_low = false;
 	cursor->needed_lost_reg = false;
 }
 

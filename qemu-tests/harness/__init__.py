@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """What guest tests import. Their fixtures are in conftest.py."""
 
+from machines import X86_64
 from vmlib import CHECKOUT, Guest, GuestError, Hardware
 
 from .chains import (
@@ -8,7 +9,6 @@ from .chains import (
     MAIN,
     PIPE_READ,
     PIPE_WRITE,
-    SYSCALL,
     THREAD,
     Perhaps,
     assert_chains,
@@ -19,23 +19,54 @@ from .chains import (
     matches,
 )
 from .example import assert_example_works
+from .machine import (
+    CONTEXT_START,
+    INTERRUPT_ENTRY,
+    IRQ_WORK,
+    MACHINE,
+    NO_NMIS,
+    ON_ARM64,
+    POLL,
+    SIGRETURN,
+    SP,
+    SYSCALL,
+    USER_FAULT,
+    VDSO_PREFIX,
+    needs_nmis,
+    needs_watchpoints,
+    only_on,
+    system_call,
+)
 from .recorder import CCTRACE, PHASE, Recorder, Recording
 from .samples import Frame, Sample, parse_script
-from .scenes import MARKS, PROGRAMS, QUICK, assert_balanced, workload_chain
+from .scenes import CLIENT, MARKS, PROGRAMS, QUICK, assert_balanced, workload_chain
 
 __all__ = [
     "ANY",
     "CCTRACE",
     "CHECKOUT",
+    "CLIENT",
+    "CONTEXT_START",
+    "INTERRUPT_ENTRY",
+    "IRQ_WORK",
+    "MACHINE",
     "MAIN",
     "MARKS",
+    "NO_NMIS",
+    "ON_ARM64",
     "PHASE",
     "PIPE_READ",
     "PIPE_WRITE",
+    "POLL",
     "PROGRAMS",
     "QUICK",
+    "SIGRETURN",
+    "SP",
     "SYSCALL",
     "THREAD",
+    "USER_FAULT",
+    "VDSO_PREFIX",
+    "X86_64",
     "Frame",
     "Guest",
     "GuestError",
@@ -52,6 +83,10 @@ __all__ = [
     "describe",
     "libc",
     "matches",
+    "needs_nmis",
+    "needs_watchpoints",
+    "only_on",
     "parse_script",
+    "system_call",
     "workload_chain",
 ]

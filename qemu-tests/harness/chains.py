@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from types import EllipsisType
 from typing import Any, Iterable, Sequence
 
+from .machine import EXCEPTION_ENTRY
 from .samples import Sample
 
 Name = str | re.Pattern[str]
@@ -27,8 +28,7 @@ Pattern = Sequence[Name | Perhaps | EllipsisType]
 ANY = re.compile(".*")
 # How glibc's and the kernel's chains end.
 MAIN: Pattern = ["main", "__libc_start_call_main", re.compile(r"__libc_start_main.*"), "_start"]
-THREAD: Pattern = ["start_thread", re.compile(r"_*(GI_+)?clone3?")]
-SYSCALL: Pattern = ["do_syscall_64", "entry_SYSCALL_64_after_hwframe"]
+THREAD: Pattern = ["start_thread", re.compile(r"_*(GI_+)?clone3?|thread_start")]
 PIPE_READ, PIPE_WRITE = (re.compile(f"(anon_)?pipe_{call}") for call in ("read", "write"))
 # What an interrupt's stub calls or jumps to. With frame pointers, an NMI there can hide the stub.
 AROUND_A_STUB = ("error_", "paranoid_", "restore_regs_", "exc_", "sysvec_", "common_interrupt")
@@ -112,7 +112,7 @@ def is_interrupted(sample: Sample, at: int) -> bool:
     callee = sample.kernel[at - 1].symbol
     if sample.kernel[at].guessed and callee.startswith(AROUND_A_STUB):
         return is_interrupted(sample, at - 1)
-    return callee.startswith(("asm_", "end_repeat_nmi"))
+    return callee.startswith(EXCEPTION_ENTRY)
 
 
 def ends_where_the_kernel_must(sample: Sample) -> bool:

@@ -8,6 +8,7 @@ from pathlib import Path
 from vmlib import Guest
 
 from .chains import MAIN, matches
+from .machine import MACHINE, SYSCALL
 from .scenes import PROGRAMS, workload_chain
 
 
@@ -18,9 +19,11 @@ def assert_example_works(guest: Guest, example: Path) -> None:
     text = guest.run(f"{example} {job.pid} 2").stdout
     samples = text.split(f"sample of thread {job.pid}, cookie 0\n")[1:]
     assert len(samples) >= 50
-    assert re.search(r"\tdo_syscall_64\+.*\n\tentry_SYSCALL_64.*\n\t\[complete\]\n", text)
+    assert re.search("".join(rf"\t{name}\+.*\n" for name in SYSCALL) + r"\t\[complete\]\n", text)
 
     (callers,) = {tuple(re.findall(rf"{program}\+(\w+)", sample)[1:27]) for sample in samples}
     addresses = [hex(0x400000 + int(offset, 16) - 1) for offset in callers]
-    names = subprocess.check_output(["addr2line", "-fe", program, *addresses], text=True)
+    names = subprocess.check_output(
+        [MACHINE.tool("addr2line"), "-fe", program, *addresses], text=True
+    )
     assert matches(names.splitlines()[::2], workload_chain("syscalls")[1 : 1 - len(MAIN)])

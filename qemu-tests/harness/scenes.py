@@ -4,9 +4,12 @@
 from vmlib import CHECKOUT
 
 from .chains import MAIN, Pattern
+from .machine import MACHINE
 from .recorder import Recording
 
-PROGRAMS = CHECKOUT / "build/programs"
+# For the guest. CCTRACE is the host's client.
+CLIENT = CHECKOUT / MACHINE.output / "cctrace"
+PROGRAMS = CHECKOUT / MACHINE.output / "programs"
 # Source lines take an emulated guest longer than most tests do.
 QUICK = "--no-debuginfo"
 MARKS = f"{QUICK} -e syscalls:sys_enter_getppid"

@@ -5,7 +5,8 @@ import re
 
 from vmlib import CHECKOUT, Guest, Job
 
-from .chains import MAIN, PIPE_READ, SYSCALL, THREAD, Pattern, cancellable, libc
+from .chains import MAIN, PIPE_READ, THREAD, Pattern, cancellable, libc
+from .machine import SYSCALL
 
 SOURCE = CHECKOUT / "qemu-tests/programs/waits.c"
 

@@ -102,7 +102,8 @@ module_init(test_init);
 
 static void __exit test_exit(void)
 {
-	test_nmi_stop();
+	if (IS_ENABLED(CONFIG_X86))
+		test_nmi_stop();
 	test_spans_stop();
 	test_traps_stop();
 }

@@ -1,3 +1,3 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # Tests watch its variables by their addresses.
-build/programs/aimed: PROGRAM_FLAGS += -no-pie
+$(OUT)/programs/aimed: PROGRAM_FLAGS += -no-pie

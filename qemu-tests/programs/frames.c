@@ -77,24 +77,20 @@ __attribute__((noreturn)) FRAME void give_up(void)
 void ends_in_call(void), no_data(void), negative_offset(void), returns_to_itself(void);
 
 #define FUNCTION(name, body) \
-	__asm__(".text; .type " name ", @function;" name ":" body ".size " name ", .-" name)
+	__asm__(".text; .type " name ", @function;" name ":" body "; .size " name ", .-" name)
+#define WITH_CFI(body)	".cfi_startproc;" body "; .cfi_endproc"
 
-/* The return address of this call is the first byte of neighbour(). */
-FUNCTION("ends_in_call",
-	 ".cfi_startproc; sub $24, %rsp; .cfi_def_cfa_offset 32; call give_up; .cfi_endproc;");
-FUNCTION("neighbour", ".cfi_startproc; ret; .cfi_endproc;");
+/* The return address of its call of give_up() is the first byte of neighbour(). */
+FUNCTION("ends_in_call", WITH_CFI(ENDS_IN_CALL));
+FUNCTION("neighbour", WITH_CFI("ret"));
 
-FUNCTION("decoy", ".cfi_startproc; call leaf; stale: ret; .cfi_endproc;");
+FUNCTION("decoy", WITH_CFI(DECOY));
 /* Fills its frame with what looks like a return address into decoy(). */
-FUNCTION("no_data",
-	 "lea stale(%rip), %rax; push %rax; push %rax; push %rax; call leaf; add $24, %rsp; ret;");
+FUNCTION("no_data", NO_DATA);
 
-FUNCTION("negative_offset",
-	 ".cfi_startproc; push %rax; .cfi_def_cfa_offset -64; call leaf; pop %rax; ret;"
-	 ".cfi_endproc;");
-FUNCTION("returns_to_itself",
-	 ".cfi_startproc; push %rax; .cfi_def_cfa_offset 0; call leaf; pop %rax; ret;"
-	 ".cfi_endproc;");
+/* Their unwind data puts the caller below them, and at their own place. */
+FUNCTION("negative_offset", WITH_CFI(NEGATIVE_OFFSET));
+FUNCTION("returns_to_itself", WITH_CFI(RETURNS_TO_ITSELF));
 
 #define CALLER(name, callee)		\
 	static FRAME void name(void)	\
@@ -129,9 +125,8 @@ static FRAME void run_vdso(void)
 
 /* From Linux 6.18 a uprobe on this long nop becomes a call into a trampoline of the kernel's. */
 void patchable(void);
-__asm__(".text; .balign 32; .type patchable, @function; patchable: .cfi_startproc;"
-	".byte 0x66, 0x2e, 0x0f, 0x1f, 0x84, 0, 0, 0, 0, 0; ret; .cfi_endproc;"
-	".size patchable, .-patchable");
+__asm__(".text; .balign 32");
+FUNCTION("patchable", WITH_CFI(PATCHABLE));
 
 static FRAME void run_patchable(void)
 {

@@ -78,7 +78,7 @@ static FRAME void run_linger(void)
 
 	setsockopt(fd, SOL_SOCKET, SO_LINGER, &(struct linger){ 1, 10000 }, sizeof(struct linger));
 	await_start();
-	system_call(SYS_dup2, STDIN_FILENO, fd, 0);
+	system_call(SYS_dup3, STDIN_FILENO, fd, 0);
 }
 
 MODES({ "library", run_library }, { "linger", run_linger }, { "marks", run_marks },

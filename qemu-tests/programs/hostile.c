@@ -96,7 +96,7 @@ static FRAME void run_vanish(void)
 {
 	for (long i = 0; i < count; i++) {
 		if (!fork())
-			system_call(SYS_munmap, 0, (1L << 47) - PAGE, 0);
+			system_call(SYS_munmap, 0, USER_END, 0);
 		wait(NULL);
 	}
 }
@@ -104,15 +104,12 @@ static FRAME void run_vanish(void)
 /* Generated code, in COUNT different terabytes. */
 static FRAME void run_scattered(void)
 {
-	/* push %rbp; mov %rsp, %rbp; mov $SYS_getppid, %eax; syscall; pop %rbp; ret */
-	static const unsigned char code[] = {
-		0x55, 0x48, 0x89, 0xe5, 0xb8, SYS_getppid, 0, 0, 0, 0x0f, 0x05, 0x5d, 0xc3
-	};
+	static const unsigned char code[] = MARKING_CODE;
 
 	for (long i = 1; i <= count; i++) {
 		void *page = as_code((void *)(i << 40), PAGE, MAP_FIXED_NOREPLACE);
 
-		((void (*)(void))memcpy(page, code, sizeof(code)))();
+		((void (*)(void))write_code(page, code, sizeof(code)))();
 	}
 }
 

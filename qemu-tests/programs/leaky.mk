@@ -1,3 +1,3 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # Each allocator is to be called from the function that names it.
-build/programs/leaky: PROGRAM_FLAGS += -fno-optimize-sibling-calls
+$(OUT)/programs/leaky: PROGRAM_FLAGS += -fno-optimize-sibling-calls

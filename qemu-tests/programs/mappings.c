@@ -82,8 +82,7 @@ static FRAME void runtime_helper(void)
 	mark();
 }
 
-/* push %rbp; mov %rsp, %rbp; call *%rdi; pop %rbp; ret */
-static const unsigned char generated[] = { 0x55, 0x48, 0x89, 0xe5, 0xff, 0xd7, 0x5d, 0xc3 };
+static const unsigned char generated[] = CALLING_CODE;
 
 static FRAME void enter_generated(void *code)
 {
@@ -102,7 +101,7 @@ static FRAME void run_anonymous(void)
 {
 	void *code = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
-	memcpy(code, generated, sizeof(generated));
+	write_code(code, generated, sizeof(generated));
 	mprotect(code, PAGE, PROT_READ | PROT_EXEC);
 	enter_generated(code);
 	NO_TAIL_CALL();

@@ -1,12 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0-only
 
-VISITORS := build/programs/libred.so build/programs/libblue.so
+VISITORS := $(OUT)/programs/libred.so $(OUT)/programs/libblue.so
 PROGRAMS := $(filter-out %/libvisitor.so,$(PROGRAMS)) $(VISITORS)
 
-build/programs/libred.so: PROGRAM_FLAGS += -DNAME=red -DROOM=512
-build/programs/libblue.so: PROGRAM_FLAGS += -DNAME=blue -DROOM=1024
+$(OUT)/programs/libred.so: PROGRAM_FLAGS += -DNAME=red -DROOM=512
+$(OUT)/programs/libblue.so: PROGRAM_FLAGS += -DNAME=blue -DROOM=1024
 $(VISITORS): qemu-tests/programs/libvisitor.c $(PROGRAM_HEADERS)
 	$(call step,CC)
 	$(Q)$(CC) $(PROGRAM_FLAGS) -shared -fPIC -o $@ $<
 
-build/programs/libstripped.so: PROGRAM_FLAGS += -s -fno-toplevel-reorder
+$(OUT)/programs/libstripped.so: PROGRAM_FLAGS += -s -fno-toplevel-reorder

@@ -15,9 +15,6 @@
 		body "; .cfi_endproc; .size " #name ", . - " #name);		\
 	void name(void (*callee)(void), char *stack)
 
-#define PUSH_RBP	"push %rbp; .cfi_def_cfa_offset 16; .cfi_offset %rbp, -16;"
-#define POP_RBP		"pop %rbp; .cfi_def_cfa %rsp, 8; ret"
-
 static long count;
 
 static FRAME void leaf(void)
@@ -26,14 +23,9 @@ static FRAME void leaf(void)
 		mark();
 }
 
-ASSEMBLY(by_register, PUSH_RBP "mov %rsp, %rbp; .cfi_def_cfa_register %rbp;"
-	 "mov %rsi, %rsp; call *%rdi; mov %rbp, %rsp;" POP_RBP);
-
-/* The frame address is [[rsp] + 8] + 16. */
-ASSEMBLY(by_two_loads, PUSH_RBP "mov %rsp, %rbp; mov %rsp, -8(%rsi); lea -16(%rsi), %rax;"
-	 "mov %rax, -32(%rsi); lea -32(%rsi), %rsp;"
-	 ".cfi_escape 0x0f, 8, 0x77, 0, 0x06, 0x23, 8, 0x06, 0x23, 16;"
-	 "call *%rdi; mov %rbp, %rsp;" POP_RBP);
+/* These call @callee on @stack. The frame address is then in the frame pointer, or [[sp] + 8] + 16. */
+ASSEMBLY(by_register, BY_REGISTER);
+ASSEMBLY(by_two_loads, BY_TWO_LOADS);
 
 static FRAME void *on_other_stacks(void *area)
 {
@@ -62,16 +54,15 @@ static FRAME void fiber_entry(void)
 	_exit(0);
 }
 
-ASSEMBLY(enter_fiber, "mov %rsi, %rsp; push $0; jmp *%rdi");
+ASSEMBLY(enter_fiber, ENTER_FIBER);
 
 static FRAME void run_fiber(void)
 {
 	enter_fiber(fiber_entry, new_memory(STACK) + STACK);
 }
 
-/* The unwind data forgets two pushes, and so takes rsi for the return address. */
-ASSEMBLY(forgetful, PUSH_RBP "push %rsi; push %rsi; call *%rdi;"
-	 "add $16, %rsp;" POP_RBP);
+/* The unwind data forgets two pushes, and so takes @stack for the return address. */
+ASSEMBLY(forgetful, FORGETFUL);
 
 static FRAME void run_false_rules(void)
 {

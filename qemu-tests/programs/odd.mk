@@ -1,10 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0-only
 
-build/programs/odd: PROGRAM_LIBS += -lffi
+$(OUT)/programs/odd: PROGRAM_LIBS += -lffi
 
-TWINS := $(addprefix build/programs/twins-,gold lld mold)
+TWINS := $(addprefix $(OUT)/programs/twins-,gold lld mold)
 PROGRAMS := $(filter-out %/twins,$(PROGRAMS)) $(TWINS)
 
-$(TWINS): build/programs/twins-%: qemu-tests/programs/twins.c
+$(TWINS): $(OUT)/programs/twins-%: qemu-tests/programs/twins.c
 	$(call step,CC)
 	$(Q)$(CC) $(PROGRAM_FLAGS) -fno-ipa-icf -ffunction-sections -fuse-ld=$* -Wl,--icf=all -o $@ $<

@@ -130,7 +130,7 @@ static FRAME void mark_in_children(char *stack)
 {
 	(void)stack;
 	for (long i = 0; i < count; i++) {
-		long child = system_call(SYS_fork, 0, 0, 0);
+		long child = system_call(SYS_clone, SIGCHLD, 0, 0);
 
 		if (!child) {
 			mark();

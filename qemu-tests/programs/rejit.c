@@ -4,16 +4,13 @@
  * Usage: rejit dump, which logs them in a jitdump file; or rejit late-map, which writes
  * a perf map of the last one, and only at its end.
  */
+#include "scene.h"
+
 #include <fcntl.h>
 #include <stdint.h>
-#include <stdio.h>
-#include <string.h>
 #include <sys/mman.h>
-#include <time.h>
-#include <unistd.h>
 
-/* push %rbp; mov %rsp, %rbp; call *%rdi; pop %rbp; ret */
-static const char function[] = "\x55\x48\x89\xe5\xff\xd7\x5d\xc3";
+static const unsigned char function[] = CALLING_CODE;
 
 struct head {
 	uint32_t type, size;
@@ -22,15 +19,12 @@ struct head {
 
 static struct head head(uint32_t type, uint32_t size)
 {
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (struct head) { type, size, now.tv_sec * 1000000000ULL + now.tv_nsec };
+	return (struct head) { type, size, now(CLOCK_MONOTONIC) };
 }
 
 static FILE *open_dump(void)
 {
-	const uint32_t header[10] = { 0x4a695444, 1, sizeof(header), 62, 0, getpid() };
+	const uint32_t header[10] = { 0x4a695444, 1, sizeof(header), ELF_MACHINE, 0, getpid() };
 	char name[32];
 	FILE *dump;
 
@@ -68,7 +62,7 @@ int main(int argc, char **argv)
 	char name[32];
 
 	for (int number = 0; number < 20; number++) {
-		memcpy(code, function, sizeof(function));
+		write_code(code, function, sizeof(function));
 		if (dump)
 			log_function(dump, (uintptr_t)code, number);
 		((void (*)(pid_t (*)(void)))code)(getppid);

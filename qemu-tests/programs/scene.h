@@ -10,6 +10,7 @@
 #include <poll.h>
 #include <pthread.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -27,15 +28,7 @@
 #define MILLISECOND	1000000L
 #define PAGE		4096
 
-/* Touches no stack, and adds no frame. */
-INLINE long system_call(long number, long a, long b, long c)
-{
-	register long d __asm__("r10") = 0;
-
-	__asm__ volatile("syscall" : "+a"(number) : "D"(a), "S"(b), "d"(c), "r"(d)
-			 : "rcx", "r11", "memory");
-	return number;
-}
+#include "machine.h"
 
 /* The event that tests record. Its first user frame is the caller. */
 INLINE void mark(void)
@@ -65,7 +58,14 @@ INLINE int has_input(void)
 {
 	struct pollfd input = { STDIN_FILENO, POLLIN, 0 };
 
-	return system_call(SYS_poll, (long)&input, 1, 0) > 0;
+	return poll_for(&input, 1, 0) > 0;
+}
+
+INLINE void *write_code(void *to, const void *code, size_t size)
+{
+	memcpy(to, code, size);
+	__builtin___clear_cache((char *)to, (char *)to + size);
+	return to;
 }
 
 INLINE void say(const char *text)

@@ -6,7 +6,6 @@
 #include <sys/mman.h>
 
 #define STACK_BYTES	(64 * PAGE)
-#define UD2_BYTES	2
 
 static long count;
 
@@ -82,15 +81,15 @@ static void run_below(void)
 /* The byte before traps_at_once() has another rule, and another name. */
 void traps_at_once(void);
 __asm__(".text; .type predecessor, @function; .type traps_at_once, @function;"
-	"predecessor: .cfi_startproc; .cfi_def_cfa_offset 64; hlt; .cfi_endproc;"
+	"predecessor: .cfi_startproc; .cfi_def_cfa_offset 64; nop; .cfi_endproc;"
 	".size predecessor, .-predecessor;"
-	"traps_at_once: .cfi_startproc; ud2; ret; .cfi_endproc;"
+	"traps_at_once: .cfi_startproc;" TRAP "; ret; .cfi_endproc;"
 	".size traps_at_once, .-traps_at_once");
 
 HANDLER(skip_trap)
 {
 	mark();
-	((ucontext_t *)context)->uc_mcontext.gregs[REG_RIP] += UD2_BYTES;
+	SKIP_TRAP((ucontext_t *)context);
 }
 
 static FRAME void run_first(void)

@@ -14,7 +14,7 @@ extern "C" {
 
 FRAME void naps(long milliseconds)
 {
-    system_call(SYS_poll, 0, 0, milliseconds);
+    poll_for(nullptr, 0, milliseconds);
 }
 
 FRAME void* one_nap_in_ten(void*)

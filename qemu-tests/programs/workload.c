@@ -108,9 +108,7 @@ static FRAME void secret(void)
 		words[i] = count;
 	say("ready");
 	for (;;) {
-		__asm__ volatile("push %0; .cfi_remember_state; .cfi_def_cfa %%rsp, 8;"
-				 "mov %1, %%eax; syscall; pop %%rax; .cfi_restore_state"
-				 : : "d"(words[0]), "i"(SYS_getppid) : "rax", "rcx", "r11", "memory");
+		mark_returning_to(words[0]);
 		mark();
 		usleep(1000);
 	}

@@ -29,7 +29,8 @@ def rotation(meter: Meter) -> None:
 
         client = meter.guest.start(f"{JOIN}; {RECORD}")
         client.wait_for("Recording", TIMEOUT)
-        meter.run(f"{once}; {once}")
+        # Code is costly only when it is new.
+        meter.run(load)
         recorded = cpu_seconds(meter, load)
         kernel = kernel_kibibytes(meter)
         pids = meter.run("pgrep ^cctrace").split()

@@ -1,12 +1,14 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """What it costs to time a fast call or to follow a block, beside bpftrace doing the same."""
 
+from machines import target
+
 from .meter import Meter
 from .table import heading, row
 from .tools import Bpftrace
 from .works import EVENTS, Work
 
-LIBC = "/usr/lib/x86_64-linux-gnu/libc.so.6"
+LIBC = f"/usr/lib/{target().triplet}/libc.so.6"
 OURS = '/comm == "phase"/'
 
 

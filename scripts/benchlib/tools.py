@@ -174,6 +174,8 @@ PEERS = NAMES[1:3]
 def tools_for(kernel: Kernel) -> list[Tool]:
     """The kernel `newest` comes with its own perf, which can defer, and gets its own bpftrace."""
     perf = kernel.folder / "bin/perf"
+    if kernel.machine.is_foreign:
+        return [CCTRACE, Perf(Path("perf"), "fp")]
     if not perf.exists():
         return [
             CCTRACE,

@@ -3,6 +3,7 @@
 
 from dataclasses import dataclass, replace
 
+from machines import target
 from vmlib import CHECKOUT
 
 EVENTS = 20_000
@@ -57,7 +58,7 @@ class Work:
         return self.stock_comm or self._build(frame_pointers)[:15]
 
     def program(self, frame_pointers: bool) -> str:
-        return str(CHECKOUT / "build/programs" / self._build(frame_pointers))
+        return str(CHECKOUT / target().output / "programs" / self._build(frame_pointers))
 
     def command(self, frame_pointers: bool) -> str:
         if self.stock_command:

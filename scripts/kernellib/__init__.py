@@ -3,5 +3,6 @@
 
 from .cache import KernelError
 from .names import NAMES, available, provide
+from .root import provide_root
 
-__all__ = ["NAMES", "KernelError", "available", "provide"]
+__all__ = ["NAMES", "KernelError", "available", "provide", "provide_root"]

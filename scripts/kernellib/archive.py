@@ -8,6 +8,8 @@ import subprocess
 from pathlib import Path
 from typing import Iterable
 
+from machines import X86_64, Machine
+
 from .cache import CACHE, ENVIRONMENT, KernelError, is_recent, locked, run
 
 # The release whose backports have the newest kernel.
@@ -20,10 +22,11 @@ WEEK = 7 * 24 * HOUR
 class Archive:
     """The host's apt sources, or the lines of a sources.list, with package lists of our own."""
 
-    def __init__(self, name: str = "apt", sources: str | None = None) -> None:
+    def __init__(self, machine: Machine, name: str = "apt", sources: str | None = None) -> None:
         if not shutil.which("apt-get"):
             raise KernelError("fetching a kernel needs apt; give the path of a build tree instead")
-        self._folder = CACHE / name
+        self.machine = machine
+        self._folder = CACHE / f"{name}{machine.suffix}"
         self._sources = sources
         settings = {
             "Dir::State::lists": self._folder / "lists",
@@ -31,6 +34,8 @@ class Archive:
             "Dir::Cache": self._folder / "cache",
             "Dir::Cache::pkgcache": "pkgcache.bin",
             "APT::Sandbox::User": getpass.getuser(),
+            "APT::Architecture": machine.debian,
+            "APT::Architectures": machine.debian,
         }
         if sources:
             settings |= {
@@ -58,13 +63,13 @@ class Archive:
                 stamp.touch()
 
     def backports(self) -> "Archive | None":
-        """Debian stable and its backports, if this archive has a mirror of Debian."""
+        """Debian stable and its backports, if this archive has a mirror of Debian; x86-64's only."""
         select = ["--format", "$(REPO_URI)", "Origin: Debian", "Label: Debian"]
         mirrors = run("apt-get", *self._options, "indextargets", *select).split()
-        if not mirrors:
+        if not mirrors or self.machine != X86_64 or X86_64.is_foreign:
             return None
         source = f"deb [arch=amd64 signed-by={DEBIAN_KEYRING}] {mirrors[0]} {DEBIAN_STABLE}"
-        return Archive("apt-backports", f"{source} main\n{source}-backports main\n")
+        return Archive(X86_64, "apt-backports", f"{source} main\n{source}-backports main\n")
 
     def names(self, prefix: str) -> set[str]:
         return set(run("apt-cache", *self._options, "pkgnames", prefix).split())
@@ -89,6 +94,12 @@ class Archive:
             needed = {name for package in waiting for name in self.dependencies(package)}
             waiting = {name for name in needed - found if re.match(pattern, name)}
         return found
+
+    def download(self, packages: Iterable[str], folder: Path) -> list[Path]:
+        """With all that they depend on. The folder must have one named partial."""
+        install = ["install", "--download-only", "--no-install-recommends", *packages]
+        run("apt-get", *self._options, f"-oDir::Cache::archives={folder}", "-qq", *install)
+        return sorted(folder.glob("*.deb"))
 
     def unpack(self, packages: Iterable[str], folder: Path) -> None:
         folder.mkdir(exist_ok=True)

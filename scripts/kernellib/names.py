@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Callable
 
+from machines import X86_64, target
+
 from .archive import WEEK, Archive
 from .cache import CACHE, KernelError, entry_named, fill, is_recent, locked, run
 from .packaged import TOOL_PARTS, unpack_kernel, unpack_tools, use_own_libraries
@@ -16,15 +18,14 @@ NAMES = """names:
   6.1, 6.12, ...   the latest release of that series in the host's apt archive
   6.1-oldest, ...  the earliest one
   rt               Debian's 6.12 with PREEMPT_RT
-  debug            Debian's 6.12, compiled with scripts/debug-kernel.config
-  newest           the newest in Debian's backports, with its compiler and its perf
+  16k              Debian's 6.12 with pages of 16 KiB (arm64)
+  debug            Debian's 6.12, compiled with scripts/debug-kernel.config (x86-64)
+  newest           the newest in Debian's backports, with its compiler and its perf (x86-64)
   distro           the kernel that the host's distribution installs
   default          6.12 where the archive has it, and otherwise distro
-  a path           a tree in which `make bzImage modules` has run
+  a path           a tree in which `make` has run
 """
-NAME = re.compile(r"\d+\.\d+(-oldest)?|rt|debug|newest|distro|default")
-# Debian's and Ubuntu's.
-PLAIN_FLAVOURS = ["amd64", "generic"]
+NAME = re.compile(r"\d+\.\d+(-oldest)?|rt|16k|debug|newest|distro|default")
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,11 @@ class Offer:
 
     entry: Path
     prepare: Callable[[Path, Path], None]
+
+
+def plain_flavours() -> list[str]:
+    """Debian's and Ubuntu's."""
+    return [target().debian, "generic"]
 
 
 def numbers_in(release: str) -> list[int]:
@@ -51,7 +57,9 @@ def releases(archive: Archive, series: str, flavours: list[str]) -> list[str]:
 
 def usual_releases(archive: Archive) -> list[str]:
     """What the distribution's meta-package stands for, if it has one."""
-    needed = [name for one in PLAIN_FLAVOURS for name in archive.dependencies(f"linux-image-{one}")]
+    needed = [
+        name for one in plain_flavours() for name in archive.dependencies(f"linux-image-{one}")
+    ]
     return [match[1] for name in needed if (match := re.fullmatch(r"linux-image-(\d.*)", name))]
 
 
@@ -71,7 +79,8 @@ def offer_packaged(archive: Archive, choices: list[str], tools: bool = False) ->
 
 
 def offer_debug(archive: Archive) -> Offer | None:
-    if not (version := archive.field(DEBUG_SOURCE, "Version")):
+    version = archive.field(DEBUG_SOURCE, "Version")
+    if not version or target() != X86_64 or X86_64.is_foreign:
         return None
     entry = entry_named(f"debug-{version}-{debug_digest()}")
     return Offer(entry, lambda staging, entry: build_debug(archive, staging, entry))
@@ -79,7 +88,7 @@ def offer_debug(archive: Archive) -> Offer | None:
 
 def offer(name: str, fresh: bool) -> Offer | None:
     """Point releases leave an archive, so only `fresh` package lists are good for fetching."""
-    host = Archive()
+    host = Archive(target())
     archive = host.backports() if name == "newest" else host
     if not archive:
         return None
@@ -90,12 +99,12 @@ def offer(name: str, fresh: bool) -> Offer | None:
         return offer("6.12", fresh) or offer("distro", fresh)
     if name == "debug":
         return offer_debug(archive)
-    if name == "rt":
-        return offer_packaged(archive, releases(archive, "6.12", ["rt-amd64"]))
+    if flavour := {"rt": f"rt-{target().debian}", "16k": f"{target().debian}-16k"}.get(name):
+        return offer_packaged(archive, releases(archive, "6.12", [flavour]))
     if name in ("newest", "distro"):
         return offer_packaged(archive, usual_releases(archive), tools=name == "newest")
     series, _, oldest = name.partition("-")
-    choices = releases(archive, series, PLAIN_FLAVOURS)
+    choices = releases(archive, series, plain_flavours())
     return offer_packaged(archive, choices[:1] if oldest else choices)
 
 
@@ -105,7 +114,7 @@ def available(names: list[str]) -> list[str]:
 
 def provide_bpftrace() -> Path | None:
     """The newest that goes with the kernel `newest`."""
-    if not (backports := Archive().backports()):
+    if not (backports := Archive(target()).backports()):
         return None
     archive: Archive = backports
     entry = entry_named(f"bpftrace-{archive.field('bpftrace', 'Version')}")
@@ -120,7 +129,7 @@ def provide_bpftrace() -> Path | None:
 
 def provide_python() -> Path | None:
     """That of Debian's stable release."""
-    if not (backports := Archive().backports()):
+    if not (backports := Archive(target()).backports()):
         return None
     archive: Archive = backports
     (name,) = (n for n in archive.dependencies("python3") if re.fullmatch(r"python3\.\d+", n))
@@ -140,7 +149,9 @@ def provide_python() -> Path | None:
 
 def memo_of(name: str) -> Path:
     """A link to the entry that the name last stood for."""
-    return CACHE / "names" / (f"debug-{debug_digest()}" if name == "debug" else name)
+    return (
+        CACHE / f"names{target().suffix}" / (f"debug-{debug_digest()}" if name == "debug" else name)
+    )
 
 
 def remembered(name: str) -> Path | None:
@@ -159,7 +170,7 @@ def provide(name: str) -> Path:
 
     found = offer(name, fresh=True)
     if not found:
-        others = available(["6.1", "6.12", "rt", "debug", "newest", "distro"])
+        others = available(["6.1", "6.12", "rt", "16k", "debug", "newest", "distro"])
         raise KernelError(
             f"this host's apt archive has no kernel '{name}'; "
             f"give {''.join(f'{other}, ' for other in others)}or the path of a build tree"

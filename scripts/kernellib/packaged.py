@@ -6,6 +6,8 @@ import shlex
 import shutil
 from pathlib import Path
 
+from machines import host
+
 from .archive import Archive
 from .cache import index_modules
 
@@ -18,9 +20,14 @@ def unpack_kernel(archive: Archive, release: str, staging: Path, entry: Path) ->
     headers = f"linux-headers-{release}"
     # Ubuntu's image does not depend on all of its modules.
     extra = archive.names(f"linux-modules-extra-{release}")
-    archive.unpack(
-        archive.closure([f"linux-image-{release}", headers, *extra], KERNEL_PARTS), staging
-    )
+    parts = archive.closure([f"linux-image-{release}", headers, *extra], KERNEL_PARTS)
+    # kbuild's own programs run here.
+    kbuild = {name for name in parts if name.startswith("linux-kbuild-")}
+    archive.unpack(parts - kbuild, staging)
+    if kbuild:
+        ours = Archive(host()) if archive.machine.is_foreign else archive
+        ours.refresh()
+        ours.unpack(kbuild, staging)
 
     if not (staging / f"lib/modules/{release}/kernel").is_dir():
         shutil.rmtree(staging / "lib", ignore_errors=True)

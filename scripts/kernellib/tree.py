@@ -5,14 +5,15 @@ import os
 import shutil
 from pathlib import Path
 
+from machines import target
+
 from .archive import Archive
 from .cache import KernelError, digest, entry_named, fill, index_modules, run
 
 DEBUG_SOURCE = "linux-source-6.12"
 DEBUG_CONFIG = Path(__file__).resolve().parent.parent / "debug-kernel.config"
-IMAGE = "arch/x86/boot/bzImage"
-GUEST_OPTIONS = """MODULES MODULE_UNLOAD BLK_DEV_INITRD DEVTMPFS TMPFS SERIAL_8250_CONSOLE
-    VIRTIO_PCI VIRTIO_CONSOLE NET_9P_VIRTIO 9P_FS""".split()
+GUEST_OPTIONS = """MODULES MODULE_UNLOAD BLK_DEV_INITRD DEVTMPFS TMPFS VIRTIO_PCI
+    VIRTIO_CONSOLE NET_9P_VIRTIO 9P_FS""".split()
 
 
 def settings_in(config: Path) -> set[str]:
@@ -26,11 +27,18 @@ def debug_digest() -> str:
 def adopt(staging: Path, entry: Path) -> None:
     """Describes the built tree that build/ is or points to."""
     release = (staging / "build/include/config/kernel.release").read_text().strip()
-    (staging / "vmlinuz").symlink_to(f"build/{IMAGE}")
+    (staging / "vmlinuz").symlink_to(f"build/{target().image}")
     (staging / "config").symlink_to("build/.config")
     (staging / "lib/modules" / release).mkdir(parents=True)
     install = [f"INSTALL_MOD_PATH={staging}", "INSTALL_MOD_STRIP=1", "modules_install"]
-    run("make", "-s", *install, cwd=staging / "build")
+    run(
+        "make",
+        "-s",
+        f"ARCH={target().name}",
+        f"STRIP={target().tool('strip')}",
+        *install,
+        cwd=staging / "build",
+    )
     index_modules(staging, entry, release)
 
 
@@ -58,15 +66,17 @@ def build_debug(archive: Archive, staging: Path, entry: Path) -> None:
 
 
 def provide_tree(tree: Path) -> Path:
-    if not (tree / IMAGE).is_file():
-        raise KernelError(f"{tree} has no {IMAGE}: run 'make bzImage modules' there")
+    image = Path(target().image)
+    if not (tree / image).is_file():
+        raise KernelError(f"{tree} has no {image}: run 'make {image.name} modules' there")
+    needed = [f"CONFIG_{name}" for name in (*GUEST_OPTIONS, target().console_option)]
     enabled = {line.partition("=")[0] for line in settings_in(tree / ".config")}
-    if missing := [f"CONFIG_{name}" for name in GUEST_OPTIONS if f"CONFIG_{name}" not in enabled]:
+    if missing := [name for name in needed if name not in enabled]:
         raise KernelError(f"to boot as a guest, {tree} needs {' '.join(missing)}")
     if not (tree / "Module.symvers").is_file():
         raise KernelError(f"{tree} has no Module.symvers: run 'make modules' there")
 
-    built = [(tree / name).stat().st_mtime_ns for name in (IMAGE, "modules.order")]
+    built = [(tree / name).stat().st_mtime_ns for name in (image, "modules.order")]
     entry = entry_named(f"tree-{digest(f'{tree} {built}')}")
 
     def link(staging: Path) -> None:

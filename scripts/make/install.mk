@@ -3,7 +3,9 @@
 
 PREFIX ?= /usr/local
 # Another path installs or packages a client that is already built.
-CLIENT ?= build/cctrace
+CLIENT ?= $(OUT)/cctrace
+# The manual page is made from what this one prints.
+HOST_CLIENT ?= $(if $(CROSS),build/cctrace,$(CLIENT))
 DEB_DIR ?= build
 
 ROOT = $(DESTDIR)$(PREFIX)
@@ -12,9 +14,9 @@ DKMS_SOURCE = $(ROOT)/src/cctrace-$(VERSION)
 MAN_PAGE = $(ROOT)/share/man/man1/cctrace.1
 COMPLETION = $(ROOT)/share/bash-completion/completions/cctrace
 
-build/cctrace.1: $(CLIENT) Documentation/cctrace.1.in scripts/man-page
+build/cctrace.1: $(HOST_CLIENT) Documentation/cctrace.1.in scripts/man-page
 	$(call step,MAN)
-	$(Q)$(PYTHON) scripts/man-page $(CLIENT) Documentation/cctrace.1.in >$@
+	$(Q)$(PYTHON) scripts/man-page $(HOST_CLIENT) Documentation/cctrace.1.in >$@
 
 .PHONY: man install uninstall deb
 man: build/cctrace.1
@@ -38,7 +40,9 @@ uninstall:
 # debhelper works in a copy, since it writes both into the source tree and above it.
 deb:
 	$(Q)scripts/deps build package
+	$(Q)$(if $(CROSS),$(MAKE) $(PARALLEL) build/cctrace)
 	$(Q)rm -rf $(DEB_DIR)/deb && mkdir -p $(DEB_DIR)/deb/source
 	$(Q)cp -a Makefile $(wildcard *.md) Documentation debian kmod scripts user $(DEB_DIR)/deb/source
-	$(Q)cd $(DEB_DIR)/deb/source && MAKEFLAGS= dpkg-buildpackage --build=binary --no-sign
+	$(Q)cd $(DEB_DIR)/deb/source && MAKEFLAGS= $(if $(CROSS),HOST_CLIENT=$(CURDIR)/build/cctrace) \
+		dpkg-buildpackage --build=binary --no-sign $(if $(CROSS),--no-check-builddeps --host-type $(TRIPLET))
 	$(Q)mv $(DEB_DIR)/deb/*.deb $(DEB_DIR)

@@ -1,13 +1,14 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # The module, for the kernel whose build tree is KDIR.
 
-KDIR ?= /lib/modules/$(shell uname -r)/build
+# For another machine, the default is the kernel that its guests boot.
+KDIR ?= $(if $(CROSS),$$(scripts/kernel default),/lib/modules/$(shell uname -r))/build
 
 .PHONY: module
 module:
 	+$(Q)scripts/build-module kmod $(KDIR) >/dev/null
 
-ifneq ($(wildcard $(KDIR)/Makefile),)
+ifneq ($(CROSS)$(wildcard $(KDIR)/Makefile),)
 all: module
 else
 all:
@@ -31,11 +32,14 @@ WITH_CLANG = CC=$(CLANG) CONFIG_CC_IS_CLANG=y CONFIG_CC_IS_GCC= CONFIG_GCC_VERSI
 	CONFIG_CC_IMPLICIT_FALLTHROUGH=-Wimplicit-fallthrough CONFIG_CC_NO_STRINGOP_OVERFLOW= \
 	KCPPFLAGS='-include $(CURDIR)/scripts/clang-config.h'
 
+modules_for = $$(printf 'module-for/%s ' $$($(or $2,ARCH=$(ARCH)) scripts/kernel --available $1))
+
 .PHONY: check-builds module-with-clang
 check-builds:
-	$(Q)scripts/deps guest lint
-	$(Q)$(MAKE) $(PARALLEL) module-with-clang \
-		$$(printf 'module-for/%s ' $$(scripts/kernel --available newest 6.1-oldest 6.1 6.12 rt))
+	$(Q)scripts/deps build guest lint arm64
+	$(Q)$(MAKE) $(PARALLEL) $(if $(filter x86,$(PORT)),module-with-clang) \
+		$(call modules_for,newest 6.1-oldest 6.1 6.12 rt)
+	$(Q)$(MAKE) $(PARALLEL) ARCH=arm64 client $(call modules_for,6.1 default,ARCH=arm64)
 
 module-with-clang:
 	+$(Q)$(call build_for,default,kmod,$(WITH_CLANG))

@@ -5,13 +5,14 @@
 #   SUITES='...'    any of unit, cli and guest
 #   MARK=NAME       only guest tests with this marker
 
-SUITES ?= unit cli guest
+# Only guests can run what is built for another machine.
+SUITES ?= $(if $(CROSS),,unit cli) guest
 
 # Those of the names that this host can fetch. Only a make that starts after scripts/deps may ask.
-available = $(shell scripts/kernel --available $1)
+available = $(shell ARCH=$(ARCH) scripts/kernel --available $1)
 # With neither, fetching `default` fails and says why, where an empty list would pass.
 MAIN_KERNEL = $(firstword $(call available,6.12 distro) default)
-OTHER_KERNELS = $(call available,newest 6.1 rt)
+OTHER_KERNELS = $(call available,newest 6.1 rt 16k)
 # The caller's choice, or else $1.
 kernels_or = $(if $(filter undefined,$(origin KERNELS)),$1,$(KERNELS))
 
@@ -21,8 +22,8 @@ unexport DEBUGINFOD_URLS
 NEEDS_unit = $(UNIT_TESTS)
 NEEDS_cli = client $(TEST_NEEDS_cli)
 NEEDS_guest = $(addprefix modules-for/,$(KERNELS) $(SMOKE_KERNELS)) client programs \
-	$(if $(FULL),releases)
-TEST_DEPS = build guest test package
+	$(if $(CROSS),build/cctrace $(OUT)/tests/unwind,$(if $(FULL),releases))
+TEST_DEPS = build guest test package arm64
 
 .PHONY: test test-full stress demo test-build test-run
 test:
@@ -52,7 +53,7 @@ stress-chosen:
 
 demo-chosen: KERNEL = $(firstword $(call kernels_or,default))
 demo-chosen:
-	$(Q)$(MAKE) $(PARALLEL) module-for/$(KERNEL) client
+	$(Q)$(MAKE) $(PARALLEL) module-for/$(KERNEL) client build/cctrace
 	$(Q)scripts/demo $(KERNEL)
 
 test-build: $(foreach suite,$(SUITES),$$(NEEDS_$(suite)))

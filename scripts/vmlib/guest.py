@@ -40,8 +40,9 @@ class Guest:
         self.kernel = kernel
         self.scratch = scratch.resolve()
         self.cwd = cwd
+        built = CHECKOUT / kernel.machine.output
         self.environment = {
-            "PATH": f"{CHECKOUT}/build:{CHECKOUT}/build/programs:{kernel.folder}/bin:{SYSTEM_PATH}",
+            "PATH": f"{built}:{built}/programs:{kernel.folder}/bin:{SYSTEM_PATH}",
             "HOME": "/tmp",
             "LANG": "C.UTF-8",
             "SCRATCH": str(self.scratch),
@@ -125,6 +126,7 @@ class Guest:
             "PATH": "/bin",
             "NOW": str(round(time.time())),
             "KERNEL": str(self.kernel.folder),
+            "ROOT": str(self.kernel.root).rstrip("/"),
             "SCRATCH": str(self.scratch),
             "WRITABLE": "1" * writable,
             "HOST_TMP": "1" * host_tmp,

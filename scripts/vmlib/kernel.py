@@ -8,9 +8,10 @@ import shutil
 import subprocess
 from pathlib import Path
 
+from machines import target
+
 CHECKOUT = Path(__file__).resolve().parents[2]
 GUEST_FILES = CHECKOUT / "scripts/guest"
-BUSYBOX = Path("/bin/busybox")
 BOOT_MODULES = ["virtio_pci", "virtio_console", "9pnet_virtio", "9p", "overlay"]
 
 
@@ -20,11 +21,11 @@ def output_of(*command: str | Path) -> str:
 
 def compile_static(source: str, program: Path) -> None:
     flags = ["-O2", "-Wall", "-Wextra", "-static"]
-    output_of("gcc", *flags, "-o", program, GUEST_FILES / source)
+    output_of(target().tool("gcc"), *flags, "-o", program, GUEST_FILES / source)
 
 
 class Kernel:
-    """`name` is one that scripts/kernel takes."""
+    """`name` is one that scripts/kernel takes. `root` has the programs of its guests."""
 
     def __init__(self, name: str) -> None:
         self.name = name
@@ -32,6 +33,11 @@ class Kernel:
         self.release = (self.folder / "release").read_text().strip()
         self.version = tuple(map(int, re.findall(r"\d+", self.release)[:2]))
         self.kdir = self.folder / "build"
+        self.machine = target()
+        self.root = Path("/")
+        if self.machine.is_foreign:
+            self.root = Path(output_of(CHECKOUT / "scripts/kernel", "--root", "programs"))
+        self.busybox = self.root / "bin/busybox"
 
     def has(self, option: str) -> bool:
         """Whether CONFIG_`option` is built in or a module."""
@@ -46,7 +52,7 @@ class Kernel:
     def write_initramfs(self, staging: Path, archive: Path) -> None:
         for folder in ("bin", "dev", "modules"):
             (staging / folder).mkdir(parents=True)
-        shutil.copy(BUSYBOX, staging / "bin")
+        shutil.copy(self.busybox, staging / "bin")
         shutil.copy(GUEST_FILES / "init", staging)
         compile_static("agent.c", staging / "bin/agent")
         for order, module in enumerate(self._boot_modules()):

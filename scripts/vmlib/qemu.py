@@ -16,15 +16,16 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from .agent import Agent, GuestError
-from .kernel import BUSYBOX, GUEST_FILES, Kernel, compile_static, output_of
+from machines import X86_64, target
 
-QEMU = "qemu-system-x86_64"
+from .agent import Agent, GuestError
+from .kernel import GUEST_FILES, Kernel, compile_static, output_of
+
 BOOT_TIMEOUT = 1200
 SNAPSHOT_LIFE = 7 * 24 * 3600
 KERNEL_ARGUMENTS = [
     # Warnings reach the console, and a crash ends QEMU.
-    "console=ttyS0 loglevel=5 oops=panic panic=-1 log_buf_len=1M",
+    "loglevel=5 oops=panic panic=-1 log_buf_len=1M",
     # A busy host must not look like a broken clock or a lockup.
     "tsc=reliable no_timer_check nmi_watchdog=0 watchdog_thresh=60",
     "rcupdate.rcu_cpu_stall_timeout=120 rcupdate.rcu_exp_cpu_stall_timeout=120000",
@@ -42,26 +43,40 @@ class Hardware:
     # Emulated CPUs take turns on every kernel.
     in_turn: bool = False
     kernel_arguments: str = ""
+    # QEMU can emulate one only on arm64.
+    pmu: bool = False
 
     @property
     def kvm(self) -> bool:
         """/dev/kvm can exist and not work, so the CPU must say that it can virtualize."""
-        capable = re.search(r"\b(vmx|svm)\b", Path("/proc/cpuinfo").read_text())
-        return bool(capable) and os.access("/dev/kvm", os.W_OK) and not self.icount
+        flags = Path("/proc/cpuinfo").read_text()
+        capable = target() != X86_64 or bool(re.search(r"\b(vmx|svm)\b", flags))
+        usable = os.access("/dev/kvm", os.W_OK) and not target().is_foreign
+        return capable and usable and not self.icount
+
+    @property
+    def parallel(self) -> bool:
+        return self.cpus > 1 and not (self.icount or self.in_turn)
 
     def needs_int3_fixup(self, kernel: Kernel) -> bool:
-        """Emulated CPUs run at once where guest/int3_fixup makes that safe, and else in turn."""
-        parallel = self.cpus > 1 and not (self.icount or self.in_turn)
-        return parallel and not self.kvm and kernel.version >= (6, 12)
+        """Emulated x86 CPUs run at once where guest/int3_fixup makes that safe, or else in turn."""
+        return target() == X86_64 and self.parallel and not self.kvm and kernel.version >= (6, 12)
 
     def options(self, kernel: Kernel) -> list[str]:
-        threads = "multi" if self.needs_int3_fixup(kernel) else "single"
-        # Emulated `rep movsb` goes byte by byte, so the guest is told not to prefer it.
-        emulated = f"tcg,thread={threads} -cpu max,-la57,-erms"
+        if target() == X86_64:
+            # Emulated `rep movsb` goes byte by byte, so the guest is told not to prefer it.
+            board, cpu = "q35,sata=off,smbus=off", "max,-la57,-erms"
+            at_once = self.needs_int3_fixup(kernel)
+        else:
+            # Pointers are signed, with a cipher that is quick to emulate.
+            board, cpu = "virt,gic-version=max", "max,pauth-impdef=on,sve=off,sme=off"
+            cpu += "" if self.pmu else ",pmu=off"
+            at_once = self.parallel
+        emulated = f"tcg,thread={'multi' if at_once else 'single'} -cpu {cpu}"
         text = "-accel " + ("kvm -cpu host" if self.kvm else emulated)
         cpus = self.icount_cpus if self.icount else self.cpus
         # Two nodes in one socket would make the kernel warn.
-        text += f" -M q35,sata=off,smbus=off -smp {cpus},sockets={cpus} -m {self.memory_mib}"
+        text += f" -M {board} -smp {cpus},sockets={cpus} -m {self.memory_mib}"
         if self.icount:
             text += " -icount shift=0,sleep=off"
         if cpus > 1:
@@ -69,6 +84,10 @@ class Hardware:
                 text += f" -object memory-backend-ram,id=m{node},size={self.memory_mib * 512}K"
                 text += f" -numa node,memdev=m{node},cpus={first}-{last - 1}"
         return text.split()
+
+
+def program() -> str:
+    return f"qemu-system-{target().uname}"
 
 
 def share(tag: str, folder: Path, mode: str = "") -> list[str]:
@@ -84,7 +103,7 @@ class Qemu:
         self._log = tempfile.NamedTemporaryFile("a+", prefix="cctrace-", errors="replace")
         self._port, port = socket.socketpair()
         self._control, control = socket.socketpair()
-        command = ["setpriv", "--pdeathsig", "KILL", QEMU, *options]
+        command = ["setpriv", "--pdeathsig", "KILL", program(), *options]
         command += "-nodefaults -no-user-config -nic none -display none -no-reboot".split()
         command += ["-chardev", f"file,id=console,path={self._log.name},append=on"]
         command += ["-chardev", f"socket,id=agent,fd={port.fileno()}"]
@@ -165,7 +184,8 @@ class Image:
 
     def _key(self) -> str:
         host = re.findall("model name.*", Path("/proc/cpuinfo").read_text())[:1]
-        tools = [Path(shutil.which(QEMU) or QEMU).stat().st_mtime, BUSYBOX.stat().st_mtime]
+        qemu = Path(shutil.which(program()) or program())
+        tools = [qemu.stat().st_mtime, self._kernel.busybox.stat().st_mtime]
         built = (self._kernel.folder / "release").stat().st_mtime
         digest = hashlib.sha256(repr((self._hardware, self._hardware.kvm)).encode())
         digest.update(repr((host, tools, built)).encode())
@@ -182,7 +202,8 @@ class Image:
 
     def _boot(self, scratch: Path) -> Qemu:
         # A booting kernel patches its text, and has no int3 fix-up yet.
-        qemu = Qemu(self._options(replace(self._hardware, in_turn=True)), scratch)
+        in_turn = self._hardware.in_turn or target() == X86_64
+        qemu = Qemu(self._options(replace(self._hardware, in_turn=in_turn)), scratch)
         try:
             qemu.agent.await_greeting(BOOT_TIMEOUT)
         except BaseException:
@@ -198,8 +219,9 @@ class Image:
         with tempfile.TemporaryDirectory(dir=self._folder) as name:
             work = Path(name)
             self._kernel.write_initramfs(work / "root", self._folder / "initramfs")
-            arguments = [*KERNEL_ARGUMENTS, self._hardware.kernel_arguments]
-            if not self._hardware.kvm and not self._hardware.icount:
+            console = f"console={target().console}"
+            arguments = [console, *KERNEL_ARGUMENTS, self._hardware.kernel_arguments]
+            if target() == X86_64 and not self._hardware.kvm and not self._hardware.icount:
                 compile_static("tsc_khz.c", work / "tsc_khz")
                 arguments.append("tsc_early_khz=" + output_of(work / "tsc_khz"))
             (self._folder / "arguments").write_text(" ".join(arguments))

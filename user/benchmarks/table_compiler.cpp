@@ -26,7 +26,7 @@ bool measure(const std::string& path)
     const auto open = [&] { return TableCompiler(UniqueFd(::open(path.c_str(), O_RDONLY))); };
     const auto pieces = open().code_pieces();
     if (pieces.empty()) {
-        fmt::print(stderr, "{} is no x86-64 ELF file with code\n", path);
+        fmt::print(stderr, "{} is no known ELF file with code\n", path);
         return false;
     }
     const auto opened_at = cpu_milliseconds();

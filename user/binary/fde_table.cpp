@@ -35,6 +35,9 @@ void read_augmentation(const Dwarf_CIE& raw, Cie& cie)
         case 'S':
             cie.signal_frame = true;
             break;
+        case 'B': // Return addresses are signed with arm64's second key.
+        case 'G': // The frame's memory is tagged.
+            break;
         default:
             throw UnknownFormat(fmt::format("a CIE with the augmentation {:?}", letter));
         }

@@ -1,7 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "binary/start_up.hpp"
 
+#include "binary/elf_symbol_list.hpp"
+
 namespace cctrace {
+
+bool is_vdso(const ElfFile& file)
+{
+    constexpr std::string_view soname = "linux-vdso.so.1";
+    constexpr std::uint64_t largest_vdso = 1 << 17;
+    return file.stamp().size <= largest_vdso && file.dynamic(DT_SONAME) != 0 &&
+           file.read(file.dynamic(DT_STRTAB) + file.dynamic(DT_SONAME), soname.size()) == soname;
+}
 
 StartUp::StartUp(const ElfFile& file)
     : entry(file.header().e_entry),
@@ -27,6 +37,13 @@ StartUp::StartUp(const ElfFile& file)
         });
     }
     std::erase(functions, 0);
+
+    Elf_Data* const exported = is_vdso(file) ? ElfSymbolList::dynamic(file).symbols : nullptr;
+    GElf_Sym symbol;
+    for (int i = 0; gelf_getsym(exported, i, &symbol) != nullptr; ++i) {
+        if (GELF_ST_TYPE(symbol.st_info) == STT_FUNC)
+            vdso_functions.push_back(symbol.st_value);
+    }
 }
 
 } // namespace cctrace

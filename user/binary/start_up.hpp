@@ -14,6 +14,10 @@ struct StartUp {
     /// Whether the file is made to be run. The loader counts as a library.
     bool is_program;
     std::vector<std::uint64_t> functions;
+    /// The kernel may have left the unwind data of these out too.
+    std::vector<std::uint64_t> vdso_functions;
 };
+
+bool is_vdso(const ElfFile& file);
 
 } // namespace cctrace

@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "doctor/checks.hpp"
 
+#include "base/text.hpp"
 #include "events/counters.hpp"
 #include "events/tracefs.hpp"
 
+#include <fmt/format.h>
 #include <linux/capability.h>
 
 #include <array>
@@ -79,17 +81,23 @@ Finding check_configuration(const Machine& machine)
     const auto missing = [&](std::initializer_list<std::string_view> options) {
         std::string names;
         for (const std::string_view option : options) {
-            if (!contains(config, fmt::format("\nCONFIG_{}=y", option)))
-                names += fmt::format("{}CONFIG_{}", names.empty() ? "" : ", ", option);
+            const std::vector<std::string> choices = split(option, "|");
+            if (std::ranges::none_of(choices, [&](const std::string& choice) {
+                    return contains(config, fmt::format("\nCONFIG_{}=y", choice));
+                }))
+                names += fmt::format("{}CONFIG_{}", names.empty() ? "" : ", ",
+                                     fmt::join(choices, " or CONFIG_"));
         }
         return names;
     };
     // kmod/compat/config.h stops the module's build for the same.
-    if (const auto names = missing({"MODULES", "SMP", "NET", "PERF_EVENTS", "EVENT_TRACING",
-                                    "DYNAMIC_FTRACE_WITH_REGS", "KPROBES", "KALLSYMS"});
+    if (const auto names =
+            missing({"MODULES", "SMP", "NET", "PERF_EVENTS", "EVENT_TRACING",
+                     "DYNAMIC_FTRACE_WITH_REGS|DYNAMIC_FTRACE_WITH_ARGS", "KPROBES", "KALLSYMS"});
         !names.empty())
         return {failure, "lacks " + names, "Boot a kernel that is built with " + names + '.'};
-    if (!missing({"UNWINDER_ORC"}).empty() && !missing({"UNWINDER_FRAME_POINTER"}).empty())
+    // arm64 always has frame records.
+    if (!missing({"UNWINDER_ORC|UNWINDER_FRAME_POINTER|ARM64"}).empty())
         return {failure, "has no reliable stack unwinder",
                 "Boot a kernel that is built with CONFIG_UNWINDER_ORC or "
                 "CONFIG_UNWINDER_FRAME_POINTER."};

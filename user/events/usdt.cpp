@@ -37,9 +37,7 @@ public:
         UsdtSite site{*offset, {}, {}};
         if (marker.semaphore != 0)
             site.semaphore = identity_.offset_of(marker.semaphore);
-        for (const std::string& text : split(marker.arguments, " ")) {
-            if (text.empty())
-                continue;
+        for (const std::string& text : arguments_in(marker.arguments)) {
             site.arguments.push_back(argument_of(text, marker.address - *offset));
             site.arguments.back().name = fmt::format("arg{}", site.arguments.size());
         }
@@ -47,6 +45,19 @@ public:
     }
 
 private:
+    /// Blanks part them, except after a comma, as in "8@[sp, 16]".
+    static std::vector<std::string> arguments_in(std::string_view list)
+    {
+        std::vector<std::string> arguments;
+        for (const std::string& word : split(list, " ")) {
+            if (!arguments.empty() && arguments.back().ends_with(','))
+                arguments.back() += word;
+            else if (!word.empty())
+                arguments.push_back(word);
+        }
+        return arguments;
+    }
+
     /// From "SIZE@OPERAND", whose size is negative if it is signed. The kernel counts a variable's
     /// place from `base`, where the file would start if it were mapped in one piece.
     [[nodiscard]] ProbeArgument argument_of(std::string_view text, std::uint64_t base) const

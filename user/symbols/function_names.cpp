@@ -2,6 +2,7 @@
 #include "symbols/function_names.hpp"
 
 #include "arch/architecture.hpp"
+#include "binary/start_up.hpp"
 #include "symbols/debug_files.hpp"
 
 #include <algorithm>
@@ -12,15 +13,6 @@ namespace {
 CodeName name_of(const Symbol& symbol)
 {
     return {std::string(symbol.name()), symbol.start, {}};
-}
-
-bool is_vdso(const ElfFile& binary)
-{
-    constexpr std::string_view soname = "linux-vdso.so.1";
-    constexpr std::uint64_t largest_vdso = 1 << 16;
-    return binary.stamp().size <= largest_vdso && binary.dynamic(DT_SONAME) != 0 &&
-           binary.read(binary.dynamic(DT_STRTAB) + binary.dynamic(DT_SONAME), soname.size()) ==
-               soname;
 }
 
 /// Where a function leads, if it is no more than a jump.

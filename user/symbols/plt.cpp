@@ -65,11 +65,11 @@ std::optional<GElf_Rela> Plt::relocation_of(const PltJump& jump) const
 
 std::optional<Plt::Stub> Plt::stub_at(std::uint64_t address)
 {
-    constexpr std::uint64_t longest_stub = 16;
+    constexpr std::uint64_t longest_stub = 24;
     if (arch_ == nullptr)
         return std::nullopt;
-    for (const std::uint64_t alignment : {longest_stub, longest_stub / 2}) {
-        const std::uint64_t start = address & ~(alignment - 1);
+    const std::uint64_t word = address & ~std::uint64_t{7};
+    for (const std::uint64_t start : {address & ~std::uint64_t{15}, word, word - 8, word - 16}) {
         const auto jump = arch_->decode_plt_stub(binary_.read(start, longest_stub), start);
         if (!jump || address - start >= jump->size)
             continue;

@@ -74,8 +74,8 @@ void add_elf_symbols(const ElfFile& file, const ElfSymbolList& list, std::vector
         Symbol symbol{{entry.st_value, entry.st_value + entry.st_size}, &names[entry.st_name]};
         if (type == STT_NOTYPE || entry.st_size == 0) {
             symbol.room = room_after(file, entry);
-            // The dot marks what assemblers and compilers keep for themselves.
-            if (symbol.room == 0 || symbol.text[0] == '.')
+            // These mark what assemblers and compilers keep for themselves.
+            if (symbol.room == 0 || symbol.text[0] == '.' || symbol.text[0] == '$')
                 continue;
         }
         symbol.binding = GELF_ST_BIND(entry.st_info);

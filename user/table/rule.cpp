@@ -37,6 +37,8 @@ std::string step_words(const Rule& rule, const Registers& registers)
 
         if (how == CCTRACE_SAVED_AT_CFA || how == CCTRACE_SAVED_AT_REG)
             text += fmt::format(", {} at {}", name, place);
+        else if (how == CCTRACE_SAVED_LOST && registers.of_slot[slot] == registers.link)
+            continue;
         else if (how == CCTRACE_SAVED_LOST)
             text += fmt::format(", {} unknown", name);
         else if (how == CCTRACE_SAVED_SAME && slot == CCTRACE_SLOT_IP)
@@ -54,10 +56,13 @@ bool has_plain_shape(const Rule& rule, const Registers& registers)
         return rule.saved[slot].how == how && rule.saved[slot].offset == offset;
     };
     const auto fp_offset = rule.saved[CCTRACE_SLOT_FP].offset;
+    const auto ip_offset =
+        registers.link ? std::min(rule.saved[CCTRACE_SLOT_IP].offset, registers.plain_ip_offset)
+                       : registers.plain_ip_offset;
     return rule.flags == 0 && rule.cfa_scale == 0 &&
            (rule.cfa_reg == registers.fp() ||
             (rule.cfa_reg == registers.sp() && rule.cfa_offset >= 8)) &&
-           is(CCTRACE_SLOT_IP, CCTRACE_SAVED_AT_CFA, registers.plain_ip_offset) &&
+           is(CCTRACE_SLOT_IP, CCTRACE_SAVED_AT_CFA, ip_offset) &&
            is(CCTRACE_SLOT_SP, CCTRACE_SAVED_IS_CFA, 0) &&
            is(CCTRACE_SLOT_FP, fp_offset != 0 ? CCTRACE_SAVED_AT_CFA : CCTRACE_SAVED_SAME,
               fp_offset);

@@ -5,6 +5,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 
@@ -16,6 +17,8 @@ struct Registers {
     std::span<const char* const> names; ///< the return address is the last
     std::array<std::uint8_t, CCTRACE_NR_SLOTS> of_slot;
     std::int16_t plain_ip_offset; ///< from a plain frame's address to its return address
+    /// Where a call leaves its return address, if not on the stack. A frame then saves it anywhere.
+    std::optional<std::uint8_t> link{};
 
     [[nodiscard]] std::uint8_t ip() const { return of_slot[CCTRACE_SLOT_IP]; }
     [[nodiscard]] std::uint8_t sp() const { return of_slot[CCTRACE_SLOT_SP]; }

@@ -3,6 +3,8 @@
 
 #include "transcribe/kernel_symbol.hpp"
 
+#include <unordered_set>
+
 namespace cctrace {
 namespace {
 
@@ -61,22 +63,21 @@ void FrameInterner::let_go(Keeper& keeper)
 {
     // Each location takes some hundred bytes, and naming it again takes time.
     constexpr std::size_t most_locations = 1 << 16;
-    if (locations_.size() > most_locations) {
-        locations_ = {};
-        lines_.clear();
-    }
+    const std::uint32_t oldest = locations_.size() > most_locations ? 0 : 16;
     cache_.clear();
     ++generation_;
-
     interpreted_.forget_stale();
-    std::erase_if(lines_, [this](const auto& line) { return awaits_code({{line.first.first}}); });
-    for (auto known = locations_.begin(); known != locations_.end();)
-        known = awaits_code({{known->first}}) ? locations_.erase(known) : std::next(known);
 
-    for (const auto& known : locations_)
-        keeper.keep_location(known.second);
-    for (const auto& line : lines_)
-        keeper.keep_location(line.second);
+    std::unordered_set<LocationId> kept;
+    for (auto known = locations_.begin(); known != locations_.end();) {
+        if (++known.value().age > oldest || awaits_code({{known->first}})) {
+            known = locations_.erase(known);
+        } else {
+            keeper.keep_location(known->second.id);
+            kept.insert(known++->second.id);
+        }
+    }
+    std::erase_if(lines_, [&](const auto& line) { return !kept.contains(line.second); });
     for (auto file = user_files_.begin(); file != user_files_.end(); ++file) {
         std::vector<std::uint64_t>& frames = file.value().frames;
         std::erase_if(frames, [this](std::uint64_t frame) { return !locations_.contains(frame); });
@@ -106,8 +107,10 @@ StackId FrameInterner::intern(RawFrames frames)
         scratch_.resize(frames.size());
     LocationId* out = scratch_.data();
     for (const std::uint64_t frame : frames) {
-        const LocationId* known = find_in(locations_, frame);
-        *out++ = known != nullptr ? *known : add_location(frame);
+        const auto known = locations_.find(frame);
+        if (known != locations_.end())
+            known.value().age = 0;
+        *out++ = known != locations_.end() ? known->second.id : add_location(frame);
     }
     return sink_.intern_stack({scratch_.data(), out});
 }
@@ -151,7 +154,7 @@ LocationId FrameInterner::add_interpreted_location(std::uint64_t frame)
         return add(frame, named_file(FileKind::python, "[unknown]"), 0);
     const std::uint32_t line = code->line_of(unit);
     if (const auto known = lines_.find({first_frame, line}); known != lines_.end())
-        return locations_[frame] = known->second;
+        return (locations_[frame] = {known->second}).id;
 
     const LocationId id = add(frame, named_file(FileKind::python, code->file), 0);
     sink_.name(id, {code->name, 0, {{code->name, code->file, line}}});
@@ -163,7 +166,7 @@ LocationId FrameInterner::add(std::uint64_t frame, FileId file, std::uint64_t ad
     const Location location{file, address, (frame & CCTRACE_FRAME_EXACT) != 0,
                             (frame & CCTRACE_FRAME_GUESSED) != 0};
     const LocationId id = sink_.add_location(location);
-    locations_.insert_or_assign(frame, id);
+    locations_.insert_or_assign(frame, Known{id});
     seen_.locations.push_back({frame, location});
     return id;
 }

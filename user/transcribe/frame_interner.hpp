@@ -61,6 +61,11 @@ private:
         std::vector<std::uint64_t> frames{};
     };
 
+    struct Known {
+        LocationId id = 0;
+        std::uint32_t age = 0; ///< the calls of let_go() since its last use
+    };
+
     struct Symbol {
         std::uint64_t address = 0;
         std::string text;
@@ -80,7 +85,7 @@ private:
     DescribeFile describe_file_;
     StackCache cache_;
     std::uint32_t generation_ = 0;
-    FlatMap<LocationId> locations_;
+    FlatMap<Known> locations_;
     FlatMap<UserFile> user_files_;
     std::map<std::pair<FileKind, std::string>, FileId> named_files_;
     std::map<std::uint64_t, Symbol> symbols_;

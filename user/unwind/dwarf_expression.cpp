@@ -149,7 +149,7 @@ private:
 Formula Formula::of_register(std::uint64_t reg, std::uint64_t offset)
 {
     if (reg >= constant)
-        return failure("a register other than the sixteen general ones");
+        return failure(odd_register);
     return {.base = static_cast<std::uint8_t>(reg), .offset = offset};
 }
 

@@ -11,9 +11,10 @@ namespace cctrace {
 /// With a `link`, that word plus the link is an address, and is loaded in its turn. Arithmetic
 /// wraps, as the machine's does.
 struct Formula {
-    /// Bases other than the sixteen registers that a rule can name.
-    static constexpr std::uint8_t constant = 16;
-    static constexpr std::uint8_t frame_address = 17;
+    /// Bases other than the registers that a rule of some machine can name.
+    static constexpr std::uint8_t constant = 32;
+    static constexpr std::uint8_t frame_address = 33;
+    static constexpr auto odd_register = "a register other than the general ones";
 
     std::uint8_t base = constant;
     std::uint8_t index = 0;

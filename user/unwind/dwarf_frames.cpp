@@ -17,6 +17,8 @@ namespace {
 using State = DwarfColumn::State;
 
 constexpr std::size_t max_remembered_rows = 64;
+/// Newer than dwarf.h.
+constexpr std::uint8_t negate_ra_state_with_pc = 0x2c;
 
 class Interpreter {
 public:
@@ -72,6 +74,12 @@ private:
             return change_column(DW_CFA_restore_extended, op & 0x3f);
         switch (op) {
         case DW_CFA_nop:
+            return;
+        // The walker strips a return address whether it is signed or not.
+        case DW_CFA_AARCH64_negate_ra_state:
+        case negate_ra_state_with_pc:
+            if (!arch_.registers.link)
+                throw BadData{"an unknown call frame instruction"};
             return;
         case DW_CFA_GNU_args_size:
             code_.uleb();
@@ -196,9 +204,11 @@ void fill_plt(Range range, const Rule& rule, PltFormula plt, RuleMap& map)
 /// The row with which the FDEs of a CIE start.
 DwarfRow run_cie_program(const Architecture& arch, const Cie& cie)
 {
-    if (cie.return_column != arch.registers.ip())
+    if (arch.registers.link ? cie.return_column > arch.registers.ip()
+                            : cie.return_column != arch.registers.ip())
         throw BadData{"a return address in an unusual column"};
     DwarfRow empty;
+    empty.return_column = static_cast<std::uint8_t>(cie.return_column);
     empty.signal_frame = cie.signal_frame;
     Interpreter interpreter(arch, cie, empty, cie.program, 0);
     interpreter.run_row(0);

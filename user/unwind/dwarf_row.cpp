@@ -16,13 +16,39 @@ bool fits(std::uint64_t value)
     return std::in_range<T>(static_cast<std::int64_t>(value));
 }
 
-cctrace_saved to_saved(const DwarfColumn& column)
+bool has_odd_register(const Formula& value, const Registers& registers)
 {
-    const auto& value = column.value;
-    if (column.state == State::same)
+    return (value.base >= registers.ip() && value.base < Formula::constant) ||
+           value.index >= registers.ip();
+}
+
+/// The return address is in a column of its own, or else it is what a register had at the call.
+DwarfColumn column_of(const DwarfRow& row, std::uint8_t reg, const Registers& registers)
+{
+    if (reg == registers.link && !(row.signal_frame && row.return_column != reg))
+        return {State::undefined, {}};
+    if (reg != registers.ip())
+        return row.columns[reg];
+    const DwarfColumn& column = row.columns[row.return_column];
+    return column.state == State::same && row.return_column != reg
+               ? DwarfColumn{State::computed, Formula::of_register(row.return_column)}
+               : column;
+}
+
+cctrace_saved to_saved(const DwarfRow& row, std::uint8_t reg, const Registers& registers)
+{
+    auto [state, value] = column_of(row, reg, registers);
+    if (state == State::same)
         return {CCTRACE_SAVED_SAME, 0, 0};
-    if (column.state == State::undefined || value.unsupported || value.scale || value.addend ||
-        value.link || value.base == Formula::constant || !fits<__s16>(value.offset))
+    // The bottom of a large frame is far from its address, but near the register that gives that.
+    if (value.base == Formula::frame_address && !fits<__s16>(value.offset) && !row.cfa.loaded &&
+        !row.cfa.scale) {
+        value.base = row.cfa.base;
+        value.offset += row.cfa.offset;
+    }
+    if (state == State::undefined || value.unsupported || value.scale || value.addend ||
+        value.link || value.base == Formula::constant || !fits<__s16>(value.offset) ||
+        has_odd_register(value, registers))
         return {CCTRACE_SAVED_LOST, 0, 0};
 
     const auto offset = static_cast<__s16>(value.offset);
@@ -41,6 +67,8 @@ const char* why_unsupported(const DwarfRow& row, const Registers& registers)
 {
     if (row.cfa.unsupported)
         return row.cfa.unsupported;
+    if (has_odd_register(row.cfa, registers))
+        return Formula::odd_register;
     if (row.cfa.base >= Formula::constant)
         return "a frame address that is based on no register";
     if (!fits<__s32>(row.cfa.offset) || !fits<__s32>(row.cfa.addend))
@@ -49,8 +77,9 @@ const char* why_unsupported(const DwarfRow& row, const Registers& registers)
         (*row.cfa.link % 8 != 0 || !fits<__s8>(static_cast<std::int64_t>(*row.cfa.link) / 8)))
         return "a second load that is far from the first";
     for (const auto reg : {registers.ip(), registers.sp()}) {
-        const auto& column = row.columns[reg];
-        if (column.state == State::computed && to_saved(column).how == CCTRACE_SAVED_LOST)
+        const DwarfColumn column = column_of(row, reg, registers);
+        if (column.state == State::computed &&
+            to_saved(row, reg, registers).how == CCTRACE_SAVED_LOST)
             return column.value.unsupported
                        ? column.value.unsupported
                        : "a return address or stack pointer that is saved out of reach";
@@ -63,10 +92,10 @@ const char* why_unsupported(const DwarfRow& row, const Registers& registers)
 Rule DwarfRow::to_rule(const Architecture& arch, const char* origin) const
 {
     const Registers& registers = arch.registers;
-    if (columns[registers.ip()].state == State::undefined)
+    if (columns[return_column].state == State::undefined)
         return Rule::of_kind(CCTRACE_RULE_ROOT, origin);
     if (signal_frame && is_saved_at(cfa, registers.sp(), arch.signal_sp_offset) &&
-        is_saved_at(columns[registers.ip()].value, registers.sp(), arch.signal_ip_offset))
+        is_saved_at(columns[return_column].value, registers.sp(), arch.signal_ip_offset))
         return Rule::of_kind(CCTRACE_RULE_SIGNAL, origin);
     if (const char* why = why_unsupported(*this, registers))
         return Rule::of_kind(CCTRACE_RULE_UNSUPPORTED, why);
@@ -88,9 +117,9 @@ Rule DwarfRow::to_rule(const Architecture& arch, const char* origin) const
 
     for (std::uint8_t reg = 0; reg < registers.ip(); ++reg)
         if (columns[reg].state != State::same && std::ranges::count(registers.of_slot, reg) == 0)
-            rule.lost |= 1U << reg;
+            rule.lost |= 1U << reg % 16;
     for (unsigned slot = 0; slot < CCTRACE_NR_SLOTS; ++slot)
-        rule.saved[slot] = to_saved(columns[registers.of_slot[slot]]);
+        rule.saved[slot] = to_saved(*this, registers.of_slot[slot], registers);
 
     // The frame address is the caller's sp, unless a rule says otherwise, as longjmp's does.
     auto& sp = rule.saved[CCTRACE_SLOT_SP];

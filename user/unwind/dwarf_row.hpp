@@ -25,6 +25,7 @@ struct DwarfRow {
     std::optional<PltFormula> plt;
     /// The registers that a rule can name, and the return address.
     std::array<DwarfColumn, Formula::constant + 1> columns;
+    std::uint8_t return_column = 0;
     bool signal_frame = false;
 
     /// The nearest rule of the table format; `origin` becomes its note.

@@ -381,8 +381,10 @@ bool TableCompiler::is_false_return(std::uint64_t offset)
 bool TableCompiler::has_no_frame(std::uint64_t offset)
 {
     const cctrace_rule rule = rule_at(offset).encoded(*registers_);
-    return rule.kind == CCTRACE_RULE_PLAIN && rule.cfa_reg == registers_->sp() &&
-           rule.cfa_offset == -registers_->plain_ip_offset;
+    const bool is_certain = registers_->link ? rule.kind == CCTRACE_RULE_GENERAL && rule.flags == 0
+                                             : rule.kind == CCTRACE_RULE_PLAIN;
+    return is_certain && rule.cfa_reg == registers_->sp() &&
+           rule.cfa_offset == (registers_->link ? 0 : -registers_->plain_ip_offset);
 }
 
 bool TableCompiler::is_borne_out(std::uint64_t offset)

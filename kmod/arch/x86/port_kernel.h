@@ -27,6 +27,7 @@
 #define CCT_KPROBE_IP_OFFSET	1
 #define CCT_FTRACE_FLAGS	FTRACE_OPS_FL_SAVE_REGS
 #define CCT_FTRACE_CALL_WITHIN	16
+#define CCT_HAS_WATCHPOINTS	true
 
 #define CCT_STEP_CACHE_BITS	10
 
@@ -88,6 +89,13 @@ static inline bool cct_in_last_syscall(const struct pt_regs *regs)
 static inline bool cct_read_own_memory(void *to, u64 address, size_t size)
 {
 	return !copy_from_user_nmi(to, u64_to_user_ptr(address), size);
+}
+
+static inline u64 cct_return_address_of(const struct pt_regs *regs)
+{
+	u64 address;
+
+	return cct_read_own_memory(&address, regs->sp, sizeof(address)) ? address : 0;
 }
 
 static inline u16 cct_read_own_code(u64 address)

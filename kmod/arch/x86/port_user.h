@@ -12,9 +12,11 @@
 #define CCT_IP			CCTRACE_X86_IP
 #define CCT_SP			CCTRACE_X86_SP
 #define CCT_FP			CCTRACE_X86_BP
+#define CCT_LINK		CCT_IP
 #define CCT_RESULT		CCTRACE_X86_AX
 #define CCT_SLOT_REGS		CCTRACE_X86_SLOT_REGISTERS
 #define CCT_PLAIN_IP_OFFSET	CCTRACE_X86_PLAIN_IP_OFFSET
+#define CCT_THREAD_ID_REACH	1
 
 #define CCT_ENTRY_RULE								\
 	.kind = CCTRACE_RULE_GENERAL, .cfa_reg = CCT_SP, .cfa_offset = 8,	\
@@ -70,6 +72,11 @@ static inline unsigned int cct_signal_frame_offset(unsigned int reg)
 	const unsigned int mcontext_offset = 40;
 
 	return mcontext_offset + word[reg] * sizeof(__u64);
+}
+
+static __always_inline __u64 cct_strip_signature(__u64 address)
+{
+	return address;
 }
 
 #ifdef __KERNEL__

@@ -10,9 +10,7 @@
 #define FRAME_POINTERS	IS_ENABLED(CONFIG_UNWINDER_FRAME_POINTER)
 
 unsigned long cct_return_trampolines[2] __ro_after_init;
-
-/* The function that points a task's registers at a signal handler. */
-static struct cct_function signal_setup __ro_after_init;
+struct cct_function cct_signal_setup __ro_after_init;
 
 /* One for each register. The kernel's unwind data has no true rule for them. */
 #define THUNK_SIZE	32
@@ -268,19 +266,6 @@ enum cctrace_ending cct_walk_kernel(struct cct_kernel_walk *walk)
 	return walk->fprobe ? from_fprobe(walk, &state) : from_tracepoint(walk, &state);
 }
 
-/* Its callee counts too, such as KASAN's check of a store. */
-bool cct_interrupted_signal_setup(const struct cct_kernel_walk *walk)
-{
-	u64 callee = 0;
-	u32 i;
-
-	for (i = 0; i < walk->nr_frames; callee = walk->frames[i++])
-		if ((walk->frames[i] | callee) & CCTRACE_FRAME_EXACT &&
-		    cct_function_holds(&signal_setup, cct_kernel_address(walk->frames[i])))
-			return true;
-	return false;
-}
-
 struct pt_regs *cct_interrupted_regs(void)
 {
 	struct unwind_state state;
@@ -303,9 +288,9 @@ int __init cct_port_init(void)
 	if (IS_ENABLED(CONFIG_RETHOOK))
 		cct_return_trampolines[1] = cct_find_symbol("arch_rethook_trampoline");
 	/* In Linux 6.1 it is static, and inlined. */
-	signal_setup = cct_find_function("x64_setup_rt_frame");
-	if (!signal_setup.size)
-		signal_setup = cct_find_function("arch_do_signal_or_restart");
+	cct_signal_setup = cct_find_function("x64_setup_rt_frame");
+	if (!cct_signal_setup.size)
+		cct_signal_setup = cct_find_function("arch_do_signal_or_restart");
 	thunks.start = cct_find_symbol("__x86_indirect_thunk_rax");
 	thunks.size = thunks.start ? 16 * THUNK_SIZE : 0;
 	cct_stepper_init();

@@ -14,6 +14,7 @@
 #include <linux/ioctl.h>
 #include <linux/types.h>
 
+#include "cctrace_arm64.h"
 #include "cctrace_x86.h"
 
 #define CCTRACE_ABI_VERSION	1
@@ -114,6 +115,7 @@ enum cctrace_ending {
 /* Whose registers a piece is about. Each has a header, such as cctrace_x86.h. */
 enum cctrace_machine {
 	CCTRACE_MACHINE_X86_64,
+	CCTRACE_MACHINE_ARM64,
 };
 
 enum cctrace_rule_kind {
@@ -123,9 +125,9 @@ enum cctrace_rule_kind {
 	CCTRACE_RULE_GENERAL,		/* a frame address and saved registers */
 	/*
 	 * A GENERAL rule of the usual shape: no flags, a frame address that is
-	 * fp plus an offset or sp plus at least 8, the return address at the
-	 * machine's PLAIN_IP_OFFSET from it, the caller's sp equal to it, and fp
-	 * SAME or AT_CFA.
+	 * fp plus an offset or sp plus at least 8, the return address where the
+	 * machine's PLAIN_IP_OFFSET says, the caller's sp equal to the frame
+	 * address, and fp SAME or AT_CFA.
 	 */
 	CCTRACE_RULE_PLAIN,
 	CCTRACE_RULE_SIGNAL,		/* sp points at a signal frame */
@@ -190,7 +192,7 @@ struct cctrace_saved {
  * @cfa_scale: its factor, or zero if there is none
  * @reserved: zero, without CCTRACE_RULE_LOAD_AGAIN
  * @cfa_link: with it
- * @lost: a bit for each register without a slot that the frame has changed
+ * @lost: bit N % 16 for each register N without a slot that the frame has changed
  * @cfa_offset: in bytes
  * @cfa_addend: added after the last load
  * @saved: by enum cctrace_slot

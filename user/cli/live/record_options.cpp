@@ -230,7 +230,7 @@ void RecordOptions::read_limits()
         const std::uint64_t bytes = parse_size("--buffer-size", buffer_size_);
         require_between("--buffer-size", bytes, least_ring_bytes, CCTRACE_LIMIT_RING_BYTES,
                         " bytes");
-        config.ring_bytes = std::bit_ceil(bytes);
+        config.ring_bytes = std::bit_ceil(std::max<std::uint64_t>(bytes, ::getpagesize()));
     }
     if (options_.given("table-memory"))
         config.table_bytes = parse_size("--table-memory", table_memory_);

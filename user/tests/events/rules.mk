@@ -1,2 +1,2 @@
 # SPDX-License-Identifier: GPL-2.0-only
-TEST_NEEDS_events += build/tests/named/classes
+TEST_NEEDS_events += $(OUT)/tests/named/classes

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # The binaries whose code the tests name. They are read, and never run.
 
-NAMED := build/tests/named
+NAMED := $(OUT)/tests/named
 NAMED_SOURCES := user/tests/symbols/programs
 
 NAMED_LINKERS := bfd gold lld mold
@@ -37,7 +37,7 @@ $(NAMED)/go: $(NAMED_SOURCES)/gopher.go
 	$(call step,GO)
 	$(Q)GOCACHE=$(abspath build/go-cache) go build -o $@ $<
 
-TEST_NEEDS_symbols += build/cctrace $(addprefix $(NAMED)/,$(NAMED_SHAPES) classes rust rust-v0 go)
+TEST_NEEDS_symbols += $(OUT)/cctrace $(addprefix $(NAMED)/,$(NAMED_SHAPES) classes rust rust-v0 go)
 
 FUZZ_SOURCES_perf_map = user/symbols/perf_map.cpp user/base/file.cpp user/tests/support/scratch.cpp
 FUZZ_SEEDS_perf_map = $(NAMED_SOURCES)/perf.map

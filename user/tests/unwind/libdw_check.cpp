@@ -17,6 +17,8 @@ namespace cctrace::test {
 
 namespace {
 
+constexpr auto elf_machine = CCT_MACHINE == CCTRACE_MACHINE_ARM64 ? EM_AARCH64 : EM_X86_64;
+
 using RegisterValues = std::array<std::uint64_t, CCT_NR_REGS>;
 
 /// Like the other registers, a word of memory points above the stack.
@@ -68,7 +70,7 @@ std::optional<std::uint64_t> evaluate(std::span<const Dwarf_Op> ops, const Regis
             stack.push_back(op - DW_OP_lit0);
         else if (op >= DW_OP_const1u && op <= DW_OP_consts)
             stack.push_back(number);
-        else if (op >= DW_OP_breg0 && op <= DW_OP_breg16)
+        else if (op >= DW_OP_breg0 && op < DW_OP_breg0 + std::min<int>(CCT_NR_REGS, 32))
             stack.push_back(regs[op - DW_OP_breg0] + number);
         else if (op == DW_OP_bregx && number < regs.size())
             stack.push_back(regs[number] + number2);
@@ -121,11 +123,15 @@ std::optional<Expected> ask_libdw(Dwarf_Frame* frame, const RegisterValues& regs
     Expected expected;
     for (unsigned slot = 0; slot < CCTRACE_NR_SLOTS; ++slot) {
         std::array<Dwarf_Op, 3> room;
-        if (dwarf_frame_register(frame, cct_slot_reg(slot), room.data(), &ops, &count) != 0)
+        const int reg = slot == CCTRACE_SLOT_IP ? dwarf_frame_info(frame, nullptr, nullptr, nullptr)
+                                                : static_cast<int>(cct_slot_reg(slot));
+        if (dwarf_frame_register(frame, reg, room.data(), &ops, &count) != 0)
             return std::nullopt;
-        expected.undefined[slot] = count == 0 && ops;
+        // A call destroys the link register.
+        expected.undefined[slot] =
+            (count == 0 && ops) || (slot != CCTRACE_SLOT_IP && reg == CCT_LINK);
         if (count == 0)
-            expected.values[slot] = slot == CCTRACE_SLOT_SP ? cfa : regs[cct_slot_reg(slot)];
+            expected.values[slot] = slot == CCTRACE_SLOT_SP ? cfa : regs.at(reg);
         else if (cfa)
             expected.values[slot] = evaluate({ops, count}, regs, *cfa, true);
     }
@@ -228,7 +234,7 @@ void LibdwCheck::add_file(const std::string& path)
     const std::unique_ptr<Elf, decltype(&elf_end)> elf(
         elf_begin(descriptor.get(), ELF_C_READ_MMAP, nullptr), elf_end);
     GElf_Ehdr header;
-    if (!gelf_getehdr(elf.get(), &header) || header.e_machine != EM_X86_64 ||
+    if (!gelf_getehdr(elf.get(), &header) || header.e_machine != elf_machine ||
         header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_phnum == 0)
         return;
     const std::unique_ptr<Dwarf_CFI, decltype(&dwarf_cfi_end)> cfi(dwarf_getcfi_elf(elf.get()),

@@ -20,7 +20,8 @@ struct LibdwCheck {
     std::vector<std::string> mismatches;
 
     /// Takes one step from the same made-up registers and memory with libdw's row and with the
-    /// walker, at each address where either rule changes. Ignores all but linked x86-64 files.
+    /// walker, at each address where either rule changes. Ignores all but linked files of its
+    /// machine.
     void add_file(const std::string& path);
 
     [[nodiscard]] std::uint64_t inexpressible_rows() const;

@@ -1,40 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
 // At every instruction of real programs, the walk must equal the calls that were really made.
-#include "stepper.hpp"
-#include "tests/support/catch.hpp"
+#include "machine.hpp"
+#include "step_checks.hpp"
 
 #include <algorithm>
 
 using namespace cctrace::test;
 
 namespace {
-
-const Names bind_now{"LD_BIND_NOW=1"};
-
-std::string program(const std::string& name)
-{
-    return BUILD_DIR "/tests/unwind-programs/" + name;
-}
-
-/// No chain is false, and any that is cut short stops at a rule whose words have `allowed_stop`.
-void check_true(const Steps& steps, std::size_t minimum, const char* allowed_stop = nullptr)
-{
-    CHECK(steps.total >= minimum);
-    CHECK(steps.first_ending == "complete");
-    CHECK(list_of(steps.wrong) == "");
-    auto stopped = steps.stopped;
-    if (allowed_stop)
-        std::erase_if(stopped,
-                      [&](const auto& stop) { return stop.second.find(allowed_stop) + 1; });
-    CHECK(list_of(stopped) == "");
-}
-
-void check_exact(const Steps& steps, std::size_t minimum)
-{
-    check_true(steps, minimum);
-    CHECK(steps.guessed == 0);
-    CHECK(steps.ahead == 0);
-}
 
 bool has_in_order(const Names& chain, const Names& wanted)
 {
@@ -63,14 +36,6 @@ TEST_CASE("no instruction of main -> foo -> bar skips a caller, however it is bu
     CHECK(steps.like_libdwfl >= steps.total - 2);
 }
 
-TEST_CASE("a retpoline doubles no frame")
-{
-    const std::string build = GENERATE("inline", "thunk", "clang");
-    INFO(build);
-    check_exact(step_through({program("chain-retpoline-" + build), "marks"}, Span::between_marks),
-                150);
-}
-
 TEST_CASE("a program needs no section headers")
 {
     check_exact(step_through({program("chain-bfd.sectionless"), "marks"}, Span::between_marks),
@@ -90,13 +55,13 @@ TEST_CASE("every instruction from exec to exit has its whole chain")
 
 TEST_CASE("each linker's PLT, lazy binding and destructors lead to the true caller")
 {
-    const std::string linker = GENERATE("bfd", "gold", "lld", "mold", "bfd-bare-plt", "lld-ibt");
+    const std::string linker = GENERATE("bfd", "gold", "lld", "mold");
     INFO(linker);
     // From the last mark on, the program binds getppid() and exit(), and runs to its end.
     const auto steps =
         step_through({program("chain-" + linker), "one", "mark"}, Span::between_marks);
     check_exact(steps, 1'500);
-    for (const auto* name : {"ld-linux-x86-64.so.2", "__do_global_dtors_aux", "_fini", "_exit"})
+    for (const auto* name : {loader, "__do_global_dtors_aux", "_fini", "_exit"})
         CHECK(steps.visited.contains(name));
 }
 
@@ -105,7 +70,7 @@ TEST_CASE("the C library has whole chains, and libdwfl agrees")
     const auto [scene, function, minimum] = GENERATE(table<const char*, const char*, std::size_t>({
         {"malloc", "realloc", 3'000},
         {"libm", "libm.so.6", 1'000},
-        {"vdso", "__vdso_clock_getres", 100},
+        {"vdso", "_clock_getres", 100},
         {"signals", "allow_reading", 300},
         {"vfork", "vfork", 20},
     }));
@@ -151,25 +116,6 @@ TEST_CASE("an exception has whole chains until libgcc overwrites its own frame")
     CHECK(steps.like_libdwfl > steps.total * 9 / 10);
 }
 
-TEST_CASE("OpenSSL's assembly has whole chains, and libdwfl agrees")
-{
-    const auto [scene, features] = GENERATE(table<const char*, const char*>({
-        {"sha", "all"},
-        {"sha", "no SHA extensions"},
-        {"aes", "all"},
-        {"rsa", "all"},
-    }));
-    INFO(scene << ", " << features);
-    const auto environment =
-        features == std::string("all") ? Names{} : Names{"OPENSSL_ia32cap=~0:~0x20000000"};
-    const auto steps =
-        step_through({program("crypto_scenes"), scene}, Span::between_marks, environment);
-    check_true(steps, 3'000);
-    // bn_gather5() makes a frame that its FDE does not mention.
-    CHECK(steps.guessed < steps.total / 100);
-    CHECK(steps.like_libdwfl + steps.guessed >= steps.total);
-}
-
 TEST_CASE(
     "assembly without unwind data, or with an empty FDE, gets true callers flagged as guessed")
 {
@@ -178,24 +124,6 @@ TEST_CASE(
     const auto steps = step_through({program("libc_scenes"), scene}, Span::between_marks, bind_now);
     check_true(steps, 25);
     CHECK((steps.guessed > 0 || scene == "printf"));
-}
-
-TEST_CASE("numeric libraries get a true chain at every instruction of their assembly")
-{
-    const auto [scene, kernels] = GENERATE(table<std::string, std::string>({
-        {"blas", "Haswell"},
-        {"blas", "Sandybridge"},
-        {"blas", "Nehalem"},
-        {"blas", "Prescott"},
-        {"gmp", ""},
-        {"jpeg_out", ""},
-        {"jpeg_in", ""},
-    }));
-    INFO(scene << ' ' << kernels);
-    const auto steps = step_through({program("numeric_scenes"), scene}, Span::between_marks,
-                                    {"OPENBLAS_NUM_THREADS=1", "OPENBLAS_CORETYPE=" + kernels});
-    check_true(steps, 10'000);
-    CHECK(steps.guessed > 3'000);
 }
 
 TEST_CASE("wrong unwind data ends the walk with a reason")

@@ -1,13 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "stepper.hpp"
 
-#include "arch/x86/instruction.hpp"
 #include "base/ending.hpp"
 #include "base/error.hpp"
 #include "true_chain.hpp"
 
 #include <sys/ptrace.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include <algorithm>
@@ -17,7 +15,7 @@ namespace cctrace::test {
 
 namespace {
 
-using x86::Instruction;
+using Flow = Upcoming::Flow;
 
 constexpr std::size_t max_steps = 100'000;
 /// From GCC 13 on, a static program takes more than that to register its FDEs before main().
@@ -78,6 +76,7 @@ public:
                 throw Error("the program ended before its mark, with status {:#x}", status);
             signal = WSTOPSIG(status);
         }
+        pass_mark(pid);
     }
 
     pid_t pid;
@@ -110,56 +109,53 @@ private:
     bool step()
     {
         const auto ip = regs_.reg[CCT_IP];
-        std::array<std::uint8_t, 16> bytes{};
-        tracee_.read(ip, bytes.data(), bytes.size());
-        if (bytes[0] == 0xcc)
+        const Upcoming next = upcoming(tracee_, regs_);
+        if (next.flow == Flow::mark)
             return false;
-        const auto instruction = x86::decode(bytes, ip).value();
-        const bool is_syscall = bytes[0] == 0x0f && bytes[1] == 0x05;
-        const bool is_sigreturn = is_syscall && regs_.reg[CCTRACE_X86_AX] == SYS_rt_sigreturn;
+        const bool is_syscall = next.flow == Flow::system_call || next.flow == Flow::sigreturn;
 
         ++steps_.total;
+        steps_.signed_links += cct_strip_signature(regs_.reg[CCT_LINK]) != regs_.reg[CCT_LINK];
         if (seen_.insert(ip).second)
             steps_.visited.insert(tracee_.name_of(ip));
         steps_.like_libdwfl += check(regs_) == tracee_.walk_with_libdwfl(thread_);
         if (is_syscall)
-            check_inside_syscall();
+            check(inside_system_call(regs_));
 
         if (!execute())
             return false;
-        if (interrupted_)
-            return true;
-        if (is_syscall)
+        if (is_syscall && !interrupted_)
             tracee_.read_mappings();
-        if (instruction.flow == Instruction::Flow::call) {
-            // A retpoline's call is none, and the call of one that is in line takes effect later.
-            in_retpoline_ |= is_retpoline(instruction.target) && ip - instruction.target < 32;
-            if (!is_retpoline(ip) && !in_retpoline_)
-                truth_.called(regs_.reg[CCT_SP]);
-        } else if (instruction.flow == Instruction::Flow::ret &&
-                   std::exchange(in_retpoline_, false)) {
-            truth_.called(regs_.reg[CCT_SP]);
-        } else if (is_sigreturn || (!instruction.falls_through() && !instruction.target)) {
-            const bool is_return = instruction.flow == Instruction::Flow::ret;
-            const bool may_be_tail_call = !is_return && truth_.is_other_stack(regs_.reg[CCT_SP]);
-            if (is_return)
-                truth_.returned_to(regs_.reg[CCT_IP]);
-            truth_.transferred(regs_.reg[CCT_SP], is_return);
-            settle_doubts(may_be_tail_call);
-        }
+        if (!interrupted_)
+            follow(next);
         return true;
     }
 
-    [[nodiscard]] bool is_retpoline(std::uint64_t call) const
+    /// Tells the true chain what an instruction has just done.
+    void follow(const Upcoming& done)
     {
-        constexpr std::uint64_t pause_and_lfence = 0xe8ae0f90f3;
-        return (tracee_.word_at(call + 5) & 0xffffffffff) == pause_and_lfence;
+        const bool is_return = done.flow == Flow::ret;
+        if (done.flow == Flow::call) {
+            // A retpoline's call is none, and the call of one that is in line takes effect later.
+            in_retpoline_ |= done.enters_retpoline;
+            if (!done.is_retpoline && !in_retpoline_)
+                truth_.called(regs_);
+        } else if (is_return && std::exchange(in_retpoline_, false)) {
+            truth_.called(regs_);
+        } else if (is_return || done.flow == Flow::sigreturn || done.flow == Flow::computed_jump) {
+            const bool may_be_tail_call = !is_return && truth_.is_other_stack(regs_.reg[CCT_SP]);
+            if (is_return)
+                truth_.returned_to(regs_.reg[CCT_IP]);
+            truth_.transferred(regs_, is_return);
+            settle_doubts(may_be_tail_call);
+        }
     }
 
     /// Runs one instruction or, if a signal is pending, enters its handler.
     bool execute()
     {
-        int status = resume(PTRACE_SINGLESTEP, thread_);
+        int status = emulate(tracee_, thread_, regs_) ? W_STOPCODE(SIGTRAP)
+                                                      : resume(PTRACE_SINGLESTEP, thread_);
         if (const int event = status >> 16; event == PTRACE_EVENT_EXEC) {
             ::ptrace(PTRACE_DETACH, thread_, nullptr, nullptr);
             return false;
@@ -177,7 +173,7 @@ private:
         }
         const auto before = std::exchange(regs_, registers_of(thread_));
         if (interrupted_)
-            truth_.signalled(regs_.reg[CCT_SP], before.reg[CCT_IP]);
+            truth_.signalled(regs_, before.reg[CCT_IP]);
         return true;
     }
 
@@ -192,17 +188,6 @@ private:
         ThreadStepper(tracee_, child, sp == regs_.reg[CCT_SP] ? truth_ : TrueChain(tracee_, sp - 8),
                       steps_)
             .run();
-    }
-
-    /// The registers as a tracepoint at the entry of the system call finds them.
-    void check_inside_syscall()
-    {
-        auto regs = regs_;
-        regs.reg[CCT_IP] += 2;
-        regs.reg[CCTRACE_X86_CX] = regs.reg[CCT_IP];
-        regs.reg[CCTRACE_X86_AX] = -ENOSYS;
-        regs.after_syscall = true;
-        check(regs);
     }
 
     Addresses check(const cct_user_regs& regs)

@@ -23,6 +23,8 @@ struct Steps {
     /// Where libdwfl found the same addresses as the walker.
     std::size_t like_libdwfl = 0;
     std::size_t threads = 1;
+    /// Where the link register had a signature.
+    std::size_t signed_links = 0;
 
     /// By address, the true beginnings of chains that ended with a reason, and the false chains.
     std::map<std::uint64_t, std::string> stopped;

@@ -2,8 +2,6 @@
 #include "tracee.hpp"
 
 #include <fmt/core.h>
-#include <sys/ptrace.h>
-#include <sys/user.h>
 
 #include <algorithm>
 #include <cinttypes>
@@ -22,15 +20,6 @@ std::string file_name(const std::string& path)
 }
 
 } // namespace
-
-cct_user_regs registers_of(pid_t thread)
-{
-    user_regs_struct r{};
-    ::ptrace(PTRACE_GETREGS, thread, nullptr, &r);
-    return {{r.rax, r.rdx, r.rcx, r.rbx, r.rsi, r.rdi, r.rbp, r.rsp, r.r8, r.r9, r.r10, r.r11,
-             r.r12, r.r13, r.r14, r.r15, r.rip},
-            false};
-}
 
 Tracee::Tracee(pid_t pid)
     : cct_stack{0, 0, 0, slide_to}, cct_code{0, find_place, nullptr, read_interpreter}, pid_(pid),
@@ -134,10 +123,8 @@ const cct_interpreted* Tracee::read_interpreter(cct_code* code, __u64 frame, __u
     const auto file = CCTRACE_FRAME_FILE(frame);
     cctrace_runtime runtime = self.interpreter_in(self.code_.at(file)).runtime.value();
     runtime.file = file;
-    user_regs_struct regs{};
-    ::ptrace(PTRACE_GETREGS, self.pid_, nullptr, &regs);
     return &self.reader_.read(runtime, address - (frame & CCTRACE_FRAME_OFFSET), self,
-                              regs.fs_base);
+                              thread_pointer_of(self.pid_));
 }
 
 Walk Tracee::walk(const cct_user_regs& regs, bool cached)

@@ -3,6 +3,7 @@
 
 #include "compiled_file.hpp"
 #include "host_reader.hpp"
+#include "machine.hpp"
 #include "runtimes/interpreter.hpp"
 #include "unwind/walk.h"
 
@@ -24,9 +25,6 @@ struct Walk {
     /// The frames of an interpreter, as "function:line ".
     std::string interpreted;
 };
-
-/// Of a thread that is stopped under ptrace.
-cct_user_regs registers_of(pid_t thread);
 
 /// The memory and code of a process that is stopped under ptrace, and two unwinders for it.
 class Tracee : cct_stack, cct_code {

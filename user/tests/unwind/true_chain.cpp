@@ -2,6 +2,15 @@
 #include "true_chain.hpp"
 
 namespace cctrace::test {
+namespace {
+
+/// Of the return address, at the first instruction of a function.
+std::uint64_t slot_of(const cct_user_regs& regs)
+{
+    return regs.reg[CCT_SP] - (CCT_HAS_LINK ? 8 : 0);
+}
+
+} // namespace
 
 Tracee::Mapping TrueChain::stack_at(std::uint64_t sp) const
 {
@@ -10,7 +19,7 @@ Tracee::Mapping TrueChain::stack_at(std::uint64_t sp) const
         tracee_.read_mappings();
     const auto* mapping = tracee_.mapping_at(sp);
     if (!mapping)
-        throw std::logic_error("rsp is outside all mappings");
+        throw std::logic_error("sp is outside all mappings");
     return *mapping;
 }
 
@@ -20,26 +29,44 @@ void TrueChain::drop_below(std::uint64_t sp)
     floor_ = sp;
 }
 
-void TrueChain::assume(const Addresses& chain)
+bool TrueChain::find_on_stack(std::span<const std::uint64_t> callers)
 {
     const auto end = stack_at(floor_).end;
-    std::size_t next = 1;
-    for (auto slot = floor_; slot < end && next < chain.size(); slot += 8)
-        if (tracee_.word_at(slot) == chain[next])
-            callers_[slot] = {chain[next++]};
+    callers_.clear();
+    for (auto slot = floor_; slot < end && !callers.empty(); slot += 8) {
+        if (cct_strip_signature(tracee_.word_at(slot)) == callers.front()) {
+            callers_[slot] = {callers.front()};
+            callers = callers.subspan(1);
+        }
+    }
+    return callers.empty();
 }
 
-void TrueChain::called(std::uint64_t sp)
+void TrueChain::assume(const Addresses& chain)
 {
-    drop_below(sp);
-    callers_[sp] = {tracee_.word_at(sp)};
+    const auto callers = std::span(chain).subspan(1);
+    if (!find_on_stack(callers) && CCT_HAS_LINK) {
+        find_on_stack(callers.subspan(1));
+        callers_[floor_ -= 8] = {callers.front()};
+    }
 }
 
-void TrueChain::signalled(std::uint64_t sp, std::uint64_t interrupted_ip)
+std::uint64_t TrueChain::return_address(const cct_user_regs& regs) const
+{
+    return CCT_HAS_LINK ? cct_strip_signature(regs.reg[CCT_LINK]) : tracee_.word_at(slot_of(regs));
+}
+
+void TrueChain::called(const cct_user_regs& regs)
+{
+    drop_below(slot_of(regs));
+    callers_[slot_of(regs)] = {return_address(regs)};
+}
+
+void TrueChain::signalled(const cct_user_regs& regs, std::uint64_t interrupted_ip)
 {
     const auto floor = floor_;
-    called(sp);
-    callers_[sp + 8] = {interrupted_ip, floor};
+    called(regs);
+    callers_[slot_of(regs) + 8] = {interrupted_ip, floor};
 }
 
 void TrueChain::returned_to(std::uint64_t address)
@@ -54,14 +81,15 @@ bool TrueChain::is_other_stack(std::uint64_t sp) const
     return stack_at(sp).end != stack_at(floor_).end;
 }
 
-void TrueChain::transferred(std::uint64_t sp, bool is_return)
+void TrueChain::transferred(const cct_user_regs& regs, bool is_return)
 {
-    const bool may_enter_function = !is_return || is_other_stack(sp);
-    drop_below(sp);
+    const bool may_enter_function = !is_return || is_other_stack(regs.reg[CCT_SP]);
+    const bool has_returned = is_return || return_address(regs) == regs.reg[CCT_IP];
+    drop_below(has_returned ? regs.reg[CCT_SP] : slot_of(regs));
     // A fiber's first function is given a return address by whoever made its stack.
-    const auto* code = tracee_.mapping_at(tracee_.word_at(sp));
+    const auto* code = tracee_.mapping_at(return_address(regs));
     if (may_enter_function && from(0).size() == 1 && code && code->executable)
-        called(sp);
+        called(regs);
 }
 
 Addresses TrueChain::from(std::uint64_t ip) const

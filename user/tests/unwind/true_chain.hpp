@@ -14,11 +14,11 @@ public:
     /// Takes on trust the callers from before the watch began.
     void assume(const Addresses& chain);
 
-    /// Each takes rsp as it is after the event.
-    void called(std::uint64_t sp);
-    void signalled(std::uint64_t sp, std::uint64_t interrupted_ip);
-    /// A return or a computed jump, which leaves the frames below `sp`, or their whole stack.
-    void transferred(std::uint64_t sp, bool is_return);
+    /// Each takes the registers as they are after the event.
+    void called(const cct_user_regs& regs);
+    void signalled(const cct_user_regs& regs, std::uint64_t interrupted_ip);
+    /// A return or a computed jump, which leaves the frames below sp, or their whole stack.
+    void transferred(const cct_user_regs& regs, bool is_return);
     /// Before transferred(), for code that moves a return address before it uses it.
     void returned_to(std::uint64_t address);
     [[nodiscard]] bool is_other_stack(std::uint64_t sp) const;
@@ -33,10 +33,12 @@ private:
     };
 
     [[nodiscard]] Tracee::Mapping stack_at(std::uint64_t sp) const;
+    [[nodiscard]] std::uint64_t return_address(const cct_user_regs& regs) const;
+    bool find_on_stack(std::span<const std::uint64_t> callers);
     void drop_below(std::uint64_t sp);
 
     Tracee& tracee_;
-    /// By the address of the stack slot.
+    /// By the address of the stack slot. A link register counts as the word below sp.
     std::map<std::uint64_t, Caller> callers_;
     /// The present function's callers lie at or above this.
     std::uint64_t floor_;

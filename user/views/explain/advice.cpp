@@ -213,7 +213,8 @@ Advice advise_on_guess(const Site& site)
     if (site.kernel)
         return {"This code was interrupted in a kernel that unwinds by frame pointers, or is a BPF "
                 "program. Its direct caller may be missing.",
-                "Build the kernel with CONFIG_UNWINDER_ORC. For a BPF program there is none."};
+                "On x86-64, build the kernel with CONFIG_UNWINDER_ORC. On arm64, and for a BPF "
+                "program, there is none."};
     return {"No rule covers this code, so its caller was guessed. The frames shown are return "
             "addresses, but callers between them may be missing.",
             site.frame_pointers ? "Record without --unwind fp." : unwind_data_cure(site)};

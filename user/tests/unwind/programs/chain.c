@@ -9,6 +9,11 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+/* One build puts a function beyond the reach of a call. */
+#ifndef DISTANT
+#define DISTANT
+#endif
+
 static volatile int count = 3;
 
 FUNCTION int bar(int n)
@@ -19,7 +24,7 @@ FUNCTION int bar(int n)
 	return local[n & 7] + count;
 }
 
-FUNCTION int foo(int n)
+DISTANT FUNCTION int foo(int n)
 {
 	int sum = 0;
 

@@ -4,9 +4,11 @@
 package main
 
 /*
+#include "mark.h"
+
 void goCallback(void);
 
-__attribute__((noinline)) static void c_leaf(void) { __asm__ volatile("int3; nop"); }
+__attribute__((noinline)) static void c_leaf(void) { MARK(); }
 static void c_marks(void) { c_leaf(); __asm__ volatile(""); }
 static void c_calls_back(void) { goCallback(); __asm__ volatile(""); }
 */

@@ -101,7 +101,7 @@ FUNCTION void allow_reading(int signal, siginfo_t *info, void *context)
 }
 
 void reads_at_once(void *address);
-__asm__(".text; reads_at_once: .cfi_startproc; mov (%rdi), %al; ret; .cfi_endproc");
+__asm__(".text; reads_at_once: .cfi_startproc;" READ_ARGUMENT "; ret; .cfi_endproc");
 
 static void use_signals(void)
 {
@@ -193,10 +193,7 @@ static void use_makecontext(void)
 
 /* Assembly without unwind data, with a stale return address where a lazy guess would look. */
 void bare_assembly(void (*callee)(int));
-__asm__(".text; .p2align 4; bare_assembly:"
-	"push %rbp; push %rbx; sub $40, %rsp; lea 1f(%rip), %rbp;"
-	"mov %rbp, (%rsp); mov %rbp, 8(%rsp); mov %rsp, %rbp; mov %rdi, %rbx;"
-	"call *%rbx; 1: add $40, %rsp; pop %rbx; pop %rbp; ret");
+__asm__(".text; .p2align 4; bare_assembly:" BARE_ASSEMBLY);
 
 static void use_bare_assembly(void)
 {
@@ -206,8 +203,7 @@ static void use_bare_assembly(void)
 
 /* Assembly whose unwind data forgets its second push. */
 void wrong_assembly(void);
-__asm__(".text; wrong_assembly: .cfi_startproc; push $1; .cfi_adjust_cfa_offset 8;"
-	"push $1; nop; pop %rax; pop %rax; .cfi_adjust_cfa_offset -8; ret; .cfi_endproc");
+__asm__(".text; wrong_assembly: .cfi_startproc;" WRONG_ASSEMBLY "; .cfi_endproc");
 
 static void use_wrong_assembly(void)
 {

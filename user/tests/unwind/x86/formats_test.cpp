@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 // Files whose layout is newer than the usual one, or is not known at all.
+#include "../compiled_file.hpp"
 #include "binary/elf_symbol_list.hpp"
-#include "compiled_file.hpp"
 #include "tests/support/catch.hpp"
 
 using namespace cctrace;

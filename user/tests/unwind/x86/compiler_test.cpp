@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include "../compiled_file.hpp"
+#include "../libdw_check.hpp"
 #include "arch/x86/instruction.hpp"
 #include "base/file.hpp"
 #include "binary/elf_file.hpp"
-#include "compiled_file.hpp"
-#include "libdw_check.hpp"
 #include "tests/support/catch.hpp"
 
 #include <dwarf.h>
@@ -135,7 +135,7 @@ TEST_CASE("what no rule can express is named, and costs only its own rows")
         {cfa_expression({DW_OP_skip, 0xfd, 0xff}), "a branch"},
         {cfa_expression({DW_OP_plus}), "empties its stack"},
         {cfa_expression({DW_OP_lit8}), "based on no register"},
-        {{DW_CFA_def_cfa_register, 17}, "sixteen general ones"},
+        {{DW_CFA_def_cfa_register, 17}, "other than the general ones"},
         {{DW_CFA_def_cfa_offset, 0x80, 0x80, 0x80, 0x80, 0x08}, "2 GiB"},
         {{DW_CFA_offset | 16, 0xff, 0xff, 0x03}, "out of reach"},
         {{DW_CFA_restore_state}, "nothing remembered"},
@@ -220,10 +220,10 @@ TEST_CASE("guesses from the instructions agree with the unwind data that was hid
     CHECK(unflagged == 0);
 }
 
-TEST_CASE("what is no x86-64 ELF file has valid pieces that say so")
+TEST_CASE("what is no ELF file of a known machine has valid pieces that say so")
 {
     auto other_machine = file_with({});
-    other_machine[offsetof(Elf64_Ehdr, e_machine)] = EM_AARCH64;
+    other_machine[offsetof(Elf64_Ehdr, e_machine)] = EM_RISCV;
     std::vector<UniqueFd> files;
     files.push_back(memory_file({}));
     files.push_back(memory_file(Bytes(100'000, 'x')));

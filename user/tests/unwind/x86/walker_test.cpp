@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 // The walker and the validator, on made-up tables and stacks.
+#include "../fake_task.hpp"
 #include "arch/x86/registers.hpp"
-#include "fake_task.hpp"
 #include "table/rule_map.hpp"
 #include "tests/support/catch.hpp"
 
