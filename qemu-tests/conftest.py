@@ -137,9 +137,10 @@ def tidy_up(guest, reuse):
 def guest(request, kernel, scratch, shared_guest):
     """A guest with the module loaded. Commands start in `scratch`, which is also $SCRATCH."""
     own = request.node.get_closest_marker("own_guest")
-    guest = boot_own(kernel, scratch, **own.kwargs) if own else shared_guest.get()
+    stress = bool(request.node.get_closest_marker("stress"))
+    guest = boot_own(kernel, scratch, races=stress, **own.kwargs) if own else shared_guest.get()
     request.addfinalizer(lambda: tidy_up(guest, not own and FAILED not in request.node.stash))
-    if own and not request.node.get_closest_marker("stress"):
+    if own and not stress:
         fix_layouts(guest)
     guest.cwd = scratch
     guest.environment["SCRATCH"] = str(scratch)

@@ -6,14 +6,15 @@ import shutil
 import subprocess
 
 import pytest
-from harness import ANY, MAIN, MARKS, PROGRAMS, assert_chains, libc
+from harness import ANY, MACHINE, MAIN, MARKS, ON_ARM64, PROGRAMS, assert_chains, libc
 
 PLAIN = [libc("getppid"), "inner", "outer", *MAIN]
 LATER = ["run_later", *MAIN]
 
 
 def on_host(line, folder):
-    subprocess.run(["bash", "-ec", line], cwd=folder, check=True)
+    tools = f"PATH=/usr/{MACHINE.triplet}/bin:$PATH; " if MACHINE.is_foreign else ""
+    subprocess.run(["bash", "-ec", tools + line], cwd=folder, check=True)
 
 
 def test_each_way_to_build_and_link(random_layouts, record):
@@ -26,7 +27,9 @@ def test_each_way_to_build_and_link(random_layouts, record):
 def test_musl(record):
     """The program's rules are in .debug_frame. musl has none, so its callers are guessed."""
     samples = record(f"{MARKS} -- plain-musl").samples
-    chain = ["getppid", "inner", "outer", "main", "libc_start_main_stage2", "_start"]
+    chain = ["getppid", "inner", "outer", "main", "libc_start_main_stage2"]
+    # On arm64 it clears the link register, and jumps on.
+    chain += [] if ON_ARM64 else ["_start"]
     assert_chains(samples, minimum=1, user=chain, guessed=True)
 
 

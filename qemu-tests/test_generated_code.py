@@ -29,15 +29,17 @@ def test_a_late_perf_map_names_earlier_samples(record):
 
 
 @pytest.mark.not_on("debug")
-def test_node_has_lines_and_no_guesses(record):
+def test_node_has_lines_and_no_guesses(guest, record, scratch):
     # Only optimised code has lines. V8 has renamed the option.
-    options = subprocess.check_output(["node", "--v8-options"], text=True)
+    options = guest.run("node --v8-options", timeout=900).stdout
     optimise = "--always-turbofan" if "--always-turbofan " in options else "--always-opt"
     node = f"node --perf-prof {optimise} --no-turbo-inlining {SOURCES}/hot.js"
     recording = record(f"{MARKS} -- {node}", timeout=900)
     inner, outer = (re.compile(rf"\w+:.?{name} .*hot\.js:.*") for name in ("inner", "outer"))
     chain = [libc("getppid"), ..., inner, outer, ..., re.compile("node::Start.*"), ..., *MAIN[1:]]
     assert_exactly(recording.select(through=inner), 100, user=chain)
+    if f"{SOURCES}/hot.js\0".encode() not in next(scratch.glob("jit-*.dump")).read_bytes():
+        pytest.skip("this Node.js has logged freed memory in place of the file's name")
     lines = re.findall(r"\n  \S*hot\.js:(\d+)", recording.read("script", "--lines"))
     assert lines == ["4", "9", "13"] * 100
 

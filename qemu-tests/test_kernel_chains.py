@@ -189,7 +189,8 @@ def test_callers_are_certain_in_and_out_of_a_frame(test_module, kernel, tracing,
     ends = [0, 5, 6, *range(123, 133)]
     offsets = {"test_leaf": range(30), "test_late_frame": range(30), "test_tail_call": ends}
     if ON_ARM64:
-        offsets = dict.fromkeys(offsets, range(0, 48, 4))
+        # The kernel keeps one instruction of each for ftrace, and a probe there goes elsewhere.
+        offsets = {name: range(0, size, 4) for name, size in zip(offsets, (32, 48, 40))}
     probe_instructions(kernel, tracing, offsets)
     samples = record(f"{QUICK} -e 'each:*' -- {fire('odd_frames', 2)}").samples
     for function, instructions in zip(offsets, (7, 11, 11) if ON_ARM64 else (10, 13, 9)):

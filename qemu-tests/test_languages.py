@@ -15,7 +15,6 @@ from harness import (
     describe,
     libc,
     matches,
-    system_call,
 )
 
 GO_MAIN = ["main.main", "runtime.main", re.compile(r"runtime\.goexit.*")]
@@ -23,7 +22,7 @@ GO_MAIN = ["main.main", "runtime.main", re.compile(r"runtime\.goexit.*")]
 
 def test_go_and_cgo(random_layouts, record):
     from_go, from_c = record(f"{MARKS} -- gopher").samples
-    system_call = [re.compile(r".*syscall\.Syscall6"), ..., re.compile(r"syscall\.RawSyscall")]
+    system_call = [re.compile(r".*syscall\.Syscall6.*"), ..., re.compile(r"syscall\.RawSyscall")]
     assert_chains([from_go], minimum=1, user=[*system_call, "main.dig", *GO_MAIN])
     in_c = [
         libc("getppid"),

@@ -33,13 +33,20 @@ def test_pthread_create(record):
     callers = ["create_thread", libc("pthread_create.*"), "run_thread", *MAIN]
     assert_chains(parent, minimum=20, user=[*CLONING, *callers])
     children = [sample for sample in recording.samples if sample.tid != sample.pid]
-    assert_chains(children, minimum=10, user=[CLONE])
+    # arm64 has no event for a child's return from the call.
+    if not ON_ARM64:
+        assert_chains(children, minimum=10, user=[CLONE])
 
 
 def test_posix_spawn(record):
     recording = record(f"{CLONES},syscalls:sys_enter_execve -- lifecycle spawn 10")
     first = recording.samples[0].pid
-    callers = ["__spawnix", "__spawni", libc("posix_spawn.*"), "run_spawn", *MAIN]
+    callers = [
+        "__spawnix",
+        *([] if ON_ARM64 else ["__spawni", libc("posix_spawn.*")]),
+        "run_spawn",
+        *MAIN,
+    ]
     assert_chains(recording.select(pid=first), minimum=20, user=[*CLONING, *callers])
     execs = recording.select(event="syscalls:sys_enter_execve")
     assert_chains(execs, minimum=10, user=[libc("execve"), "__spawni_child", THREAD[-1]])

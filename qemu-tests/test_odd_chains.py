@@ -8,6 +8,7 @@ from harness import (
     ANY,
     MAIN,
     MARKS,
+    ON_ARM64,
     QUICK,
     SP,
     THREAD,
@@ -64,7 +65,11 @@ def test_text_that_was_moved_before(guest, record):
 def test_a_copy_that_differs_is_not_taken_for_its_file(record):
     recording = record(f"{MARKS} -- odd patched 5")
     assert len(recording.samples) == 5
-    assert all(s.incomplete and s.user_names == ["[unknown]"] for s in recording.samples)
+    # On arm64, libc has left a frame pointer to guess from.
+    guesses = [MAIN[2], "[unknown]"] if ON_ARM64 else []
+    assert all(
+        s.incomplete and matches(s.user_names, ["[unknown]", *guesses]) for s in recording.samples
+    )
     advice = flowed(recording.read("explain"))
     assert "own text, copied" in advice and "node" not in advice
 
@@ -84,7 +89,7 @@ def test_a_closure_of_libffi(record, timer_rate):
 
 @pytest.mark.parametrize("linker", ["gold", "lld", "mold"])
 def test_folded_functions_have_the_name_that_was_called(guest, record, linker):
-    addresses = guest.run(f"nm $(which twins-{linker}) | grep -E 'apples|pears' | cut -c-16")
+    addresses = guest.run(f"nm $(which twins-{linker}) | grep -E '(apples|pears)$' | cut -c-16")
     assert len(set(addresses.stdout.split())) == 1
     first, second = record(f"-e syscalls:sys_enter_getppid -- twins-{linker}").samples
     assert_chains([first], minimum=1, user=[libc("getppid"), "apples", *MAIN])
@@ -121,7 +126,9 @@ def test_go_says_when_a_goroutine_is_out_of_reach(record, timer_rate):
     chain = [..., "runtime.mcall", re.compile(r"runtime\.mstart.*")]
     assert_chains(after_mcall, minimum=5, user=chain, guessed=True)
 
-    roots = re.compile(r"runtime\.(goexit|mstart|rt0_go|clone).*|_rt0_.*|.*clone3?|_.*start.*")
+    roots = re.compile(
+        r"runtime\.(goexit|mstart|rt0_go|clone).*|_rt0_.*|.*clone3?|thread_start|_.*start.*"
+    )
     whole = [sample for sample in recording.samples if sample.user_ending == "complete"]
     rootless = [sample for sample in whole if not roots.fullmatch(sample.user_names[-1])]
     assert not rootless, describe(rootless)

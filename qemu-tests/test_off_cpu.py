@@ -80,7 +80,7 @@ def test_stopping_and_unloading_leave_a_sleeper_alone(guest, record):
     job.write(b"x")
     job.wait()
     last = waits_of(recording, pid=job.pid)[-1:]
-    assert_chains(last, minimum=1, user=[*cancellable("epoll_wait"), "run_epoll", *MAIN])
+    assert_chains(last, minimum=1, user=[*cancellable("epoll_p?wait"), "run_epoll", *MAIN])
 
 
 @pytest.mark.quick
@@ -163,8 +163,8 @@ def test_every_wait_of_a_ping_pong_is_recorded_or_lost(guest, record, ring):
     if ring != "4K":
         rounds = waits_of(recording, comm="pong")
         # The tick can also preempt the thread, at any of its instructions.
-        ticked = [wait for wait in rounds if wait.kernel_names[-2:] != SYSCALL]
-        called = [wait for wait in rounds if wait.kernel_names[-2:] == SYSCALL]
+        ticked = [wait for wait in rounds if wait.kernel_names[-len(SYSCALL) :] != SYSCALL]
+        called = [wait for wait in rounds if wait.kernel_names[-len(SYSCALL) :] == SYSCALL]
         assert_chains(called, minimum=2000, user=[*cancellable("(read|write)"), "pong", *THREAD])
         for wait in ticked:
             assert wait.fields["state"] == "runnable"

@@ -10,6 +10,8 @@ from harness import (
     ANY,
     MAIN,
     MARKS,
+    NUMBERS,
+    ON_ARM64,
     QUICK,
     THREAD,
     Perhaps,
@@ -49,11 +51,15 @@ def assert_agrees(recording, count):
     assert python_frames(recording, "--symbol", "mark") == tracebacks(recording.stdout)
 
 
+# On arm64 it only jumps to a function without a name.
+FFI_CALL = "[unknown]" if ON_ARM64 else "ffi_call"
+
+
 def start_waiting(guest):
     job = guest.start(f"exec {PYTHON} -I {SCENES} waits")
     job.wait_for("waiting")
     guest.run(
-        f"until grep -q '^0 0x0 0x[0-9a-f]* 0x1 ' /proc/{job.pid}/syscall; do sleep 0.1; done"
+        f"until grep -q '^{NUMBERS['read']} 0x0 0x[0-9a-f]* 0x1 ' /proc/{job.pid}/syscall; do sleep 0.1; done"
     )
     return job
 
@@ -63,7 +69,7 @@ def test_every_scene_agrees_with_its_traceback(record, python):
     assert_agrees(recording, 86)
 
     through_c = [*MARK, LOOP, ..., "callbacks.<locals>.compare", LOOP, ..., re.compile(".*qsort.*")]
-    through_c += [..., "ffi_call", ..., "callbacks", *START, *ROOT]
+    through_c += [..., FFI_CALL, ..., "callbacks", *START, *ROOT]
     assert_exactly(recording.select(through="callbacks"), 1, user=through_c)
     # Only the host's C library has names for its own functions.
     root = THREAD if python == PYTHON else [ANY, ANY]
@@ -151,7 +157,7 @@ def test_slow_calls_and_leaks(record):
     recording = record(job_line)
     assert f"leaks (scenes.py:{line_of('54321')})" in recording.read("report")
     leaks = recording.select(period=54321)
-    assert_exactly(leaks, 3, user=[ANY, ..., "ffi_call", ..., "leaks", *START, *ROOT])
+    assert_exactly(leaks, 3, user=[ANY, ..., FFI_CALL, ..., "leaks", *START, *ROOT])
 
 
 def test_no_python(record):

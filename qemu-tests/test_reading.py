@@ -8,10 +8,13 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import CHECKOUT, MAIN, PROGRAMS, SYSCALL, assert_chains, matches, system_call
+from harness import CHECKOUT, MACHINE, MAIN, PROGRAMS, SYSCALL, assert_chains, matches, system_call
 
 SOURCE = (CHECKOUT / "qemu-tests/programs/shop.cpp").read_text().split("\n")
 PPROF = CHECKOUT / "build/readers/pprof"
+reads_code_on_the_host = pytest.mark.skipif(
+    MACHINE.is_foreign, reason="the host's perf and objdump are for its own machine"
+)
 PAY = "shop::Till<long>::pay"
 RING = "shop::Till<long>::ring"
 
@@ -60,6 +63,7 @@ def perf_chains(recording, scratch):
     return [chain[:-3] for chain in chains]
 
 
+@reads_code_on_the_host
 @pytest.mark.parametrize("build", ["bfd", "no-pie", "lld"])
 def test_perf_and_pprof_find_our_frames_in_the_binary(record, scratch, build):
     recording = record(f"-e syscalls:sys_enter_getppid -- plain-{build}")
@@ -71,7 +75,11 @@ def test_perf_and_pprof_find_our_frames_in_the_binary(record, scratch, build):
     recording.read("export", "--format", "pprof", "-o", str(scratch / "pprof.gz"))
     # This pprof takes a file's base from the hottest address, even if that is another file's.
     listing = run(PPROF, "-disasm=outer", "-show=outer", scratch / "pprof.gz")
-    assert re.findall(r"^ +1 +1 +\w+: (\w+)", listing, re.MULTILINE) in (["call"], ["callq"])
+    assert re.findall(r"^ +1 +1 +\w+: (\w+)", listing, re.MULTILINE) in (
+        ["call"],
+        ["callq"],
+        ["bl"],
+    )
 
 
 def test_pprof_lists_the_source(record, scratch):
@@ -81,6 +89,7 @@ def test_pprof_lists_the_source(record, scratch):
     assert re.search(rf" 100 +{line_of('serves')}:.*// serves", listing), listing
 
 
+@reads_code_on_the_host
 def test_perf_has_the_kernels_frames(record, scratch):
     recording = record("-e kmem:mm_page_alloc -- sh -c 'echo | cat | cat'")
     recording.read("export", "--format", "perf", "--no-user", "-o", str(scratch / "perf.data"))

@@ -9,6 +9,7 @@ import pytest
 from harness import (
     MAIN,
     MARKS,
+    ON_ARM64,
     PHASE,
     POLL,
     PROGRAMS,
@@ -18,6 +19,7 @@ from harness import (
     assert_chains,
     cancellable,
     status,
+    system_call,
     waits,
     workload_chain,
 )
@@ -83,7 +85,8 @@ def test_an_empty_request_pool(guest, record):
     waits.until_blocked(guest, job)
     guest.run(f"kill -CONT {recording.job.pid}")
     workers = recording.stop().select(event="off-cpu", comm="worker")
-    sleepers = [sample for sample in workers if "sys_pause" in str(sample.kernel_names)]
+    pause = POLL if ON_ARM64 else "pause"
+    sleepers = [sample for sample in workers if system_call(pause) in sample.kernel_names]
     whole = [sample for sample in sleepers if sample.user_ending == "complete"]
     assert_chains(whole, minimum=1, user=[*cancellable("pause"), "idle_worker", *THREAD])
     others = [sample for sample in sleepers if sample not in whole]

@@ -2,7 +2,7 @@
 """What the module does to save work gives the same samples as the long way."""
 
 import pytest
-from harness import ANY, MAIN, MARKS, QUICK, assert_chains, libc
+from harness import ANY, MAIN, MARKS, NUMBERS, QUICK, assert_chains, libc
 
 REPEATS = 20
 INSIDE = ["marks", "descend", "descend", "repeat"]
@@ -48,7 +48,8 @@ def test_system_calls_have_the_fields_that_the_kernel_gives_them(record):
     recording = record(f"{QUICK} {both},raw_syscalls:sys_exit -- true")
 
     def of(event):
-        return [s for s in recording.select(event=event) if "raw" not in event or "NR 9 " in s.text]
+        mmap = f"NR {NUMBERS['mmap']} "
+        return [s for s in recording.select(event=event) if "raw" not in event or mmap in s.text]
 
     raw = [
         sample.text.split("(")[1].strip(")").split(", ") for sample in of("raw_syscalls:sys_enter")

@@ -47,9 +47,7 @@ def test_slow_system_calls_of_two_threads(record):
     assert_exactly(spans, 2, kernel=[], user=["naps", "one_nap_in_ten", *THREAD])
     assert {span.event for span in spans} == {f"slow:syscalls:{POLL}"}
     assert len({span.tid for span in spans}) == 2
-    assert {(span.fields["timeout_msecs"], span.fields["ret"]) for span in spans} == {
-        (f"{LONG}", "0")
-    }
+    assert {(span.fields["nfds"], span.fields["ret"]) for span in spans} == {("1", "0")}
     assert count_fast(recording) == [9, 9]
     assert recording.report("--histogram")["histograms"][0]["count"] == 20
     counters = recording.summary["counters"]
@@ -68,7 +66,7 @@ def test_the_longest_of_all_system_calls_selects_its_wait(record):
 
 
 def test_a_filter_chooses_among_begins(record):
-    only = "--slow 'syscalls:p*' --filter 'timeout_msecs == 0'"
+    only = "--slow 'syscalls:p*' --filter 'nfds == 0'"
     recording = record(f"{OPTIONS} {only} -- slow syscalls {LONG}")
     assert not recording.samples and count_fast(recording) == [9, 9]
 

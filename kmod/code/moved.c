@@ -44,11 +44,14 @@ static bool is_copy_of(struct vm_area_struct *vma, struct file *file, loff_t off
 	return likeness == SAME;
 }
 
-/* The rest of the program is still mapped from its file, on one side or the other. */
+/*
+ * The rest of the program is still mapped from its file, on one side or the other. With large pages
+ * in mind, a linker can leave a gap before the data.
+ */
 struct file *cct_origin_of_copy(struct vm_area_struct *vma, u64 *offset)
 {
 	struct vm_area_struct *neighbours[] = {
-		vma_lookup(vma->vm_mm, vma->vm_start - 1), vma_lookup(vma->vm_mm, vma->vm_end)
+		vma_lookup(vma->vm_mm, vma->vm_start - 1), find_vma(vma->vm_mm, vma->vm_end)
 	};
 	unsigned int side, i;
 

@@ -25,7 +25,7 @@
 #include <stddef.h>
 #include <string.h>
 
-#define CCT_USER_END		((1ULL << 48) - 4096)
+#define CCT_USER_END		(1ULL << 48)
 
 #ifndef __cplusplus
 #define __uninitialized

@@ -257,9 +257,9 @@ static bool has_one_way_back(struct cct_user_walk *walk, const struct cct_user_r
 
 	if (end - at > MAX_SEARCHED_WORDS * sizeof(word) || !read_caller(walk, regs->reg, &top))
 		return false;
-	/* Above a frame, a link register is harmless only if it is what the frame has saved. */
-	if (CCT_HAS_LINK && !frameless &&
-	    cct_read_word(walk->stack, end + sizeof(word), &top) != CCT_GO_ON)
+	/* A link register can always be stale. It is harmless only if the frame has saved the same. */
+	if (CCT_HAS_LINK &&
+	    (frameless || cct_read_word(walk->stack, end + sizeof(word), &top) != CCT_GO_ON))
 		return false;
 	for (; at < end; at += sizeof(word))
 		if (cct_read_word(walk->stack, at, &word) != CCT_GO_ON ||

@@ -17,6 +17,7 @@ if ON_ARM64:
     # The system call that poll() makes, and where a signal handler and a context return to.
     POLL, SIGRETURN, CONTEXT_START = "ppoll", "__kernel_rt_sigreturn", "__startcontext"
     VDSO_PREFIX, SP = "__kernel_", "sp"
+    NUMBERS = {"mmap": 222, "read": 63}
 else:
     SYSCALL = ["do_syscall_64", "entry_SYSCALL_64_after_hwframe"]
     USER_FAULT = ["exc_page_fault", "asm_exc_page_fault"]
@@ -25,6 +26,7 @@ else:
     INTERRUPT_ENTRY = ("asm_sysvec", "asm_common")
     POLL, SIGRETURN, CONTEXT_START = "poll", "__restore_rt", "__start_context"
     VDSO_PREFIX, SP = "__vdso_", "rsp"
+    NUMBERS = {"mmap": 9, "read": 0}
 
 
 def system_call(name: str) -> str:

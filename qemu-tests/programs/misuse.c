@@ -145,7 +145,7 @@ static struct {
 	struct cctrace_piece head;
 	struct cctrace_row row;
 	struct cctrace_rule rule;
-} piece = { .head = { CCTRACE_PIECE_VERSION, 1, 1, {}, {} } };
+} piece = { .head = { CCTRACE_PIECE_VERSION, 1, 1, {}, { .machine = PIECE_MACHINE } } };
 
 static int upload(__u32 file, __u32 index, const void *data, __u64 size)
 {

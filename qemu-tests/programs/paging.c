@@ -30,12 +30,12 @@ static FRAME void descend(int depth, char *stack)
 	room[1] = room[0];
 }
 
-/* Ends the chain of frame pointers, which start_thread() does only in some releases of glibc. */
+/* Ends the chain of frame pointers, where the C library may not. */
 static FRAME void *diver(void *stack)
 {
 	void *volatile *link = __builtin_frame_address(0), *callers = *link;
 
-	*link = NULL;
+	*link = END_OF_FRAME_CHAIN(callers);
 	descend(DEPTH, stack);
 	*link = callers;
 	return NULL;

@@ -5,8 +5,8 @@ PLAIN_static = $(CC) -static
 PLAIN_static-pie = $(CC) -static-pie
 PLAIN_no-pie = $(CC) -no-pie
 PLAIN_no-header = $(CC) -Wl,--no-eh-frame-hdr
-PLAIN_debug-frame = $(CC) -fno-asynchronous-unwind-tables -g
-PLAIN_musl = $(MUSL_CC) -static -fno-asynchronous-unwind-tables -g
+PLAIN_debug-frame = $(CC) $(NO_TABLES) -g
+PLAIN_musl = $(MUSL_CC) -static $(NO_TABLES) -g
 PLAIN_bfd = $(CC) -fuse-ld=bfd
 PLAIN_gold = $(CC) -fuse-ld=gold
 PLAIN_lld = $(CC) -fuse-ld=lld

@@ -14,7 +14,9 @@ extern "C" {
 
 FRAME void naps(long milliseconds)
 {
-    poll_for(nullptr, 0, milliseconds);
+    // The tests tell a long nap by the number of files, which poll() and ppoll() both take.
+    pollfd ignored{-1, 0, 0};
+    poll_for(&ignored, milliseconds > 0, milliseconds);
 }
 
 FRAME void* one_nap_in_ten(void*)

@@ -14,7 +14,7 @@ $(OUT)/programs/workload: PROGRAM_FLAGS += $(NO_RED_ZONE)
 
 $(WITH_FRAME_POINTERS): $(OUT)/programs/%-frame-pointers: qemu-tests/programs/%.c $(PROGRAM_HEADERS)
 	$(call step,CC)
-	$(Q)$(CC) $(PROGRAM_FLAGS) -fno-omit-frame-pointer $(NO_RED_ZONE) -no-pie -o $@ $<
+	$(Q)$(CC) $(PROGRAM_FLAGS) -fno-omit-frame-pointer -mno-omit-leaf-frame-pointer $(NO_RED_ZONE) -no-pie -o $@ $<
 
 $(OUT)/programs/crab-v0: RUST_FLAGS := -C symbol-mangling-version=v0
 $(CRABS): qemu-tests/programs/crab.rs

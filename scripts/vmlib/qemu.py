@@ -42,6 +42,8 @@ class Hardware:
     icount_cpus: int = 1
     # Emulated CPUs take turns on every kernel.
     in_turn: bool = False
+    # On arm64 they do so unless this is set.
+    races: bool = False
     kernel_arguments: str = ""
     # QEMU can emulate one only on arm64.
     pmu: bool = False
@@ -71,7 +73,8 @@ class Hardware:
             # Pointers are signed, with a cipher that is quick to emulate.
             board, cpu = "virt,gic-version=max", "max,pauth-impdef=on,sve=off,sme=off"
             cpu += "" if self.pmu else ",pmu=off"
-            at_once = self.parallel
+            # Each flush of a TLB waits for all CPUs, which takes long on a busy host.
+            at_once = self.parallel and self.races
         emulated = f"tcg,thread={'multi' if at_once else 'single'} -cpu {cpu}"
         text = "-accel " + ("kvm -cpu host" if self.kvm else emulated)
         cpus = self.icount_cpus if self.icount else self.cpus

@@ -63,6 +63,8 @@ struct Architecture {
     std::size_t (*filler_length)(ByteView code);
     /// Whether a function makes a frame although its FDE gives it `rule` throughout.
     bool (*overlooks_frame)(const Rule& rule, const CodeWindow& code, std::uint64_t start);
+    /// Is shown each function that has just got its rules from an FDE.
+    void (*correct_function)(CodeWindow& code, Range function);
     std::optional<PltFormula> (*match_plt_expression)(ByteView dwarf_expression);
     /// Throws BadData.
     void (*fill_go_function)(const GoTable& table, const GoTable::Function& function,

@@ -2,10 +2,10 @@
 #include "events/counters.hpp"
 
 #include <linux/perf_event.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <array>
+#include <filesystem>
 
 namespace cctrace {
 namespace {
@@ -79,11 +79,23 @@ std::span<const Counter> counters()
     return table;
 }
 
+std::vector<std::string> core_pmus(const std::string& folder)
+{
+    std::vector<std::string> names;
+    std::error_code absent;
+    for (const auto& entry : std::filesystem::directory_iterator(folder, absent)) {
+        // Those of arm64 have their processor's name, and list its CPUs.
+        const std::string name = entry.path().filename();
+        if (name == "cpu" || name.starts_with("cpu_") || exists(entry.path() / "cpus", absent))
+            names.push_back(name);
+    }
+    std::ranges::sort(names);
+    return names;
+}
+
 bool has_pmu(const std::string& root)
 {
-    return std::ranges::any_of(core_pmus, [&](const char* name) {
-        return ::access((root + "/sys/bus/event_source/devices/" + name).c_str(), F_OK) == 0;
-    });
+    return !core_pmus(root + "/sys/bus/event_source/devices").empty();
 }
 
 } // namespace cctrace

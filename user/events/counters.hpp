@@ -6,6 +6,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace cctrace {
 
@@ -25,8 +26,8 @@ struct Counter {
 
 std::span<const Counter> counters();
 
-/// Processors with two kinds of core have a PMU for each.
-inline constexpr std::array core_pmus{"cpu", "cpu_core", "cpu_atom"};
+/// The processor's own, in the folder of all PMUs. Each kind of core has one.
+std::vector<std::string> core_pmus(const std::string& folder);
 
 /// Whether the system whose root directory is `root` has a PMU. Most virtual machines do not.
 bool has_pmu(const std::string& root = "");

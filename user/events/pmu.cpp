@@ -61,7 +61,7 @@ std::optional<std::string> Pmus::read(const std::string& pmu, const std::string&
 std::vector<std::string> Pmus::names() const
 {
     std::vector<std::string> names;
-    for (const char* pmu : core_pmus) {
+    for (const std::string& pmu : core_pmus(folder_)) {
         for (const std::string& event : names_in(folder_ + pmu + "/events"))
             names.push_back(fmt::format("{}/{}/", pmu, event));
     }
@@ -78,7 +78,7 @@ std::optional<EventSpec> Pmus::find(const std::string& name) const
     const std::vector<std::string> parts = split(name, "/");
     if (parts.size() == 3 && parts[2].empty())
         return from_terms(name, parts[0], parts[1]);
-    for (const char* pmu : core_pmus) {
+    for (const std::string& pmu : core_pmus(folder_)) {
         if (parts.size() == 1 && read(pmu, "events/" + name))
             return from_terms(name, pmu, name);
     }

@@ -264,8 +264,10 @@ void fill_from_fdes(const Architecture& arch, FdeTable& table, CodeWindow& code)
         // Assembly often has an FDE that says nothing, as in glibc's arithmetic for printf. If the
         // code starts by making a frame, that is plainly false, and worth less than a guess.
         if (std::ranges::any_of(program, [](auto op) { return op != DW_CFA_nop; }) ||
-            !arch.overlooks_frame(first_row.to_rule(arch, ""), code, fde.code.start))
+            !arch.overlooks_frame(first_row.to_rule(arch, ""), code, fde.code.start)) {
             run_fde_program(arch, fde, first_row, program, table.section_name(), code.rules);
+            arch.correct_function(code, fde.code);
+        }
     };
     const auto fill_entry = [&](std::uint64_t index) {
         try {

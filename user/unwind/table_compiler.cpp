@@ -25,16 +25,34 @@ constexpr std::uint64_t min_v8_builtins = 256 << 10;
 constexpr std::size_t max_code_pieces = 1 << 16;
 constexpr std::uint64_t max_go_functions_in_window = 8192;
 
-/// The executable segments, cut to what the file holds.
+/// Some linkers put symbols and constants in the segment of the code, before it and after it.
+Range extent_of_code(const ElfFile& file)
+{
+    Range code{UINT64_MAX, 0};
+    for (const ElfFile::Section& section : file.sections()) {
+        if ((section.sh_flags & SHF_EXECINSTR) != 0)
+            code = {std::min(code.start, section.sh_addr),
+                    std::max(code.end, section.sh_addr + section.sh_size)};
+    }
+    return code;
+}
+
+/// The executable segments, cut to the code that the file holds.
 std::vector<GElf_Phdr> code_segments(const ElfFile& file)
 {
     constexpr std::uint64_t address_limit = std::uint64_t{1} << 56;
+    const Range code = extent_of_code(file);
     std::vector<GElf_Phdr> segments;
     for (GElf_Phdr load : file.loads()) {
         if (!(load.p_flags & PF_X) || load.p_offset >= file.stamp().size ||
             load.p_vaddr >= address_limit)
             continue;
         load.p_filesz = std::min(load.p_filesz, file.stamp().size - load.p_offset);
+        if (const Range part = code.within({load.p_vaddr, load.p_vaddr + load.p_filesz});
+            !part.empty()) {
+            load.p_offset += part.start - std::exchange(load.p_vaddr, part.start);
+            load.p_filesz = part.size();
+        }
         segments.push_back(load);
     }
     return segments;
@@ -119,7 +137,9 @@ public:
         Rule rule{};
         survives([&] {
             const std::uint64_t address = address_of(offset);
-            const auto function = eh_frame_.function_at(address);
+            auto function = eh_frame_.function_at(address);
+            if (!function && debug_frame_)
+                function = debug_frame_->function_at(address);
             if (!function || function->size() > wide_margin)
                 return;
             CodeWindow code = window_on(*function);
@@ -390,6 +410,10 @@ bool TableCompiler::has_no_frame(std::uint64_t offset)
 bool TableCompiler::is_borne_out(std::uint64_t offset)
 {
     const Rule given = rule_at(offset);
+    // A null link register is how an ABI marks the root, and a guess has seen where it was put.
+    if (registers_->link && given.kind == CCTRACE_RULE_GENERAL &&
+        (given.flags == CCTRACE_RULE_GUESS || has_no_frame(offset)))
+        return true;
     if (given.kind != CCTRACE_RULE_GENERAL || given.flags != 0)
         return false;
     Rule read{};

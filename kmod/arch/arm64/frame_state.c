@@ -44,7 +44,7 @@ static bool points_at_record(u32 insn)
 	return (insn & 0xff8003ff) == 0x910003fd;
 }
 
-/* Assembly that moves the link register itself follows no rule: ldr x30, or mov x30. */
+/* ldr x30, or mov x30. */
 static bool sets_link(u32 insn)
 {
 	const bool pops_shadow_stack = insn == 0xf85f8e5e;
@@ -66,15 +66,18 @@ static long branch_offset(u32 insn)
 /* br, eret, a return through another register, and brk, which may be a BUG(). */
 static bool is_dead_end(u32 insn)
 {
-	return !insn || (insn & 0xfe000000) == 0xd6000000 || aarch64_insn_is_brk(insn) ||
-	       sets_link(insn);
+	return !insn || (insn & 0xfe000000) == 0xd6000000 || aarch64_insn_is_brk(insn);
 }
 
-/* The places that jumps and branches lead to. Those before @next have been tried. */
+/*
+ * @targets are the places that jumps and branches lead to; those before @next have been tried.
+ * After @link_changed, a return says nothing of the link register as it is now.
+ */
 struct search {
 	unsigned long targets[MAX_BRANCHES];
 	unsigned int next, count;
 	int budget;
+	bool link_changed;
 };
 
 static void add_target(struct search *search, unsigned long pc)
@@ -94,8 +97,10 @@ static enum cct_frame_state follow(struct search *search, unsigned long pc)
 	for (; search->budget-- > 0; pc += CCT_INSN_SIZE) {
 		const u32 insn = instruction_at(pc);
 
-		if (cct_insn_returns(insn) || cct_insn_stores_record(insn) || points_at_record(insn))
-			return CCT_FRAME_LINK;
+		search->link_changed |= sets_link(insn);
+		if (cct_insn_returns(insn) || cct_insn_jumps_on(insn) ||
+		    cct_insn_stores_record(insn) || points_at_record(insn))
+			return search->link_changed ? CCT_FRAME_UNKNOWN : CCT_FRAME_LINK;
 		/* ftrace's call comes before the prologue, and puts the link register back. */
 		if (cct_insn_calls(insn))
 			return instruction_at(pc - CCT_INSN_SIZE) == MOV_X9_LR ? CCT_FRAME_LINK :

@@ -6,6 +6,7 @@
 #include "compat/freestanding.h"
 
 #define CCT_INSN_SIZE	4
+#define CCT_INSN_SVC	0xd4000001
 
 /* nop, bti, and what signs or authenticates the link register. */
 static inline bool cct_insn_is_hint(__u32 insn)
@@ -23,6 +24,12 @@ static inline bool cct_insn_calls(__u32 insn)
 static inline bool cct_insn_returns(__u32 insn)
 {
 	return insn == 0xd65f03c0 || (insn & 0xfffffbff) == 0xd65f0bff;
+}
+
+/* br x16 or br x17: a tail call, or the end of a veneer. A switch uses other registers. */
+static inline bool cct_insn_jumps_on(__u32 insn)
+{
+	return (insn & 0xffffffdf) == 0xd61f0200;
 }
 
 /* stp x29, x30, [sp, ...] */

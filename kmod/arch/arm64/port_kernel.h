@@ -110,13 +110,28 @@ static inline u64 cct_return_address_of(const struct pt_regs *regs)
 	return cct_strip_signature(regs->regs[CCT_LINK]);
 }
 
+/*
+ * Interrupts are on before syscallno is set. That matters only for the calls that do not
+ * return, since pc can then be in the next function.
+ */
+static inline bool cct_is_entering_last_syscall(const struct pt_regs *regs)
+{
+	const u64 nr = regs->regs[8];
+	u32 insn;
+
+	return unlikely(nr == __NR_rt_sigreturn || nr == __NR_exit || nr == __NR_exit_group) &&
+	       cct_read_own_memory(&insn, regs->pc - CCT_INSN_SIZE, sizeof(insn)) &&
+	       insn == CCT_INSN_SVC;
+}
+
 static inline void cct_save_user_regs(struct cct_user_regs *to, const struct task_struct *task,
 				      const struct pt_regs *regs)
 {
 	/* x0 to x30, sp and pc. */
 	memcpy(to->reg, &regs->user_regs, sizeof(to->reg));
 	/* Exec moves pc while syscallno still names the call, but it also clears x8. */
-	to->after_syscall = in_syscall(regs) && (s32)regs->regs[8] == regs->syscallno;
+	to->after_syscall = in_syscall(regs) ? (s32)regs->regs[8] == regs->syscallno :
+					       task == current && cct_is_entering_last_syscall(regs);
 }
 
 /* To restart a system call, the kernel steps pc back; and forward again if it thinks better of it. */

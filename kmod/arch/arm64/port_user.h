@@ -33,10 +33,10 @@ static inline bool cct_needs_no_frame(const __u8 *code)
 
 	for (at = 0; at < CCT_STUB_WORDS * sizeof(__u64); at += CCT_INSN_SIZE) {
 		__builtin_memcpy(&insn, code + at, sizeof(insn));
-		if (cct_insn_is_hint(insn) || (insn & 0xff00001e) == 0x58000010)	/* ldr =N */
+		if (cct_insn_is_hint(insn) || (insn & 0xff00001e) == 0x58000010 ||	/* ldr =N */
+		    (insn & 0x1f00001e) == 0x10000010)					/* adr */
 			continue;
-		return cct_insn_returns(insn) || cct_insn_stores_record(insn) ||
-		       (insn & 0xffffffdf) == 0xd61f0200;				/* br */
+		return cct_insn_returns(insn) || cct_insn_stores_record(insn) || cct_insn_jumps_on(insn);
 	}
 	return false;
 }

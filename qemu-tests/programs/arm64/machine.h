@@ -2,7 +2,11 @@
 /* What the test programs know of arm64. scene.h includes this. */
 
 #define ELF_MACHINE	183
+#define PIECE_MACHINE	CCTRACE_MACHINE_ARM64
 #define USER_END	(1L << 48)
+
+/* A thread begins with a null frame pointer, and start_thread() needs its own. */
+#define END_OF_FRAME_CHAIN(link)	(link)
 
 /* Touches no stack, and adds no frame. */
 INLINE long system_call(long number, long a, long b, long c)

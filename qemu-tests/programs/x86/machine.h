@@ -2,7 +2,11 @@
 /* What the test programs know of x86-64. scene.h includes this. */
 
 #define ELF_MACHINE	62
+#define PIECE_MACHINE	CCTRACE_MACHINE_X86_64
 #define USER_END	((1L << 47) - PAGE)
+
+/* A thread begins with a null frame pointer only in some releases of glibc. */
+#define END_OF_FRAME_CHAIN(link)	NULL
 
 /* Touches no stack, and adds no frame. */
 INLINE long system_call(long number, long a, long b, long c)

@@ -8,13 +8,36 @@ namespace {
 
 using Flow = Instruction::Flow;
 
+/// Without PIC, the FDE of glibc's _start also covers a jump to main(), which the library calls.
+void correct_main_wrapper(CodeWindow& code, std::uint64_t address)
+{
+    constexpr std::uint64_t longest = 32 * instruction_size;
+    std::uint64_t after_call = 0;
+    for (const auto end = address + longest;
+         address < end && code.rules.at(address).kind == CCTRACE_RULE_ROOT;
+         address += instruction_size) {
+        const auto one = instruction_at(code, address).value_or(Instruction{});
+        if (one.flow == Flow::jump && one.target != 0 && after_call != 0)
+            return code.rules.set({after_call, address + instruction_size},
+                                  call_rule("the way from _start to main"));
+        if (!one.is_hint())
+            after_call = one.flow == Flow::call ? address + instruction_size : 0;
+    }
+}
+
 /// An entry point runs straight on until it leaves for good. Old linkers give a library one too,
 /// its first function; the loader's differs from that in clearing x29.
 void fill_entry_point(const StartUp& start_up, CodeWindow& code)
 {
     constexpr std::uint32_t clears_fp = 0xd280001d;
+    const auto root = Rule::of_kind(CCTRACE_RULE_ROOT, "the entry point");
     bool is_entry = start_up.is_program;
     auto end = start_up.entry;
+    // glibc's data says so only from the second instruction on.
+    if (instruction_at(code, end + instruction_size).value_or(Instruction{}).word == clears_fp &&
+        code.rules.at(end + instruction_size).kind == CCTRACE_RULE_ROOT)
+        code.rules.set({end, end + instruction_size}, root);
+    correct_main_wrapper(code, end);
     for (bool goes_on = true; goes_on && code.rules.is_gap(end); end += instruction_size) {
         const auto instruction = instruction_at(code, end).value_or(Instruction{});
         if (instruction.flow == Flow::ret)
@@ -23,7 +46,7 @@ void fill_entry_point(const StartUp& start_up, CodeWindow& code)
         goes_on = instruction.falls_through();
     }
     if (is_entry)
-        code.rules.fill({start_up.entry, end}, Rule::of_kind(CCTRACE_RULE_ROOT, "the entry point"));
+        code.rules.fill({start_up.entry, end}, root);
 }
 
 class Reader final : public InstructionReader {
@@ -32,7 +55,8 @@ public:
 
     void read_known_code(const StartUp& start_up) override
     {
-        correct_known_code(code_);
+        correct_known_code(code_, reader_);
+        correct_stack_switches(code_);
         for (const auto address : start_up.functions)
             reader_.read_function(address, "the instructions of a constructor or destructor");
         for (const auto address : start_up.vdso_functions)
@@ -55,7 +79,7 @@ bool overlooks_frame(const Rule& rule, const CodeWindow& code, std::uint64_t add
         return false;
     for (unsigned i = 0; i < instructions_to_read; ++i, address += instruction_size) {
         const auto one = instruction_at(code, address).value_or(Instruction{});
-        if (one.base == sp && (one.base_step < 0 || (one.writes(sp) && one.offset < 0)))
+        if (one.lowers_sp())
             return true;
         if (one.flow != Flow::next)
             break;
@@ -156,6 +180,7 @@ extern constexpr Architecture architecture{
     .signal_ip_offset = signal_context + ucontext_offset(pc),
     .filler_length = filler_length,
     .overlooks_frame = overlooks_frame,
+    .correct_function = correct_prologues,
     .match_plt_expression = [](ByteView) { return std::optional<PltFormula>(); },
     .fill_go_function = fill_go_function,
     .make_reader = [](CodeWindow& code) -> std::unique_ptr<InstructionReader> {

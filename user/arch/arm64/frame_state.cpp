@@ -8,7 +8,7 @@ using Move = Instruction::Move;
 FrameState::Depth FrameState::depth_of(std::uint8_t base, std::int32_t offset) const
 {
     constexpr std::int32_t deepest = 1 << 28;
-    const Depth depth = base == sp ? sp_depth_ : base == fp ? fp_depth_ : std::nullopt;
+    const Depth depth = base == sp ? sp_depth_ : base == anchor_ ? anchor_depth_ : std::nullopt;
     return depth && std::abs(*depth) < deepest ? Depth(*depth - offset) : std::nullopt;
 }
 
@@ -31,10 +31,20 @@ bool FrameState::apply(const Instruction& instruction)
 {
     const Depth accessed = depth_of(instruction.base, instruction.offset);
     const Depth stepped = depth_of(instruction.base, instruction.base_step);
+    // A second prologue: the call before it did not return.
+    if (instruction.move == Move::store && instruction.reg == fp && instruction.second == lr &&
+        !link_.is_intact)
+        return false;
     follow(instruction, accessed, lr, link_);
     follow(instruction, accessed, fp, fp_);
 
-    for (const auto& [reg, depth] : {std::pair(sp, &sp_depth_), std::pair(fp, &fp_depth_)}) {
+    if (instruction.move == Move::assign && accessed && instruction.reg != sp &&
+        (instruction.reg == fp || !anchor_depth_))
+        anchor_ = instruction.reg;
+    if (instruction.flow == Instruction::Flow::call && anchor_ != fp)
+        anchor_depth_.reset();
+    for (const auto& [reg, depth] :
+         {std::pair(std::uint8_t{sp}, &sp_depth_), {anchor_, &anchor_depth_}}) {
         if (instruction.writes(reg))
             *depth = instruction.move == Move::assign ? accessed : std::nullopt;
         else if (instruction.base == reg)
@@ -45,7 +55,8 @@ bool FrameState::apply(const Instruction& instruction)
         if (sp_depth_ && kept->slot > sp_depth_)
             kept->slot.reset();
     }
-    return (sp_depth_ ? *sp_depth_ >= 0 : fp_depth_.has_value()) && (link_.is_intact || link_.slot);
+    return (sp_depth_ ? *sp_depth_ >= 0 : anchor_depth_.has_value()) &&
+           (link_.is_intact || link_.slot);
 }
 
 bool FrameState::fits(const Rule& rule) const
@@ -56,8 +67,8 @@ bool FrameState::fits(const Rule& rule) const
 
 Rule FrameState::to_rule(const char* note) const
 {
-    Rule rule =
-        sp_depth_ ? call_rule(note, sp, *sp_depth_) : call_rule(note, fp, fp_depth_.value_or(0));
+    Rule rule = sp_depth_ ? call_rule(note, sp, *sp_depth_)
+                          : call_rule(note, anchor_, anchor_depth_.value_or(0));
     for (const auto& [slot, kept] : {std::pair(CCTRACE_SLOT_IP, link_), {CCTRACE_SLOT_FP, fp_}}) {
         if (kept.slot)
             rule =

@@ -33,7 +33,9 @@ private:
                        Kept& kept);
 
     Depth sp_depth_ = 0;
-    Depth fp_depth_;
+    /// Another register that points into the frame: x29, or else the first to do so.
+    std::uint8_t anchor_ = fp;
+    Depth anchor_depth_;
     Kept link_;
     Kept fp_;
 };

@@ -18,7 +18,7 @@ constexpr auto origin = "Go's table of functions";
 Rule frame_rule(Register base, std::int16_t bottom, std::int32_t size, bool has_saved_fp)
 {
     const auto at = [&](const Rule& rule, cctrace_slot slot, std::int16_t offset) {
-        return size < INT16_MAX
+        return size < INT16_MAX - 8
                    ? rule.with_saved(slot, CCTRACE_SAVED_AT_CFA, std::int16_t(offset - size))
                    : rule.with_saved(slot, CCTRACE_SAVED_AT_REG, std::int16_t(bottom + offset),
                                      base);
@@ -46,8 +46,12 @@ public:
 
         table_.for_each_frame_size(function_, code_.rules.window().end,
                                    [&](Range run, std::int32_t size) { fill_run(run, size); });
-        if (name_ == "runtime.clone")
+        if (size_ != 0 && !fp_set_at_)
+            read_own_frame();
+        else if (name_ == "runtime.clone")
             correct_clone();
+        else if (name_ == "runtime.mcall")
+            correct_mcall();
         else if (function_.writes_sp)
             correct_after_switch();
     }
@@ -113,6 +117,13 @@ private:
         }
     }
 
+    /// Assembly that C calls, such as crosscall2(), lays its frame out for itself.
+    void read_own_frame()
+    {
+        code_.rules.set(function_.code, Rule{});
+        CodeReader(code_).read_function(function_.code.start, "the instructions of Go's assembly");
+    }
+
     /// The child is on its own stack from the system call on, and then branches away.
     void correct_clone()
     {
@@ -130,13 +141,50 @@ private:
         });
     }
 
+    /// mcall() leaves its goroutine for good, and runs the scheduler on the thread's own stack,
+    /// just below the frame of mstart0(). A callback from C moves that place, so it is a guess.
+    void correct_mcall()
+    {
+        std::int32_t frame = 0;
+        if (const auto start = table_.find("runtime.mstart0"))
+            table_.for_each_frame_size(*start, start->code.end, [&](Range, std::int32_t size) {
+                frame = std::max(frame, size);
+            });
+        std::optional<std::int16_t> pushed;
+        for_each_instruction([&](Range bytes, const Instruction& instruction) {
+            if (pushed && frame != 0)
+                code_.rules.set(
+                    bytes, frame_rule(sp, *pushed, frame, true).with_flags(CCTRACE_RULE_GUESS));
+            else if (pushed)
+                code_.rules.set(bytes, Rule::of_kind(CCTRACE_RULE_STACK_SWITCH,
+                                                     "Go has entered its scheduler"));
+            if (instruction.writes(sp))
+                pushed =
+                    static_cast<std::int16_t>(instruction.base == sp ? -instruction.offset : 0);
+        });
+    }
+
+    /// asmcgocall() keeps the goroutine at sp, and that its own sp in its eighth word. A callback
+    /// from C can change that, so it is a guess.
+    [[nodiscard]] Rule rule_in_c() const
+    {
+        Rule rule = frame_rule(sp, 0, size_, true)
+                        .with_flags(CCTRACE_RULE_LOAD_CFA | CCTRACE_RULE_LOAD_AGAIN |
+                                    CCTRACE_RULE_NEW_STACK | CCTRACE_RULE_GUESS);
+        rule.cfa_link = 7;
+        rule.cfa_addend = std::exchange(rule.cfa_offset, 0);
+        return rule;
+    }
+
     /// Frame sizes hold up to the switch of stacks, and again in an epilogue. In between, only x29
     /// leads back, and older runtimes give that up too.
     void correct_after_switch()
     {
         const Rule unknown =
             Rule::of_kind(CCTRACE_RULE_STACK_SWITCH, "Go is on its thread's own stack");
+        constexpr std::uint32_t saves_goroutine = 0xf90003e4; // str x4, [sp]
         const Rule by_fp = frame_rule(fp, 8, size_, true).with_flags(CCTRACE_RULE_NEW_STACK);
+        Rule without_fp = unknown;
         bool has_switched = false;
         bool has_fp = fp_set_at_.has_value();
         for_each_instruction([&](Range bytes, const Instruction& instruction) {
@@ -144,7 +192,11 @@ private:
             const bool restores = instruction.move == Move::load && is_from_sp &&
                                   instruction.offset == -8 && instruction.reg == fp;
             if (has_switched && !restores)
-                code_.rules.set(bytes, has_fp ? by_fp : unknown);
+                code_.rules.set(bytes, has_fp ? by_fp : without_fp);
+            if (name_ == "runtime.asmcgocall" && instruction.word == saves_goroutine)
+                without_fp = rule_in_c();
+            else if (instruction.writes(sp))
+                without_fp = unknown;
             if (restores || !instruction.falls_through()) {
                 has_switched &= !restores && instruction.flow != Flow::ret;
                 has_fp = has_switched ? has_fp : fp_set_at_.has_value();

@@ -161,12 +161,6 @@ private:
 
 } // namespace
 
-bool Instruction::begins_function() const
-{
-    return word == 0xd503233f || word == 0xd503237f || word == 0xd503245f ||
-           (word & 0xffc07fff) == 0xa9807bfd;
-}
-
 Instruction decode(std::uint32_t word, std::uint64_t address)
 {
     return Decoder(word, address).decode();

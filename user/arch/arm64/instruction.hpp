@@ -40,8 +40,10 @@ struct Instruction {
     /// nop, bti, and what signs or authenticates a register in place.
     [[nodiscard]] bool is_hint() const { return (word & 0xfffff01f) == 0xd503201f; }
     [[nodiscard]] bool is_system_call() const { return word == 0xd4000001; }
-    /// paciasp, pacibsp, bti c, or the push of a frame record.
-    [[nodiscard]] bool begins_function() const;
+    [[nodiscard]] bool lowers_sp() const
+    {
+        return base == sp && (base_step < 0 || (writes(sp) && offset < 0));
+    }
 };
 
 Instruction decode(std::uint32_t word, std::uint64_t address);

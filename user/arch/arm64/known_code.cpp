@@ -8,12 +8,8 @@ namespace {
 
 using Flow = Instruction::Flow;
 
-/// The walker looks up the byte before a return address, and an interrupted instruction by its
-/// first. So the last byte of an instruction can have a rule of its own.
-Range byte_before(std::uint64_t address)
-{
-    return {address - 1, address};
-}
+/// The first instruction of a PLT: stp x16, x30, [sp, #-16]!
+constexpr std::uint32_t push_x16_and_lr = 0xa9bf7bf0;
 
 void add_flags(CodeWindow& code, Range range, std::uint8_t flags)
 {
@@ -50,14 +46,43 @@ void correct_clones(CodeWindow& code)
     }
 }
 
-/// makecontext() has its function return to code that starts the next context, or exits.
-void correct_context_starts(CodeWindow& code)
+/// glibc's lazy resolvers are entered with 16 bytes that the PLT has pushed. Their data leaves
+/// those out of the frame, and has the return address above it.
+void correct_resolvers(CodeWindow& code, CodeReader& reader)
 {
-    static const Pattern glibc = "e0 03 13 aa ?? ?? ?? b5"; // mov x0, x19; cbnz x0, setcontext
-    for (const auto start : find_code(code, glibc)) {
-        if (code.rules.at(start).kind == CCTRACE_RULE_ROOT)
-            add_flags(code, byte_before(start), CCTRACE_RULE_PLANTED);
+    const auto is_false = [](const Rule& rule) {
+        const cctrace_saved& ip = rule.saved[CCTRACE_SLOT_IP];
+        return rule.cfa_reg == sp && ip.how == CCTRACE_SAVED_AT_CFA && ip.offset == 8;
+    };
+    std::vector<Range> resolvers;
+    code.rules.for_each_run(code.rules.window(), [&](Range run, const Rule& rule) {
+        if (is_false(rule) && !resolvers.empty() && resolvers.back().end == run.start)
+            resolvers.back().end = run.end;
+        else if (is_false(rule) && rule.cfa_offset == 0)
+            resolvers.push_back(run);
+    });
+
+    FrameState entered;
+    std::ignore = entered.apply(decode(push_x16_and_lr, 0));
+    for (Range resolver : resolvers) {
+        if (instruction_at(code, resolver.start - instruction_size)
+                .value_or(Instruction{})
+                .is_hint())
+            resolver.start -= instruction_size;
+        code.rules.set(resolver, Rule{});
+        reader.read_function(resolver.start, "the instructions of the lazy resolver", entered);
     }
+}
+
+/// V8 calls C through a built-in that has no frame, and keeps its return address in its caller's.
+void correct_v8_calls(CodeWindow& code)
+{
+    static const Pattern form =
+        "fe 03 00 f9 40 01 3f d6 fe 03 40 f9"; // str x30, [sp]; blr x10; ldr
+    for (const auto start : find_code(code, form))
+        code.rules.fill({start + instruction_size, start + form.size()},
+                        call_rule("V8's call of C", sp, 16)
+                            .with_saved(CCTRACE_SLOT_IP, CCTRACE_SAVED_AT_CFA, -16));
 }
 
 /// Whether straight code at `address` only works out a target in x16 and x17, and jumps there. A
@@ -76,7 +101,7 @@ bool is_stub(const CodeWindow& code, std::uint64_t address)
                    (allowed >> instruction->base & 1) != 0;
         if (instruction->word == 0xa9bf0fe2) // stp x2, x3, [sp, #-16]!
             allowed = 3U << 2;
-        else if (instruction->word != 0xa9bf7bf0 && !instruction->is_hint() && // stp x16, x30
+        else if (instruction->word != push_x16_and_lr && !instruction->is_hint() &&
                  (instruction->written == 0 || (instruction->written & ~allowed) != 0))
             return false;
     }
@@ -97,11 +122,12 @@ void read_moved_instruction(CodeWindow& code, std::uint64_t address)
 
 } // namespace
 
-void correct_known_code(CodeWindow& code)
+void correct_known_code(CodeWindow& code, CodeReader& reader)
 {
     correct_signal_returns(code);
     correct_clones(code);
-    correct_context_starts(code);
+    correct_resolvers(code, reader);
+    correct_v8_calls(code);
 }
 
 void read_linker_stubs(CodeWindow& code, CodeReader& reader)

@@ -208,6 +208,7 @@ extern constexpr Architecture architecture{
     .signal_ip_offset = ucontext_offsets[CCTRACE_SLOT_IP],
     .filler_length = filler_length,
     .overlooks_frame = overlooks_frame,
+    .correct_function = [](CodeWindow&, Range) {},
     .match_plt_expression = match_plt_expression,
     .fill_go_function = fill_go_function,
     .make_reader = [](CodeWindow& code) -> std::unique_ptr<InstructionReader> {

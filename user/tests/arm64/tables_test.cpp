@@ -8,6 +8,7 @@
 #include "tests/unwind/libdw_check.hpp"
 
 #include <cstring>
+#include <set>
 
 using namespace cctrace;
 using namespace cctrace::test;

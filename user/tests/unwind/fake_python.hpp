@@ -11,7 +11,7 @@ namespace cctrace::test {
 class FakePython {
 public:
     static constexpr std::uint64_t heap = 0x10000;
-    static constexpr std::uint64_t thread_id = 77;
+    static constexpr std::uint64_t thread_id = 77'000;
 
     FakePython()
     {

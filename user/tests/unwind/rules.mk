@@ -3,6 +3,7 @@
 
 UNWIND_SOURCES := user/tests/unwind/programs
 UNWIND_PROGRAMS := $(OUT)/tests/unwind-programs
+NO_TABLES := -fno-asynchronous-unwind-tables -fno-unwind-tables
 UNWIND_CC = $(CC) -O2 -fomit-frame-pointer
 
 # chain-NAME is chain.c, compiled by CHAIN_NAME.
@@ -19,14 +20,14 @@ CHAIN_no-pie = $(UNWIND_CC) -no-pie
 CHAIN_static = $(UNWIND_CC) -static
 CHAIN_static-pie = $(UNWIND_CC) -static-pie
 CHAIN_no-header = $(UNWIND_CC) -Wl,--no-eh-frame-hdr
-CHAIN_debug-frame = $(UNWIND_CC) -fno-asynchronous-unwind-tables -g -gz
-CHAIN_no-data = $(UNWIND_CC) -static -fno-asynchronous-unwind-tables
+CHAIN_debug-frame = $(UNWIND_CC) $(NO_TABLES) -g -gz
+CHAIN_no-data = $(UNWIND_CC) -static $(NO_TABLES)
 CHAIN_retpoline-inline = $(UNWIND_CC) -fcf-protection=none -mindirect-branch=thunk-inline -mfunction-return=thunk-inline
 CHAIN_retpoline-thunk = $(UNWIND_CC) -fcf-protection=none -mindirect-branch=thunk -mfunction-return=thunk
 CHAIN_retpoline-clang = $(CLANG_CC) -O2 -mretpoline
-CHAIN_musl = $(MUSL_CC) -O2 -fno-asynchronous-unwind-tables -g
+CHAIN_musl = $(MUSL_CC) -O2 $(NO_TABLES) -g
 CHAIN_musl-static = $(CHAIN_musl) -static
-CHAIN_signed = $(UNWIND_CC) -mbranch-protection=standard -Wl,-z,pac-plt
+CHAIN_signed = $(UNWIND_CC) -mbranch-protection=standard
 CHAIN_signed-leaves = $(UNWIND_CC) -mbranch-protection=pac-ret+leaf -march=armv8.3-a
 CHAIN_signed-b-key = $(CLANG_CC) -O2 -mbranch-protection=pac-ret+b-key
 CHAIN_veneers = $(UNWIND_CC) -DDISTANT='__attribute__((section("distant")))' \

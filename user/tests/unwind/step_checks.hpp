@@ -4,6 +4,8 @@
 #include "stepper.hpp"
 #include "tests/support/catch.hpp"
 
+#include <regex>
+
 namespace cctrace::test {
 
 inline const Names bind_now{"LD_BIND_NOW=1"};
@@ -13,7 +15,7 @@ inline std::string program(const std::string& name)
     return BUILD_DIR "/tests/unwind-programs/" + name;
 }
 
-/// No chain is false, and any that is cut short stops at a rule whose words have `allowed_stop`.
+/// No chain is false, and any that is cut short stops at a rule whose words match `allowed_stop`.
 inline void check_true(const Steps& steps, std::size_t minimum, const char* allowed_stop = nullptr)
 {
     CHECK(steps.total >= minimum);
@@ -21,8 +23,9 @@ inline void check_true(const Steps& steps, std::size_t minimum, const char* allo
     CHECK(list_of(steps.wrong) == "");
     auto stopped = steps.stopped;
     if (allowed_stop)
-        std::erase_if(stopped,
-                      [&](const auto& stop) { return stop.second.find(allowed_stop) + 1; });
+        std::erase_if(stopped, [&](const auto& stop) {
+            return std::regex_search(stop.second, std::regex(allowed_stop));
+        });
     CHECK(list_of(stopped) == "");
 }
 
@@ -30,7 +33,7 @@ inline void check_exact(const Steps& steps, std::size_t minimum)
 {
     check_true(steps, minimum);
     CHECK(steps.guessed == 0);
-    CHECK(steps.ahead == 0);
+    CHECK(steps.last_ahead == "");
 }
 
 } // namespace cctrace::test

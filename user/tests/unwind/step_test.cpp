@@ -32,8 +32,9 @@ TEST_CASE("no instruction of main -> foo -> bar skips a caller, however it is bu
     CHECK(steps.first_chain.back() == "_start");
     for (const auto* name : {"foo", "bar", "large_frame", "realigned_frame", "growing_frame"})
         CHECK(steps.visited.contains(name));
-    // libdwfl believes GCC about the last two instructions of a realigned frame.
-    CHECK(steps.like_libdwfl >= steps.total - 2);
+    // libdwfl believes GCC about the last two instructions of a realigned frame, and an old clang
+    // for arm64 about prologues.
+    CHECK(steps.like_libdwfl >= steps.total - (CCT_HAS_LINK && build == "clang" ? 20 : 2));
 }
 
 TEST_CASE("a program needs no section headers")
@@ -75,12 +76,15 @@ TEST_CASE("the C library has whole chains, and libdwfl agrees")
         {"vfork", "vfork", 20},
     }));
     INFO(scene);
-    const auto steps = step_through({program("libc_scenes"), scene}, Span::between_marks, bind_now);
+    // In an emulator, a clock would retry for ever.
+    const auto steps = step_through({program("libc_scenes"), scene}, Span::between_marks, bind_now,
+                                    scene == std::string("vdso") ? 2'000 : 0);
     check_exact(steps, minimum);
     CHECK(std::ranges::any_of(steps.visited, [wanted = function](const std::string& name) {
         return name.ends_with(wanted);
     }));
-    CHECK(steps.like_libdwfl == steps.total);
+    // On arm64, libdwfl has no rules for PLTs and the vDSO.
+    CHECK(steps.like_libdwfl >= (CCT_HAS_LINK ? 10 : steps.total));
 }
 
 TEST_CASE("dlopen and dlclose have whole chains")
@@ -103,7 +107,7 @@ TEST_CASE("code that switches stacks shows the chain that it leaves or the one t
         {{"libc_scenes", "longjmp"}, {"libc_scenes", "makecontext"}, {"cxx_scenes", "fiber"}}));
     INFO(scene);
     const auto steps = step_through({program(name), scene}, Span::between_marks, bind_now);
-    check_true(steps, 80);
+    check_true(steps, 80, CCT_HAS_LINK ? R"(between two frames|\((set|swap)context\)$)" : nullptr);
     CHECK(steps.ahead > 0);
     CHECK(steps.guessed == 0);
 }
@@ -142,7 +146,8 @@ TEST_CASE("musl, which has no unwind data, gets true callers flagged as guessed"
 
     const auto marked = step_through({program("chain-musl"), "marks"}, Span::between_marks);
     check_true(marked, 150);
-    CHECK(marked.first_chain == Names{"main", "libc.so", "_start"});
+    CHECK(marked.first_chain ==
+          (CCT_HAS_LINK ? Names{"main", "libc.so"} : Names{"main", "libc.so", "_start"}));
 
     for (const auto* scene : {"libm", "signals", "clone", "vfork"}) {
         INFO(scene);

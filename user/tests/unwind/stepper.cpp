@@ -143,7 +143,9 @@ private:
         } else if (is_return && std::exchange(in_retpoline_, false)) {
             truth_.called(regs_);
         } else if (is_return || done.flow == Flow::sigreturn || done.flow == Flow::computed_jump) {
-            const bool may_be_tail_call = !is_return && truth_.is_other_stack(regs_.reg[CCT_SP]);
+            const bool jumps =
+                !is_return || (CCT_HAS_LINK && regs_.reg[CCT_LINK] != regs_.reg[CCT_IP]);
+            const bool may_be_tail_call = jumps && truth_.is_other_stack(regs_.reg[CCT_SP]);
             if (is_return)
                 truth_.returned_to(regs_.reg[CCT_IP]);
             truth_.transferred(regs_, is_return);
@@ -164,6 +166,7 @@ private:
             status = resume(PTRACE_SINGLESTEP, thread_);
         }
         interrupted_ = WIFSTOPPED(status) && WSTOPSIG(status) != SIGTRAP;
+        const auto interrupted_ip = interrupted_ ? registers_of(thread_).reg[CCT_IP] : 0;
         if (interrupted_)
             status = resume(PTRACE_SINGLESTEP, thread_, WSTOPSIG(status));
         if (!WIFSTOPPED(status)) {
@@ -171,9 +174,9 @@ private:
                 throw Error("the program failed with status {:#x}", status);
             return false;
         }
-        const auto before = std::exchange(regs_, registers_of(thread_));
+        regs_ = registers_of(thread_);
         if (interrupted_)
-            truth_.signalled(regs_, before.reg[CCT_IP]);
+            truth_.signalled(regs_, interrupted_ip);
         return true;
     }
 
@@ -202,7 +205,9 @@ private:
             ++steps_.interpreted[walk.interpreted];
             steps_.flagged += walk.guessed;
         }
-        const auto truth = truth_.from(regs.reg[CCT_IP]);
+        auto truth = truth_.from(regs.reg[CCT_IP]);
+        if (truth.size() == 1 && walk.addresses == Addresses{truth[0], truth_.left_root()})
+            truth = walk.addresses;
         if (walk.ending == CCTRACE_ENDING_COMPLETE && walk.addresses == truth)
             steps_.guessed += walk.guessed;
         else
@@ -222,16 +227,23 @@ private:
                           (may_be_tail_call &&
                            std::ranges::equal(callers, std::span(destination).subspan(1))))) {
                 ++steps_.ahead;
+                steps_.last_ahead = tracee_.describe(walk.sites.front());
                 continue;
             }
-            const auto agreed = std::ranges::mismatch(found, truth).in1;
-            auto& places = !whole && agreed == found.end() ? steps_.stopped : steps_.wrong;
+            const auto [agreed, missed] = std::ranges::mismatch(found, truth);
+            const bool leads_ahead =
+                CCT_HAS_LINK && std::ranges::mismatch(callers, destination).in1 == callers.end();
+            auto& places =
+                !whole && (agreed == found.end() || leads_ahead) ? steps_.stopped : steps_.wrong;
             // The last frame that was right holds the rule that was not.
             const auto last = walk.sites.at(agreed - found.begin() - 1);
             if (!places.contains(last))
-                places[last] = fmt::format("{} after {} of {} frames, {} right, at {}",
+                places[last] = fmt::format("{} after {} of {} frames, {} right, at {}{}",
                                            name_of(Ending(walk.ending)), found.size(), truth.size(),
-                                           agreed - found.begin(), tracee_.describe(last));
+                                           agreed - found.begin(), tracee_.describe(last),
+                                           missed == truth.end() || &places == &steps_.stopped
+                                               ? ""
+                                               : "; next is " + tracee_.describe(*missed));
             if (whole && !walk.guessed)
                 steps_.silently_wrong[last] = places[last];
         }

@@ -20,6 +20,7 @@ struct Steps {
     std::size_t guessed = 0;
     /// Whole, and the chain of the place that a longjmp or a switch of stacks is about to reach.
     std::size_t ahead = 0;
+    std::string last_ahead;
     /// Where libdwfl found the same addresses as the walker.
     std::size_t like_libdwfl = 0;
     std::size_t threads = 1;

@@ -152,6 +152,13 @@ Walk Tracee::walk(const cct_user_regs& regs, bool cached)
         result.sites.push_back(frame & CCTRACE_FRAME_EXACT ? address : address - 1);
         result.guessed |= (frame & CCTRACE_FRAME_GUESSED) != 0;
     }
+    // As the client amends it.
+    if (result.ending == CCTRACE_ENDING_NULL_RETURN) {
+        const Mapping& last = *mapping_at(result.sites.back());
+        if (!last.path.empty() &&
+            table_of(last).compiler.is_borne_out(result.sites.back() - last.start + last.offset))
+            result.ending = CCTRACE_ENDING_COMPLETE;
+    }
     return result;
 }
 

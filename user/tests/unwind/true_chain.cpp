@@ -17,10 +17,13 @@ Tracee::Mapping TrueChain::stack_at(std::uint64_t sp) const
     // The main stack grows without a system call.
     if (!tracee_.mapping_at(sp))
         tracee_.read_mappings();
-    const auto* mapping = tracee_.mapping_at(sp);
-    if (!mapping)
-        throw std::logic_error("sp is outside all mappings");
-    return *mapping;
+    // Only when it is touched, which a call need not do.
+    constexpr std::uint64_t largest_frame = 2 << 20;
+    for (auto above = sp; above < sp + largest_frame; above += 4096) {
+        if (const auto* mapping = tracee_.mapping_at(above))
+            return {std::min(sp, mapping->start), mapping->end, 0, false, {}};
+    }
+    throw std::logic_error("sp is outside all mappings");
 }
 
 void TrueChain::drop_below(std::uint64_t sp)
@@ -74,6 +77,7 @@ void TrueChain::returned_to(std::uint64_t address)
     const auto caller = callers_.lower_bound(floor_);
     if (caller != callers_.end() && caller->second.address == address)
         callers_.erase(caller);
+    left_root_ = CCT_HAS_LINK && from(0).size() == 1 ? address : 0;
 }
 
 bool TrueChain::is_other_stack(std::uint64_t sp) const
@@ -83,12 +87,15 @@ bool TrueChain::is_other_stack(std::uint64_t sp) const
 
 void TrueChain::transferred(const cct_user_regs& regs, bool is_return)
 {
-    const bool may_enter_function = !is_return || is_other_stack(regs.reg[CCT_SP]);
-    const bool has_returned = is_return || return_address(regs) == regs.reg[CCT_IP];
+    const bool may_enter_function =
+        (!is_return && !CCT_HAS_LINK) || is_other_stack(regs.reg[CCT_SP]);
+    const bool has_returned =
+        is_return && (!CCT_HAS_LINK || return_address(regs) == regs.reg[CCT_IP]);
     drop_below(has_returned ? regs.reg[CCT_SP] : slot_of(regs));
     // A fiber's first function is given a return address by whoever made its stack.
     const auto* code = tracee_.mapping_at(return_address(regs));
-    if (may_enter_function && from(0).size() == 1 && code && code->executable)
+    if (may_enter_function && !(CCT_HAS_LINK && has_returned) && from(0).size() == 1 && code &&
+        code->executable)
         called(regs);
 }
 

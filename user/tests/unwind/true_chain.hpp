@@ -23,6 +23,8 @@ public:
     void returned_to(std::uint64_t address);
     [[nodiscard]] bool is_other_stack(std::uint64_t sp) const;
 
+    /// The code that the last function of a fiber has returned to, which can still show as a root.
+    [[nodiscard]] std::uint64_t left_root() const { return left_root_; }
     [[nodiscard]] Addresses from(std::uint64_t ip) const;
 
 private:
@@ -42,6 +44,7 @@ private:
     std::map<std::uint64_t, Caller> callers_;
     /// The present function's callers lie at or above this.
     std::uint64_t floor_;
+    std::uint64_t left_root_ = 0;
 };
 
 } // namespace cctrace::test

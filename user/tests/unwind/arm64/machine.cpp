@@ -63,7 +63,8 @@ Upcoming upcoming(const Tracee& tracee, const cct_user_regs& regs)
         return {regs.reg[8] == SYS_rt_sigreturn ? Flow::sigreturn : Flow::system_call};
     if (one.flow == arm64::Instruction::Flow::call)
         return {Flow::call};
-    if (one.flow == arm64::Instruction::Flow::ret)
+    if (one.flow == arm64::Instruction::Flow::ret ||
+        (one.flow == arm64::Instruction::Flow::jump && one.base == arm64::lr))
         return {Flow::ret};
     return {one.falls_through() || one.target ? Flow::other : Flow::computed_jump};
 }

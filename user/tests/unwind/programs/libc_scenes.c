@@ -71,9 +71,9 @@ static void use_vdso(void)
 	struct timespec now;
 
 	/* Stepping is too slow for the clocks that retry when a tick comes between. */
-	clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
-	clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &now);
 	clock_getres(CLOCK_MONOTONIC, &now);
+	clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &now);
+	clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
 	KEEP(time(NULL));
 }
 
