@@ -10,7 +10,6 @@ from harness import (
     MARKS,
     ON_ARM64,
     QUICK,
-    SYSCALL,
     THREAD,
     X86_64,
     Perhaps,

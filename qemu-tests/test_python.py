@@ -58,9 +58,8 @@ FFI_CALL = "[unknown]" if ON_ARM64 else "ffi_call"
 def start_waiting(guest):
     job = guest.start(f"exec {PYTHON} -I {SCENES} waits")
     job.wait_for("waiting")
-    guest.run(
-        f"until grep -q '^{NUMBERS['read']} 0x0 0x[0-9a-f]* 0x1 ' /proc/{job.pid}/syscall; do sleep 0.1; done"
-    )
+    reads = f"^{NUMBERS['read']} 0x0 0x[0-9a-f]* 0x1 "
+    guest.run(f"until grep -q '{reads}' /proc/{job.pid}/syscall; do sleep 0.1; done")
     return job
 
 

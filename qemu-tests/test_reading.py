@@ -8,7 +8,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import CHECKOUT, MACHINE, MAIN, PROGRAMS, SYSCALL, assert_chains, matches, system_call
+from harness import CHECKOUT, MACHINE, MAIN, PROGRAMS, SYSCALL, assert_chains, matches
 
 SOURCE = (CHECKOUT / "qemu-tests/programs/shop.cpp").read_text().split("\n")
 PPROF = CHECKOUT / "build/readers/pprof"

@@ -239,7 +239,6 @@ static bool may_be_return_address(struct cct_user_walk *walk, __u64 word)
 	struct cct_place place;
 	__u64 code;
 
-	word = cct_strip_signature(word);
 	if (!cct_is_user_address(word))
 		return false;
 	walk->code->find(walk->code, word - 1, &place);
@@ -255,18 +254,16 @@ static bool has_one_way_back(struct cct_user_walk *walk, const struct cct_user_r
 	__u64 at = regs->reg[CCT_SP], end = frameless ? at : regs->reg[CCT_FP], top, word;
 	unsigned int reg;
 
-	if (end - at > MAX_SEARCHED_WORDS * sizeof(word) || !read_caller(walk, regs->reg, &top))
-		return false;
-	/* A link register can always be stale. It is harmless only if the frame has saved the same. */
-	if (CCT_HAS_LINK &&
-	    (frameless || cct_read_word(walk->stack, end + sizeof(word), &top) != CCT_GO_ON))
+	/* Nothing shows whether a link register is stale, not even a frame that has saved the same. */
+	if (CCT_HAS_LINK || end - at > MAX_SEARCHED_WORDS * sizeof(word) ||
+	    !read_caller(walk, regs->reg, &top))
 		return false;
 	for (; at < end; at += sizeof(word))
 		if (cct_read_word(walk->stack, at, &word) != CCT_GO_ON ||
 		    may_be_return_address(walk, word))
 			return false;
 	for (reg = 0; reg < CCT_NR_REGS; reg++)
-		if (reg != CCT_IP && cct_strip_signature(regs->reg[reg]) != cct_strip_signature(top) &&
+		if (reg != CCT_IP && regs->reg[reg] != top &&
 		    may_be_return_address(walk, regs->reg[reg]))
 			return false;
 	return true;

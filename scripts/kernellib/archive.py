@@ -63,7 +63,7 @@ class Archive:
                 stamp.touch()
 
     def backports(self) -> "Archive | None":
-        """Debian stable and its backports, if this archive has a mirror of Debian; x86-64's only."""
+        """Debian stable and its backports for x86-64, if this archive has a mirror of Debian."""
         select = ["--format", "$(REPO_URI)", "Origin: Debian", "Label: Debian"]
         mirrors = run("apt-get", *self._options, "indextargets", *select).split()
         if not mirrors or self.machine != X86_64 or X86_64.is_foreign:

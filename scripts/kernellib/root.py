@@ -19,10 +19,11 @@ LIBRARIES = """libboost-context-dev libboost-program-options-dev libc6-dev libcu
     liblzma-dev libncurses-dev libnl-genl-3-dev libprotobuf-dev libssl-dev libtraceevent-dev
     libzstd-dev libzydis-dev nlohmann-json3-dev robin-map-dev zlib1g-dev""".split()
 PROGRAMS = """base-files base-passwd bash binutils bsdutils busybox-static catch2 coreutils dash
-    diffutils dkms dpkg e2fsprogs findutils fuse3 g++ grep gzip hostname init-system-helpers iproute2
-    kmod libc-bin libc6-dbg libjemalloc2 libpython3-dev libstd-rust-dev linux-perf mawk mount musl-dev
-    ncurses-base nodejs openssl procps python3 python3-greenlet sed sqlite3 stress-ng systemd
-    systemtap-sdt-dev tar util-linux valgrind xz-utils ^libtcmalloc-minimal4""".split()
+    diffutils dkms dpkg e2fsprogs findutils fuse3 g++ grep gzip hostname init-system-helpers
+    iproute2 kmod libc-bin libc6-dbg libjemalloc2 libpython3-dev libstd-rust-dev linux-perf mawk
+    mount musl-dev ncurses-base nodejs openssl procps python3 python3-greenlet sed sqlite3
+    stress-ng systemd systemtap-sdt-dev tar util-linux valgrind xz-utils
+    ^libtcmalloc-minimal4""".split()
 # What update-alternatives would have made.
 ALTERNATIVES = {"awk": "mawk", "cc": "gcc", "c++": "g++", "which": "which.debianutils"}
 

@@ -76,7 +76,7 @@ def provide_tree(tree: Path) -> Path:
     if not (tree / "Module.symvers").is_file():
         raise KernelError(f"{tree} has no Module.symvers: run 'make modules' there")
 
-    built = [(tree / name).stat().st_mtime_ns for name in (image, "modules.order")]
+    built = [(tree / name).stat().st_mtime_ns for name in (image, Path("modules.order"))]
     entry = entry_named(f"tree-{digest(f'{tree} {built}')}")
 
     def link(staging: Path) -> None:

@@ -40,8 +40,12 @@ std::vector<Row> rows(const Weights& stacks, const View& view, bool folded = fal
         builder.add(builder.sample(frames), static_cast<unsigned>(weight));
     }
     const Recording recording = builder.finish();
-    const ReportRequest request{"samples",          {view},  false,   {},
-                                {.folded = folded}, pruning, SIZE_MAX};
+    const ReportRequest request{.weight = "samples",
+                                .views = {view},
+                                .histograms = {},
+                                .detail = {.folded = folded},
+                                .pruning = pruning,
+                                .limit = SIZE_MAX};
     return make_report(recording, Filter(recording), request).parts.at(0).sections.at(0).rows;
 }
 

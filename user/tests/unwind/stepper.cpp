@@ -122,11 +122,13 @@ private:
         if (is_syscall)
             check(inside_system_call(regs_));
 
+        const auto sp = regs_.reg[CCT_SP];
         if (!execute())
             return false;
         if (is_syscall && !interrupted_)
             tracee_.read_mappings();
-        if (!interrupted_)
+        // On arm64, the step after a system call can stop before it has done anything.
+        if (!interrupted_ && (regs_.reg[CCT_IP] != ip || regs_.reg[CCT_SP] != sp))
             follow(next);
         return true;
     }

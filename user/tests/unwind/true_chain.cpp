@@ -61,8 +61,10 @@ std::uint64_t TrueChain::return_address(const cct_user_regs& regs) const
 
 void TrueChain::called(const cct_user_regs& regs)
 {
-    drop_below(slot_of(regs));
-    callers_[slot_of(regs)] = {return_address(regs)};
+    // With a link register, a function can call without a frame of its own.
+    const bool shares_slot = CCT_HAS_LINK && floor_ == slot_of(regs) && callers_.contains(floor_);
+    drop_below(slot_of(regs) - shares_slot);
+    callers_[floor_] = {return_address(regs)};
 }
 
 void TrueChain::signalled(const cct_user_regs& regs, std::uint64_t interrupted_ip)
