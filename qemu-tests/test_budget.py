@@ -66,7 +66,9 @@ def test_the_pauses_of_a_thread_have_a_limit(guest, record, mirror):
 @pytest.mark.quick
 def test_a_probe_after_task_work_does_not_trap_the_thread(guest, record):
     """With one kernel frame the walk cannot tell that the user registers are saved."""
-    names = guest.run("grep -Eo ' (__rseq_handle_(notify_resume|slowpath))$' /proc/kallsyms")
+    # Each round of task-work is followed by these calls, in kernels that have them.
+    after = "blkcg_maybe_throttle_current|__rseq_handle_notify_resume"
+    names = guest.run(f"grep -Eo ' ({after})$' /proc/kallsyms")
     probe = f"kprobe:{names.stdout.split()[0]}"
     guest.run("echo 0 >/proc/sys/debug/kprobes-optimization", check=False)
     recording = record(f"{QUICK} --max-stack 1 -e {probe} -- waits naps 1")

@@ -9,12 +9,14 @@ import time
 import pytest
 from harness import (
     MARKS,
+    ON_ARM64,
     PHASE,
     QUICK,
     assert_balanced,
     assert_chains,
     describe,
     matches,
+    needs_nmis,
     workload_chain,
 )
 
@@ -80,6 +82,7 @@ def assert_right_or_named(samples, minimum, whole):
 
 # The int3 fix-up cannot run if its own path is being patched, as lockdep's tracepoints are.
 @pytest.mark.own_guest(kernel_arguments=LEAK_CHECK, in_turn=True)
+@needs_nmis
 def test_every_tracepoint_with_the_timer_and_nmis(guest, record, test_module, slow):
     # The kernel waits for a grace period for each event that it lets go of.
     guest.run("echo 1 >/sys/kernel/rcu_expedited")
@@ -97,8 +100,11 @@ def test_every_tracepoint_with_the_timer_and_nmis(guest, record, test_module, sl
 
 @pytest.mark.parametrize("loads", [LOADS[:3], LOADS[3:6], LOADS[6:]], ids="-".join)
 def test_stress_ng(guest, record, test_module, loads):
-    guest.run("echo 1 >/sys/module/cctrace_test/parameters/nmi")
-    recording = start(record, f"{EVERYTHING} -e cycles --check-unwinder --buffer-size 64M")
+    options = f"{EVERYTHING} --check-unwinder --buffer-size 64M"
+    if not ON_ARM64:
+        guest.run("echo 1 >/sys/module/cctrace_test/parameters/nmi")
+        options += " -e cycles"
+    recording = start(record, options)
     stress_ng(guest, " ".join(f"--{load} 1" for load in loads) + " --pthread-max 50")
     guest.run(f"for n in {{1..10}}; do {CANARY}; sleep 3; done", timeout=TIMEOUT)
     assert_chains(canaries(stop(recording)), minimum=1000, user=SYSCALLS)

@@ -10,6 +10,7 @@ from vmlib import Guest
 from .works import FILES
 
 CGROUP = "/sys/fs/cgroup/bench"
+JOIN = f"echo $$ >{CGROUP}/cgroup.procs"
 TIMEOUT = 3600
 RUNS = 2
 
@@ -57,7 +58,7 @@ class Meter:
         """`profile` turns a command line into one that runs it under a profiler."""
         line = profile(f"/bin/bash driver.sh {command}")
         before = self.used()
-        self.run(f"rm -f nanoseconds; echo $$ >{CGROUP}/cgroup.procs; {line}")
+        self.run(f"rm -f nanoseconds; {JOIN}; {line}")
         return Usage(int(self.run("cat nanoseconds")), self.used() - before)
 
     def used(self) -> int:

@@ -4,7 +4,7 @@
 import re
 import statistics
 
-from .meter import TIMEOUT, Meter
+from .meter import JOIN, TIMEOUT, Meter
 from .table import heading, row
 from .tools import Tool, summary_of
 from .works import Work
@@ -45,14 +45,24 @@ def attach(meter: Meter, programs: str) -> None:
     row("cctrace", *(f"{count:,}" for count in counts))
 
 
-def compare(meter: Meter, tools: list[Tool]) -> None:
+def start(meter: Meter) -> str:
+    """In the meter's cgroup. Returns the folder of its programs."""
     programs = re.split(r"\s+", meter.run("ls -dr /usr/lib/postgresql/*/bin"))[0]
     meter.run(
-        f"{AS_USER} {programs}/initdb --no-sync --no-locale -A trust pg &&"
+        f"{JOIN}; rm -rf pg .s.PGSQL*; {AS_USER} {programs}/initdb --no-sync --no-locale -A trust pg &&"
         f" {AS_USER} {programs}/pg_ctl -D pg -o '-k /tmp -F -h \"\"' -l pg/log -w start &&"
         f" {programs}/pgbench -i -q {CONNECT}"
     )
-    once = f"{programs}/pgbench -n -S -c 4 -t {TRANSACTIONS} {CONNECT}"
+    return programs
+
+
+def queries(programs: str) -> str:
+    return f"{programs}/pgbench -n -S -c 4 -t {TRANSACTIONS} {CONNECT}"
+
+
+def compare(meter: Meter, tools: list[Tool]) -> None:
+    programs = start(meter)
+    once = queries(programs)
     script = "".join(f"{once} -l --log-prefix log-{run}; sleep 2\n" for run in RUNS)
     meter.run(f"{once}; echo '{script}' >load.sh")
     load = "/bin/bash load.sh"

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <tsl/robin_map.h>
+#include <tsl/robin_set.h>
 
 #include <cstdint>
 
@@ -20,6 +21,7 @@ struct WordHash {
 /// A hash map that allocates only when it grows. Adding or erasing a key moves the values.
 template <typename Value>
 using FlatMap = tsl::robin_map<std::uint64_t, Value, WordHash>;
+using FlatSet = tsl::robin_set<std::uint64_t, WordHash>;
 
 /// The value of a key, or null.
 template <typename Value>

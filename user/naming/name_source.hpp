@@ -48,7 +48,7 @@ public:
 
     /// Names new locations of one file, and may add to what is known of that file.
     virtual void name(FileId file, std::span<const LocationId> locations) = 0;
-    /// Called twice a second, for names that come later than their code.
+    /// Called twice a second, for names that are put off or come later than their code.
     virtual void refresh(bool /*last*/) {}
     /// The module is about to let go of the file.
     virtual void leave(FileId) {}

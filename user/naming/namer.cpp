@@ -68,10 +68,7 @@ void Namer::name(const SeenCode& code)
     for (const LocationId id : code.stopping_points)
         stopping_points[naming_.locations[id].location.file].push_back(id);
 
-    for (auto& [file, locations] : unnamed) {
-        // A return address that follows no call has its piece compiled, once if they are in order.
-        std::ranges::sort(locations, {},
-                          [this](LocationId id) { return naming_.locations[id].location.address; });
+    for (const auto& [file, locations] : unnamed) {
         if (NameSource* source = source_for(file))
             source->name(file, locations);
         const File& known = naming_.files[file].file;

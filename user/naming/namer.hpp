@@ -17,7 +17,7 @@ public:
     Findings take_findings() { return findings_.take(); }
 
     // The thread is idle once each of these is done.
-    /// Looks at perf maps now.
+    /// Names what was put off, and looks at perf maps now.
     void catch_up();
     /// Takes a last look at perf maps, and gives up on files that have stalled.
     void finish_names();

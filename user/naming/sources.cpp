@@ -64,8 +64,38 @@ class ElfNames final : public NameSource {
 public:
     explicit ElfNames(Naming& naming) : naming_(naming) {}
 
+    /// A job costs far more than a name, so a file that has been read gathers its locations.
     void name(FileId id, std::span<const LocationId> locations) override
     {
+        if (is_finished_ || naming_.files[id].file.layout.empty())
+            ask(id, locations);
+        else
+            std::ranges::copy(locations, std::back_inserter(gathered_[id]));
+    }
+
+    void refresh(bool last) override
+    {
+        is_finished_ = last;
+        while (!gathered_.empty())
+            leave(gathered_.begin()->first);
+    }
+
+    void leave(FileId id) override
+    {
+        if (const auto entry = gathered_.extract(id))
+            ask(id, entry.mapped());
+    }
+
+    void forget(FileId id, LocationId) override { leave(id); }
+
+private:
+    void ask(FileId id, std::span<const LocationId> wanted)
+    {
+        // A return address that follows no call has its piece compiled, once if they are in order.
+        std::vector locations(wanted.begin(), wanted.end());
+        std::ranges::sort(locations, {}, [this](LocationId location) {
+            return naming_.locations[location].location.address;
+        });
         naming_.ask(Job::NAMES, id, locations, [=, this](const jobs::Answer& answer, auto names) {
             File& file = naming_.files[id].file;
             if (file.layout.empty() && !names.empty()) {
@@ -86,8 +116,9 @@ public:
         });
     }
 
-private:
     Naming& naming_;
+    std::map<FileId, std::vector<LocationId>> gathered_;
+    bool is_finished_ = false;
 };
 
 } // namespace

@@ -139,8 +139,8 @@ void SegmentedOutput::cut(Pipeline& pipeline, const Progress& progress)
 /// Cutting a chain makes a new stopping point, whose rule takes a second round.
 void SegmentedOutput::await_names(Pipeline& pipeline)
 {
-    session_.namer.catch_up();
     for (int round = 0; round < 2 && pipeline.call([](Transcriber&) {}); ++round) {
+        session_.namer.catch_up();
         const auto idle = session_.namer.thread().when_idle();
         std::array<pollfd, 2> sources{
             {{idle->fd(), POLLIN, 0}, {session_.watchdog.fd(), POLLIN, 0}}};

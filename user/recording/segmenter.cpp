@@ -4,7 +4,6 @@
 #include "base/error.hpp"
 #include "recording/wait_parts.hpp"
 
-#include <unordered_set>
 #include <utility>
 
 namespace cctrace {
@@ -19,7 +18,7 @@ StackId intern(StackTree& tree, std::span<const LocationId> innermost_first)
 }
 
 /// Returns the keys that it has erased, in order.
-std::vector<std::uint32_t> keep_only(auto& map, const std::unordered_set<std::uint32_t>& kept)
+std::vector<std::uint32_t> keep_only(auto& map, const FlatSet& kept)
 {
     std::vector<std::uint32_t> erased;
     for (const auto& entry : map) {
@@ -37,7 +36,7 @@ std::vector<std::uint32_t> keep_only(auto& map, const std::unordered_set<std::ui
 /// Marks what is in use, and moves those stacks to a new tree.
 class Segmenter::Sweep final : public Keeper {
 public:
-    explicit Sweep(Known& known) : known_(known) {}
+    explicit Sweep(Known& known) : known_(known) { locations_.reserve(known.code.size()); }
 
     void keep(Chain& chain) override
     {
@@ -83,9 +82,9 @@ private:
     Known& known_;
     StackTree stacks_;
     std::vector<LocationId> frames_;
-    std::unordered_set<FileId> files_;
-    std::unordered_set<LocationId> locations_;
-    std::unordered_set<ThreadId> threads_;
+    FlatSet files_;
+    FlatSet locations_;
+    FlatSet threads_;
 };
 
 Segmenter::Segmenter(Header header, Listener& listener)

@@ -3,8 +3,6 @@
 
 #include "transcribe/kernel_symbol.hpp"
 
-#include <unordered_set>
-
 namespace cctrace {
 namespace {
 
@@ -68,7 +66,8 @@ void FrameInterner::let_go(Keeper& keeper)
     ++generation_;
     interpreted_.forget_stale();
 
-    std::unordered_set<LocationId> kept;
+    FlatSet kept;
+    kept.reserve(locations_.size());
     for (auto known = locations_.begin(); known != locations_.end();) {
         if (++known.value().age > oldest || awaits_code({{known->first}})) {
             known = locations_.erase(known);

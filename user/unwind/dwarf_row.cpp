@@ -115,11 +115,15 @@ Rule DwarfRow::to_rule(const Architecture& arch, const char* origin) const
     if (signal_frame)
         rule.flags |= CCTRACE_RULE_INTERRUPTS | CCTRACE_RULE_NEW_STACK;
 
+    std::uint64_t changed = 0;
     for (std::uint8_t reg = 0; reg < registers.ip(); ++reg)
-        if (columns[reg].state != State::same && std::ranges::count(registers.of_slot, reg) == 0)
-            rule.lost |= 1U << reg % 16;
-    for (unsigned slot = 0; slot < CCTRACE_NR_SLOTS; ++slot)
+        changed |= std::uint64_t{columns[reg].state != State::same} << reg;
+    for (unsigned slot = 0; slot < CCTRACE_NR_SLOTS; ++slot) {
         rule.saved[slot] = to_saved(*this, registers.of_slot[slot], registers);
+        changed &= ~(std::uint64_t{1} << registers.of_slot[slot]);
+    }
+    // Registers 16 apart share a bit.
+    rule.lost = static_cast<__u16>(changed | changed >> 16);
 
     // The frame address is the caller's sp, unless a rule says otherwise, as longjmp's does.
     auto& sp = rule.saved[CCTRACE_SLOT_SP];
