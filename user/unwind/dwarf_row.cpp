@@ -22,32 +22,28 @@ bool has_odd_register(const Formula& value, const Registers& registers)
            value.index >= registers.ip();
 }
 
-/// The return address is in a column of its own, or else it is what a register had at the call.
-DwarfColumn column_of(const DwarfRow& row, std::uint8_t reg, const Registers& registers)
-{
-    if (reg == registers.link && !(row.signal_frame && row.return_column != reg))
-        return {State::undefined, {}};
-    if (reg != registers.ip())
-        return row.columns[reg];
-    const DwarfColumn& column = row.columns[row.return_column];
-    return column.state == State::same && row.return_column != reg
-               ? DwarfColumn{State::computed, Formula::of_register(row.return_column)}
-               : column;
-}
-
 cctrace_saved to_saved(const DwarfRow& row, std::uint8_t reg, const Registers& registers)
 {
-    auto [state, value] = column_of(row, reg, registers);
-    if (state == State::same)
+    const bool is_ip = reg == registers.ip();
+    // The column of a link register says where the return address is, unless a signal saved both.
+    if (reg == registers.link && !(row.signal_frame && row.return_column != reg))
+        return {CCTRACE_SAVED_LOST, 0, 0};
+    const DwarfColumn& column = row.columns[is_ip ? row.return_column : reg];
+    if (column.state == State::undefined)
+        return {CCTRACE_SAVED_LOST, 0, 0};
+    if (column.state == State::same && !(is_ip && row.return_column != reg))
         return {CCTRACE_SAVED_SAME, 0, 0};
+
+    Formula value =
+        column.state == State::same ? Formula::of_register(row.return_column) : column.value;
     // The bottom of a large frame is far from its address, but near the register that gives that.
     if (value.base == Formula::frame_address && !fits<__s16>(value.offset) && !row.cfa.loaded &&
         !row.cfa.scale) {
         value.base = row.cfa.base;
         value.offset += row.cfa.offset;
     }
-    if (state == State::undefined || value.unsupported || value.scale || value.addend ||
-        value.link || value.base == Formula::constant || !fits<__s16>(value.offset) ||
+    if (value.unsupported || value.scale || value.addend || value.link ||
+        value.base == Formula::constant || !fits<__s16>(value.offset) ||
         has_odd_register(value, registers))
         return {CCTRACE_SAVED_LOST, 0, 0};
 
@@ -76,15 +72,15 @@ const char* why_unsupported(const DwarfRow& row, const Registers& registers)
     if (row.cfa.link &&
         (*row.cfa.link % 8 != 0 || !fits<__s8>(static_cast<std::int64_t>(*row.cfa.link) / 8)))
         return "a second load that is far from the first";
-    for (const auto reg : {registers.ip(), registers.sp()}) {
-        const DwarfColumn column = column_of(row, reg, registers);
-        if (column.state == State::computed &&
-            to_saved(row, reg, registers).how == CCTRACE_SAVED_LOST)
-            return column.value.unsupported
-                       ? column.value.unsupported
-                       : "a return address or stack pointer that is saved out of reach";
-    }
     return nullptr;
+}
+
+Rule out_of_reach(const DwarfColumn& column)
+{
+    return Rule::of_kind(CCTRACE_RULE_UNSUPPORTED,
+                         column.state == State::computed && column.value.unsupported
+                             ? column.value.unsupported
+                             : "a return address or stack pointer that is saved out of reach");
 }
 
 } // namespace
@@ -125,10 +121,15 @@ Rule DwarfRow::to_rule(const Architecture& arch, const char* origin) const
     // Registers 16 apart share a bit.
     rule.lost = static_cast<__u16>(changed | changed >> 16);
 
+    if (rule.saved[CCTRACE_SLOT_IP].how == CCTRACE_SAVED_LOST)
+        return out_of_reach(columns[return_column]);
+
     // The frame address is the caller's sp, unless a rule says otherwise, as longjmp's does.
     auto& sp = rule.saved[CCTRACE_SLOT_SP];
     if (columns[registers.sp()].state != State::computed)
         sp = {CCTRACE_SAVED_IS_CFA, 0, 0};
+    else if (sp.how == CCTRACE_SAVED_LOST)
+        return out_of_reach(columns[registers.sp()]);
     else if (sp.how != CCTRACE_SAVED_IS_CFA)
         rule.flags |= CCTRACE_RULE_NEW_STACK;
     return rule;
