@@ -78,7 +78,9 @@ def test_the_cap_on_table_memory(record):
 def test_an_empty_request_pool(guest, record):
     # Each sleeper keeps its request while the client, which has the table, is stopped.
     job = waiting_shell(guest, "exec waits pool 20")
-    recording = record.start(f"{QUICK} --off-cpu --no-wait --max-requests 8 -p {job.pid}")
+    # So does every other sample, and those must not take all eight.
+    only_sleepers = f"--off-cpu -F 1 --comm worker -p {job.pid}"
+    recording = record.start(f"{QUICK} --no-wait --max-requests 8 {only_sleepers}")
     guest.run(f"kill -STOP {recording.job.pid}")
     job.write(b"x")
     job.wait_for("ready\nready")
