@@ -49,7 +49,8 @@ def start(meter: Meter) -> str:
     """In the meter's cgroup. Returns the folder of its programs."""
     programs = re.split(r"\s+", meter.run("ls -dr /usr/lib/postgresql/*/bin"))[0]
     meter.run(
-        f"{JOIN}; rm -rf pg .s.PGSQL*; {AS_USER} {programs}/initdb --no-sync --no-locale -A trust pg &&"
+        f"{JOIN}; rm -rf pg .s.PGSQL*;"
+        f" {AS_USER} {programs}/initdb --no-sync --no-locale -A trust pg &&"
         f" {AS_USER} {programs}/pg_ctl -D pg -o '-k /tmp -F -h \"\"' -l pg/log -w start &&"
         f" {programs}/pgbench -i -q {CONNECT}"
     )
