@@ -26,7 +26,7 @@ LINKER := $(if $(CROSS),,$(if $(shell command -v mold),-fuse-ld=mold,$(if $(shel
 CFLAGS ?= -O2 -g1
 CXXFLAGS ?= -O2 -g1
 WERROR ?= -Werror
-WARNINGS = -Wall -Wextra $(WERROR)
+WARNINGS = -Wall -Wextra -Wno-psabi $(WERROR)
 
 PACKAGES := libnl-genl-3.0 libdw libelf libdebuginfod libtraceevent libzstd liblzma zlib fmt protobuf-lite \
 	ncursesw
