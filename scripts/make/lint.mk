@@ -52,16 +52,16 @@ lint-module:
 	$(Q)$(if $(filter kmod/%,$(FILES)),scripts/lint-module)
 
 ifneq ($(filter lint-all lint-tidy,$(MAKECMDGOALS)),)
-lint-tidy: $(LINT_TIDY:%.cpp=build/tidy/%.ok)
+lint-tidy: $(patsubst %.cpp,build/tidy/%.ok,$(call by_folder,$(LINT_TIDY)))
 endif
 
-# The object file stands for the source and every header that it includes. Deprecations are left
+# Object files stand for their sources and every header that those include. Deprecations are left
 # to the compiler: clang finds one inside the std::stable_sort of GCC 12's library.
+files_of = $(or $(wildcard $(patsubst build/gen/folders/%,%,$1)/*.cpp),$1.cpp)
 .PRECIOUS: build/obj/%.o
-build/tidy/%.ok: build/obj/%.o .clang-tidy
+build/tidy/%.ok: %.cpp $$(call objects,$$(call files_of,$$*)) .clang-tidy
 	$(call step,TIDY)
-	$(Q)$(CLANG_TIDY) --quiet $*.cpp -- $(CXX_FLAGS) -fno-caret-diagnostics \
-		-Wno-deprecated-declarations
+	$(Q)$(CLANG_TIDY) --quiet $< -- $(CXX_FLAGS) -fno-caret-diagnostics -Wno-deprecated-declarations
 	@touch $@
 
 format:

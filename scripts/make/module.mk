@@ -39,7 +39,7 @@ check-builds:
 	$(Q)scripts/deps build guest lint arm64
 	$(Q)$(MAKE) $(PARALLEL) $(if $(filter x86,$(PORT)),module-with-clang) \
 		$(call modules_for,newest 6.1-oldest 6.1 6.12 rt)
-	$(Q)$(MAKE) $(PARALLEL) ARCH=arm64 client $(call modules_for,6.1 default,ARCH=arm64)
+	$(Q)$(MAKE) $(PARALLEL) ARCH=arm64 check-client $(call modules_for,6.1 default,ARCH=arm64)
 
 module-with-clang:
 	+$(Q)$(call build_for,default,kmod,$(WITH_CLANG))

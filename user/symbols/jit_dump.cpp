@@ -12,8 +12,8 @@ namespace cctrace {
 namespace {
 
 constexpr std::uint64_t most_kept_bytes = 256 << 20;
-constexpr std::size_t block_size = 256 << 10;
-constexpr std::size_t longest_name = 4096;
+constexpr std::size_t read_ahead = 256 << 10;
+constexpr std::size_t longest_jit_name = 4096;
 constexpr std::size_t longest_line_record = 4 << 20;
 /// What a record is taken to cost besides its text and its lines.
 constexpr std::uint64_t record_cost = 64;
@@ -71,7 +71,7 @@ void JitDump::refresh()
             continue;
         const std::size_t wanted = std::min<std::size_t>(
             head.size - sizeof head,
-            head.type == lines ? longest_line_record : sizeof(Load) + longest_name);
+            head.type == lines ? longest_line_record : sizeof(Load) + longest_jit_name);
         const std::string_view body = read(position_ + sizeof head, wanted);
         is_broken_ = !survives([&] { add_record(head.type, head.time, body); });
     }
@@ -119,7 +119,7 @@ std::string_view JitDump::read(std::uint64_t offset, std::size_t size)
 {
     if (offset < block_start_ || offset + size > block_start_ + block_.size()) {
         block_start_ = offset;
-        block_ = read_at(file_.get(), offset, std::max(size, block_size));
+        block_ = read_at(file_.get(), offset, std::max(size, read_ahead));
     }
     return std::string_view(block_).substr(offset - block_start_, size);
 }
