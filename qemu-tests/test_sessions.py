@@ -19,7 +19,6 @@ from harness import (
     assert_chains,
     cancellable,
     status,
-    system_call,
     waits,
     workload_chain,
 )
@@ -87,8 +86,8 @@ def test_an_empty_request_pool(guest, record):
     waits.until_blocked(guest, job)
     guest.run(f"kill -CONT {recording.job.pid}")
     workers = recording.stop().select(event="off-cpu", comm="worker")
-    pause = POLL if ON_ARM64 else "pause"
-    sleepers = [sample for sample in workers if system_call(pause) in sample.kernel_names]
+    pause = f"_sys_{POLL if ON_ARM64 else 'pause'}"
+    sleepers = [sample for sample in workers if pause in str(sample.kernel_names)]
     whole = [sample for sample in sleepers if sample.user_ending == "complete"]
     assert_chains(whole, minimum=1, user=[*cancellable("pause"), "idle_worker", *THREAD])
     others = [sample for sample in sleepers if sample not in whole]
