@@ -2,6 +2,7 @@
 #include <linux/mm.h>
 #include <linux/sched/mm.h>
 #include <linux/sched/signal.h>
+#include <linux/sizes.h>
 #include <linux/tracepoint.h>
 #include <trace/events/mmap.h>
 
@@ -10,6 +11,8 @@
 #include "spans/sweep.h"
 #include "stack/pages.h"
 #include "stack/probes.h"
+
+#define MAX_SEARCHED_STACK	SZ_256K
 
 #define MAX_EXITS	32768
 /* A reader that makes no room in this time is not waited for again. */
@@ -230,6 +233,8 @@ void cct_sweep_dead_threads(struct cct_span_table *table)
  * @scope: its thread
  * @time: when it began
  * @overwritten: it is a call, and its return address is no longer on the stack
+ * @sp: where the thread was when its stack was searched
+ * @ip: likewise
  */
 struct visit {
 	struct cct_span_table *table;
@@ -238,24 +243,59 @@ struct visit {
 	u64 scope;
 	u64 time;
 	bool overwritten;
+	u64 sp;
+	u64 ip;
 };
 
-static bool is_overwritten(struct cct_maps *maps, struct task_struct *task, u64 sp, u64 address)
+/* Whether no word from @low up to @high, the caller's stack pointer, holds @address. */
+static bool is_overwritten(struct cct_maps *maps, struct task_struct *task, u64 low, u64 high,
+			   u64 address)
 {
 	struct mm_struct *mm = get_task_mm(task);
 	struct cct_map *map = mm ? cct_map_get(maps, mm) : NULL;
+	bool gone = !IS_ERR_OR_NULL(map);
 	struct cct_paged_stack stack;
-	u64 word = address;
+	u64 word;
 
-	if (!IS_ERR_OR_NULL(map)) {
-		cct_paged_stack_open(&stack, maps, map);
-		if (cct_read_word(&stack.window, sp, &word) != CCT_GO_ON)
-			word = stack.no_memory_there ? 0 : address;
-		cct_paged_stack_close(&stack);
+	cct_paged_stack_open(&stack, maps, map);
+	for (u64 above = high; gone && above > low; above -= sizeof(word)) {
+		if (cct_read_word(&stack.window, above - sizeof(word), &word) != CCT_GO_ON) {
+			gone = stack.no_memory_there;
+			break;
+		}
+		gone = cct_strip_signature(word) != address;
 	}
+	cct_paged_stack_close(&stack);
 	if (mm)
 		mmput_async(mm);
-	return word != address && cct_probed_return(task, sp + CCT_CALL_PUSHES) != address;
+	return gone && cct_probed_return(task, high) != address;
+}
+
+/* A return address that the call has not pushed is anywhere in the function's frame. */
+static void seek_return_address(struct visit *visit, struct task_struct *task,
+				const struct cct_span *span)
+{
+	u64 low;
+
+	visit->sp = data_race(user_stack_pointer(task_pt_regs(task)));
+	visit->ip = data_race(instruction_pointer(task_pt_regs(task)));
+	low = CCT_CALL_PUSHES ? span->key : visit->sp;
+	visit->overwritten = span->return_address && span->key - low <= MAX_SEARCHED_STACK &&
+			     is_overwritten(visit->table->sampler->walker->maps, task, low,
+					    span->key + CCT_CALL_PUSHES, span->return_address);
+}
+
+/* By an exception or by longjmp(). */
+static bool call_was_left(const struct cct_span *span, const struct visit *visit,
+			  struct pt_regs *user)
+{
+	if (user_stack_pointer(user) > span->key)
+		return true;
+	if (CCT_CALL_PUSHES || !visit->overwritten)
+		return visit->overwritten;
+	/* The address may be in the link register, or have been stored since the search. */
+	return cct_return_address_of(user) != span->return_address &&
+	       user_stack_pointer(user) == visit->sp && instruction_pointer(user) == visit->ip;
 }
 
 /* Only its own thread ends the span, and that stands still. */
@@ -268,7 +308,7 @@ static void walk_open_span(struct task_struct *task, struct pt_regs *regs, void 
 	if (!span)
 		return;
 	if (span->return_address && span->time == visit->time &&
-	    (visit->overwritten || user_stack_pointer(task_pt_regs(task)) > span->key)) {
+	    call_was_left(span, visit, task_pt_regs(task))) {
 		cct_span_abandon(visit->table, span, trigger.time);
 		return;
 	}
@@ -292,9 +332,7 @@ int cct_walk_open_spans(struct cct_span_table *table)
 			continue;
 		visit.scope = seen.scope;
 		visit.time = seen.time;
-		/* Only a return address that the call itself has pushed has a known place. */
-		visit.overwritten = CCT_CALL_PUSHES && seen.return_address &&
-			is_overwritten(sampler->walker->maps, task, seen.key, seen.return_address);
+		seek_return_address(&visit, task, &seen);
 		cct_catch_thread(task, walk_open_span, &visit);
 		put_task_struct(task);
 		if (cct_pace_visits(sampler->requests))
