@@ -168,14 +168,16 @@ def test_a_kernel_function_that_recurses(record, test_module, fetch):
 
 
 @pytest.mark.smoke
-def test_a_contended_lock(record, test_module):
+def test_a_contended_lock(kernel, record, test_module):
     held = "grep -q msleep /proc/$!/stack"
     writes = f"echo {4 * LONG} >{PARAMETERS}/hold_mutex & until {held}; do :; done"
     recording = record(
         f"{OPTIONS} --slow locks -- bash -c '{writes}; echo 0 >{PARAMETERS}/hold_mutex'"
     )
-    spans = [span for span in slow_spans(recording) if span.fields["lock"] == "test_mutex"]
+    spans = [span for span in slow_spans(recording) if "hold_mutex" in span.kernel_names]
     assert_exactly(spans, 1, kernel=[..., "hold_mutex", "act_on_write", ..., *SYSCALL], user=ECHO)
+    name = "test_mutex" if kernel.has("KALLSYMS_ALL") else spans[0].fields["lock_addr"]
+    assert spans[0].fields["lock"] == name
     assert spans[0].fields["kind"] in ("mutex", "rt-mutex")
 
 

@@ -1,6 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "transcribe/span_fields.hpp"
 
+#include "base/text.hpp"
+
+#include <fmt/core.h>
+
 namespace cctrace {
 namespace {
 
@@ -32,9 +36,17 @@ std::string kind_of_lock(std::uint64_t flags)
            side;
 }
 
-/// "name+0x0/0x20 [module]" becomes "name".
-std::string short_symbol(const std::string& text)
+/// "name+0x0/0x20 [module]" becomes "name". A kernel that has no names for data gives a module's
+/// variable that of its last function, with an offset past the function's size.
+std::string short_symbol(const std::string& text, std::uint64_t address)
 {
+    const std::size_t plus = text.find('+');
+    const std::size_t slash = text.find('/');
+    if (plus < slash && slash != std::string::npos &&
+        parse_c_number(text.substr(plus + 1, slash - plus - 1)) >=
+            parse_c_number(text.substr(slash + 1, text.find(' ') - slash - 1)))
+        return fmt::format("{:#x}", address);
+
     std::string symbol = text.substr(0, text.find_first_of("/ "));
     if (symbol.ends_with("+0x0"))
         symbol.resize(symbol.rfind('+'));
@@ -91,8 +103,10 @@ void SpanFields::describe_lock(std::span<const std::byte> begin, const NameKerne
     for (const Copy& copy : begin_) {
         if (copy.from.name == "flags")
             record_.set(lock_kind, kind_of_lock(copy.from.bits_in(begin)));
-        if (copy.from.name == "lock_addr")
-            record_.set(lock_name, short_symbol(name(copy.from.bits_in(begin))));
+        if (copy.from.name == "lock_addr") {
+            const std::uint64_t address = copy.from.bits_in(begin);
+            record_.set(lock_name, short_symbol(name(address), address));
+        }
     }
 }
 
