@@ -186,7 +186,7 @@ def test_slab_leaks(record, kernel, test_module):
 
 
 @pytest.mark.smoke
-def test_page_leaks(record, test_module):
+def test_page_leaks(kernel, record, test_module):
     recording = record(
         f"{QUICK} --max-spans 16K --leaks pages -- bash -c 'echo 9 >{LEAK}; echo 5 >{LEAK}'"
     )
@@ -195,7 +195,7 @@ def test_page_leaks(record, test_module):
         recording,
         "leak_pages",
         5,
-        4096,
+        kernel.page_size,
         kernel=[..., "leak_pages", "leak", ..., *SYSCALL],
         user=ECHO,
     )

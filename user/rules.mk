@@ -83,6 +83,7 @@ $(OUT)/cctrace: $(call objects,$(call sources_in,cli)) $(LIB)
 $(OUT)/obj/user/tests/%.o: FILE_FLAGS += -O0 -DSOURCE_DIR='"."' -DBUILD_DIR='"$(OUT)"'
 
 $(OUT)/obj/user/tests/%.o: ROOT_IN_USE = $(GUEST_ROOT)
+$(UNIT_TESTS): private ROOT_IN_USE = $(GUEST_ROOT)
 
 $(UNIT_TESTS): $(OUT)/tests/%: $$(call objects,$$(wildcard user/tests/$$*/*.cpp user/tests/$$*/$(PORT)/*.cpp) $(TEST_SUPPORT)) $(LIB) \
 		$$(filter-out -%,$$(TEST_LIBS_$$*)) | $$(TEST_NEEDS_$$*)

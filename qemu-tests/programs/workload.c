@@ -53,13 +53,14 @@ static FRAME void spins(void)
 
 static FRAME void faults(void)
 {
-	volatile char *memory = mmap(NULL, count * PAGE + 1, PROT_READ | PROT_WRITE,
+	const long page = getpagesize();
+	volatile char *memory = mmap(NULL, count * page + 1, PROT_READ | PROT_WRITE,
 				     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
-	madvise((void *)memory, count * PAGE, MADV_NOHUGEPAGE);
+	madvise((void *)memory, count * page, MADV_NOHUGEPAGE);
 	begin_phase();
 	for (long i = 0; i < count; i++)
-		memory[i * PAGE] = 1;
+		memory[i * page] = 1;
 	end_phase();
 }
 

@@ -44,6 +44,10 @@ class Kernel:
         lines = (self.folder / "config").read_text().splitlines()
         return f"CONFIG_{option}=y" in lines or f"CONFIG_{option}=m" in lines
 
+    @property
+    def page_size(self) -> int:
+        return next((size for size in (16, 64) if self.has(f"ARM64_{size}K_PAGES")), 4) << 10
+
     def build_modules(self, source: str, *settings: str) -> Path:
         """Builds a folder of the checkout if it has changed; returns where the .ko is."""
         script = CHECKOUT / "scripts/build-module"
