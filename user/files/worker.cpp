@@ -201,6 +201,9 @@ private:
             read_piece(job, file, cache_, answer);
         else if (answer.error() == 0)
             (job.kind() >= Job::NAMES ? read_names : read_tables)(job, file, answer);
+        // Or in a long recording each open file would come to hold megabytes of its code.
+        if (file.compiler)
+            file.compiler->drop_cache();
         if (const int error = take_read_error())
             answer.set_error(error);
         if (!file.image || FileStamp::of(file.image.get()) == file.stamp)

@@ -156,7 +156,9 @@ WorkerPool::Worker* WorkerPool::choose_worker(std::uint32_t file, const Queue& q
         }
         if (worker.rights != queue.rights)
             continue;
-        if (!busy && (idle == nullptr || worker.open_files.contains(file)))
+        // The oldest that has the file, so that one which only stood in for it comes to rest.
+        if (!busy && (idle == nullptr ||
+                      (worker.open_files.contains(file) && !idle->open_files.contains(file))))
             idle = &worker;
         one_is_about_to_finish |= worker.file && now_ - worker.since < takeover_time;
     }

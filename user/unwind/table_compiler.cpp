@@ -320,6 +320,12 @@ TableCompiler::TableCompiler(UniqueFd file, std::function<UniqueFd()> find_debug
 {
 }
 
+void TableCompiler::drop_cache()
+{
+    if (sources_)
+        sources_->file().drop_cache();
+}
+
 void TableCompiler::for_each_image(Range offsets, const Visit& visit)
 {
     if (sources_ && sources_->has_code_in(offsets))

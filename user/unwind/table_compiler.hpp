@@ -44,6 +44,8 @@ public:
     [[nodiscard]] bool is_borne_out(std::uint64_t offset);
     /// Whether it is certain that the stack at an offset is as at a function's entry.
     [[nodiscard]] bool has_no_frame(std::uint64_t offset);
+    /// Frees the parts of the file that those questions have read.
+    void drop_cache();
 
 private:
     class Sources;
