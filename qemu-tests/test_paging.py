@@ -2,7 +2,7 @@
 """Stacks whose pages are not present when the event fires."""
 
 import pytest
-from harness import MARKS, QUICK, THREAD, assert_chains
+from harness import MARKS, ON_ARM64, QUICK, THREAD, assert_chains
 
 DIVE = [*["descend"] * 300, "diver", *THREAD]
 both_builds = pytest.mark.parametrize("program", ["paging", "paging-frame-pointers"])
@@ -60,7 +60,8 @@ def test_swapped_out_while_a_signal_is_delivered(record, swap):
 
 def test_frame_pointers_alone_also_survive_swapping(record, swap):
     recording = record(f"{MARKS} --unwind fp -- paging-frame-pointers swap 20")
-    assert_chains(recording.samples, minimum=40, user=["page_out", *DIVE[:-1]], guessed=True)
+    chain = ["page_out", *(DIVE if ON_ARM64 else DIVE[:-1])]
+    assert_chains(recording.samples, minimum=40, user=chain, guessed=True)
     assert page_deferrals(recording) >= 40
     assert recording.summary["counters"]["table_pieces"] == 0
 
