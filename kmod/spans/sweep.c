@@ -13,7 +13,6 @@
 #include "stack/probes.h"
 
 #define MAX_SEARCHED_STACK	SZ_256K
-
 #define MAX_EXITS	32768
 /* A reader that makes no room in this time is not waited for again. */
 #define MAX_RING_WAIT	(2 * HZ)
@@ -271,15 +270,25 @@ static bool is_overwritten(struct cct_maps *maps, struct task_struct *task, u64 
 	return gone && cct_probed_return(task, high) != address;
 }
 
+static void note_place(struct task_struct *task, struct pt_regs *regs, void *arg)
+{
+	struct visit *visit = arg;
+
+	visit->sp = user_stack_pointer(task_pt_regs(task));
+	visit->ip = instruction_pointer(task_pt_regs(task));
+}
+
 /* A return address that the call has not pushed is anywhere in the function's frame. */
 static void seek_return_address(struct visit *visit, struct task_struct *task,
 				const struct cct_span *span)
 {
-	u64 low;
+	u64 low = span->key;
 
-	visit->sp = data_race(user_stack_pointer(task_pt_regs(task)));
-	visit->ip = data_race(instruction_pointer(task_pt_regs(task)));
-	low = CCT_CALL_PUSHES ? span->key : visit->sp;
+	if (!CCT_CALL_PUSHES && span->return_address) {
+		visit->sp = 0;
+		cct_catch_thread(task, note_place, visit);
+		low = visit->sp;
+	}
 	visit->overwritten = span->return_address && span->key - low <= MAX_SEARCHED_STACK &&
 			     is_overwritten(visit->table->sampler->walker->maps, task, low,
 					    span->key + CCT_CALL_PUSHES, span->return_address);
