@@ -110,7 +110,7 @@ def test_a_running_process_with_a_leak_and_a_cache(guest, record):
     cache, leak = recording.report()["leaks"]["chains"]
     assert 0 < leak["held"][4] < leak["held"][-1] == leak["bytes"] == 800
     # A moment can fall between the free of an entry and its next malloc.
-    assert set(cache["held"][4:]) <= {9_000, 10_000} and cache["held"][-1] == 10_000
+    assert set(cache["held"][4:9]) <= {9_000, 10_000} and cache["held"][9:] == [10_000]
     assert leak["oldest"] > cache["oldest"]
     old = recording.report("--min-age", f"{cache['oldest'] + 1}ns")
     assert [chain["stack"][1] for chain in old["leaks"]["chains"]] == ["leaks_by_malloc"]
