@@ -46,12 +46,12 @@ public:
 
         table_.for_each_frame_size(function_, code_.rules.window().end,
                                    [&](Range run, std::int32_t size) { fill_run(run, size); });
-        if (size_ != 0 && !fp_set_at_)
+        if (name_ == "runtime.mcall")
+            correct_mcall();
+        else if (size_ != 0 && !fp_set_at_)
             read_own_frame();
         else if (name_ == "runtime.clone")
             correct_clone();
-        else if (name_ == "runtime.mcall")
-            correct_mcall();
         else if (function_.writes_sp)
             correct_after_switch();
     }
@@ -151,13 +151,15 @@ private:
                 frame = std::max(frame, size);
             });
         std::optional<std::int16_t> pushed;
+        bool has_link = true;
         for_each_instruction([&](Range bytes, const Instruction& instruction) {
             if (pushed && frame != 0)
                 code_.rules.set(
                     bytes, frame_rule(sp, *pushed, frame, true).with_flags(CCTRACE_RULE_GUESS));
-            else if (pushed)
+            else if (pushed || !has_link || instruction.flow == Flow::call)
                 code_.rules.set(bytes, Rule::of_kind(CCTRACE_RULE_STACK_SWITCH,
                                                      "Go has entered its scheduler"));
+            has_link &= instruction.flow != Flow::call;
             if (instruction.writes(sp))
                 pushed =
                     static_cast<std::int16_t>(instruction.base == sp ? -instruction.offset : 0);
