@@ -12,6 +12,7 @@
 #include "symbols/kernel_lines.hpp"
 #include "unwind/table_compiler.hpp"
 
+#include <malloc.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
 
@@ -178,7 +179,11 @@ public:
         return answer;
     }
 
-    void forget(std::uint32_t file) { files_.erase(file); }
+    void forget(std::uint32_t file)
+    {
+        files_.erase(file);
+        ::malloc_trim(0);
+    }
 
 private:
     Readers& readers_of(const Job& job)

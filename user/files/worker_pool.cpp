@@ -16,6 +16,7 @@ constexpr auto stuck_time = 2s;
 /// A process that has used no CPU for this long is waiting for something that may never come.
 constexpr auto stall_time = 5s;
 constexpr auto most_cpu_for_a_job = 30s;
+/// Of a process without jobs, and of what it has read of a file.
 constexpr auto idle_life = 30s;
 
 constexpr std::size_t most_at_once = 4;
@@ -56,6 +57,22 @@ void WorkerPool::forget(std::uint32_t file, std::function<void()> done)
         if (done)
             done();
     });
+}
+
+/// Or a busy process would come to hold the symbols of every file that is mapped anywhere.
+void WorkerPool::close_unused_files()
+{
+    if (now_ < next_sweep_)
+        return;
+    next_sweep_ = now_ + 1s;
+    for (Worker& worker : workers_) {
+        for (const auto& [file, last_use] : worker.open_files) {
+            if (now_ - last_use > idle_life && !queues_.contains(file))
+                worker.to_forget.insert(file);
+        }
+        for (const std::uint32_t file : worker.to_forget)
+            worker.open_files.erase(file);
+    }
 }
 
 void WorkerPool::complete(std::uint32_t file, const jobs::Answer& answer, UniqueFd fd)
@@ -204,7 +221,7 @@ bool WorkerPool::dispatch(std::uint32_t file, Queue& queue)
     }
     const UniqueFd dump = code.jit_dump != 0 ? device_.locate(code.jit_dump).fd : UniqueFd();
     worker->process.channel().send(job.SerializeAsString(), {code.fd.get(), dump.get()});
-    worker->open_files.insert(file);
+    worker->open_files[file] = now_;
     worker->file = file;
     worker->file_system = queue.file_system;
     worker->since = worker->last_moved = now_;
@@ -215,6 +232,7 @@ bool WorkerPool::dispatch(std::uint32_t file, Queue& queue)
 void WorkerPool::step()
 {
     now_ = Clock::now();
+    close_unused_files();
     for (Worker& worker : workers_)
         attend(worker);
     workers_.remove_if([&](const Worker& worker) {

@@ -55,7 +55,7 @@ private:
     struct Worker {
         Helper process;
         Rights rights;
-        std::set<std::uint32_t> open_files{};
+        std::map<std::uint32_t, Clock::time_point> open_files{}; ///< with their last use
         std::set<std::uint32_t> to_forget{};
         std::optional<std::uint32_t> file{}; ///< of the job under way
         std::uint32_t file_system = 0;       ///< likewise; also once it is killed
@@ -67,6 +67,7 @@ private:
     };
 
     void attend(Worker& worker);
+    void close_unused_files();
     void check_progress(Worker& worker);
     /// Returns whether the job is over already.
     bool dispatch(std::uint32_t file, Queue& queue);
@@ -80,6 +81,7 @@ private:
     int niceness_;
     bool impatient_ = false;
     Clock::time_point now_;
+    Clock::time_point next_sweep_;
     std::map<std::uint32_t, Queue> queues_;
     std::deque<std::uint32_t> turns_; ///< the files that wait for a process
     std::list<Worker> workers_;

@@ -322,6 +322,7 @@ TableCompiler::TableCompiler(UniqueFd file, std::function<UniqueFd()> find_debug
 
 void TableCompiler::drop_cache()
 {
+    last_piece_.reset();
     if (sources_)
         sources_->file().drop_cache();
 }

@@ -44,7 +44,7 @@ public:
     [[nodiscard]] bool is_borne_out(std::uint64_t offset);
     /// Whether it is certain that the stack at an offset is as at a function's entry.
     [[nodiscard]] bool has_no_frame(std::uint64_t offset);
-    /// Frees the parts of the file that those questions have read.
+    /// Frees what was read and compiled for those questions.
     void drop_cache();
 
 private:
