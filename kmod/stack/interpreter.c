@@ -13,8 +13,9 @@
 
 const struct cct_interpreted cct_nothing_interpreted = { .ending = CCTRACE_ENDING_INTERPRETER };
 
+/* @key stands for a sighting of the code, or for its first frame. */
 struct known_code {
-	u64 sighting;
+	u64 key;
 	u64 frame;
 };
 
@@ -37,43 +38,57 @@ static struct scratch *scratch_of(struct cct_runtime_walk *walk)
 	return __this_cpu_read(*container_of(walk, struct reading, walk)->walker->interpreting);
 }
 
-/* A client that may have forgotten some code must be told of it again. */
-static u64 in_epoch(struct cct_runtime_walk *walk, u64 sighting)
+/* It is part of each key, since a client that may have forgotten some code must be told again. */
+static u64 epoch_of(struct cct_runtime_walk *walk)
 {
-	return sighting + READ_ONCE(container_of(walk, struct reading, walk)->walker->core->epoch);
+	return READ_ONCE(container_of(walk, struct reading, walk)->walker->core->epoch);
+}
+
+static u64 recall(const struct scratch *scratch, u64 key)
+{
+	const struct known_code *set = scratch->known[key % KNOWN_CODE_SETS];
+
+	if (set[0].key == key)
+		return set[0].frame;
+	return set[1].key == key ? set[1].frame : 0;
+}
+
+static void remember(struct scratch *scratch, u64 key, u64 frame)
+{
+	struct known_code *set = scratch->known[key % KNOWN_CODE_SETS];
+
+	set[1] = set[0];
+	set[0] = (struct known_code) { key, frame };
 }
 
 static u64 find(struct cct_runtime_walk *walk, u64 sighting)
 {
 	const struct scratch *scratch = scratch_of(walk);
-	const struct known_code *set;
 
-	if (!scratch)
-		return 0;
-	sighting = in_epoch(walk, sighting);
-	set = scratch->known[sighting % KNOWN_CODE_SETS];
-	if (set[0].sighting == sighting)
-		return set[0].frame;
-	return set[1].sighting == sighting ? set[1].frame : 0;
+	return scratch ? recall(scratch, sighting + epoch_of(walk)) : 0;
 }
 
 static bool announce(struct cct_runtime_walk *walk, u64 sighting, u32 size)
 {
 	struct cct_walker *walker = container_of(walk, struct reading, walk)->walker;
+	const u64 epoch = epoch_of(walk), frame = walk->buffer->head.frame;
 	struct cct_code_buffer *buffer = walk->buffer;
 	struct scratch *scratch = scratch_of(walk);
-	struct known_code *set;
 
-	sighting = in_epoch(walk, sighting);
-	if (!scratch || !cct_ring_write(walker->rings, &buffer->head.record, sizeof(buffer->head),
-					buffer->body, size, NULL, 0)) {
-		cct_count(walker->core, DROPPED_RECORDS);
-		return false;
+	if (!scratch)
+		goto dropped;
+	/* Another process may have had the same code. */
+	if (recall(scratch, frame + epoch) != frame) {
+		if (!cct_ring_write(walker->rings, &buffer->head.record, sizeof(buffer->head),
+				    buffer->body, size, NULL, 0))
+			goto dropped;
+		remember(scratch, frame + epoch, frame);
 	}
-	set = scratch->known[sighting % KNOWN_CODE_SETS];
-	set[1] = set[0];
-	set[0] = (struct known_code) { sighting, buffer->head.frame };
+	remember(scratch, sighting + epoch, frame);
 	return true;
+dropped:
+	cct_count(walker->core, DROPPED_RECORDS);
+	return false;
 }
 
 static u64 enter_and_find(struct cct_runtime_walk *walk, u64 sighting)

@@ -8,8 +8,9 @@
 namespace cctrace {
 namespace {
 
-constexpr std::uint64_t block_size = 16 << 10;
-constexpr std::size_t max_blocks = 256;
+/// Most reads are of a few bytes, at places far apart.
+constexpr std::uint64_t block_size = 2 << 10;
+constexpr std::size_t max_blocks = 2048;
 
 } // namespace
 

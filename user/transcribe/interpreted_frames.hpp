@@ -16,7 +16,7 @@ public:
         std::uint64_t unit = 0;
     };
 
-    /// Each ring has its own copy of the record, and so does each process.
+    /// Each ring has its own copy of the record.
     void define(std::uint64_t first_frame, InterpretedCode code)
     {
         code_.try_emplace(first_frame, Sent{std::move(code)}).first->second.is_stale = false;
