@@ -13,6 +13,8 @@ available = $(shell ARCH=$(ARCH) scripts/kernel --available $1)
 # With neither, fetching `default` fails and says why, where an empty list would pass.
 MAIN_KERNEL = $(firstword $(call available,6.12 distro) default)
 OTHER_KERNELS = $(call available,newest 6.1 rt 16k)
+# Those on which `make test` runs the whole guest suite.
+WHOLE_KERNELS = $(MAIN_KERNEL) $(if $(filter arm64,$(ARCH)),$(call available,6.1))
 # The caller's choice, or else $1.
 kernels_or = $(if $(filter undefined,$(origin KERNELS)),$1,$(KERNELS))
 
@@ -41,7 +43,7 @@ demo:
 .PHONY: test-chosen test-full-chosen stress-chosen demo-chosen
 test-chosen:
 	$(Q)$(MAKE) $(PARALLEL) test-run $(if $(filter guest,$(SUITES)),$(if $(call kernels_or),, \
-		KERNELS='$(MAIN_KERNEL)' SMOKE_KERNELS='$(OTHER_KERNELS)'))
+		KERNELS='$(WHOLE_KERNELS)' SMOKE_KERNELS='$(filter-out $(WHOLE_KERNELS),$(OTHER_KERNELS))'))
 
 test-full-chosen:
 	$(Q)$(MAKE) $(PARALLEL) test-run FULL=yes \

@@ -206,6 +206,7 @@ private:
         if (walk.ending == CCTRACE_ENDING_COMPLETE) {
             ++steps_.interpreted[walk.interpreted];
             steps_.flagged += walk.guessed;
+            steps_.flagged_further += walk.guessed_further;
         }
         auto truth = truth_.from(regs.reg[CCT_IP]);
         if (truth.size() == 1 && walk.addresses == Addresses{truth[0], truth_.left_root()})

@@ -34,6 +34,8 @@ struct Steps {
     std::map<std::uint64_t, std::string> silently_wrong;
     /// Whole chains that have a guessed frame, be they true or false.
     std::size_t flagged = 0;
+    /// Those in which more is in doubt than the caller of the interrupted function.
+    std::size_t flagged_further = 0;
     /// How many whole chains had each sequence of an interpreter's frames.
     std::map<std::string, std::size_t> interpreted;
 

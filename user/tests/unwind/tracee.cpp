@@ -150,7 +150,10 @@ Walk Tracee::walk(const cct_user_regs& regs, bool cached)
         const auto address = mapping.start + (frame & CCTRACE_FRAME_OFFSET) - mapping.offset;
         result.addresses.push_back(address);
         result.sites.push_back(frame & CCTRACE_FRAME_EXACT ? address : address - 1);
-        result.guessed |= (frame & CCTRACE_FRAME_GUESSED) != 0;
+        if ((frame & CCTRACE_FRAME_GUESSED) != 0) {
+            result.guessed = true;
+            result.guessed_further = result.addresses.size() > 2;
+        }
     }
     // As the client amends it.
     if (result.ending == CCTRACE_ENDING_NULL_RETURN) {

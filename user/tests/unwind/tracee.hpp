@@ -22,6 +22,7 @@ struct Walk {
     Addresses sites;
     cctrace_ending ending = CCTRACE_ENDING_NONE;
     bool guessed = false;
+    bool guessed_further = false; ///< beyond the caller of the first frame
     /// The frames of an interpreter, as "function:line ".
     std::string interpreted;
 };
