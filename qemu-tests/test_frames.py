@@ -8,6 +8,7 @@ from harness import (
     CONTEXT_START,
     MAIN,
     MARKS,
+    ON_ARM64,
     PROGRAMS,
     QUICK,
     SIGRETURN,
@@ -66,7 +67,9 @@ def test_wrong_unwind_data(record, mode, function):
 
 
 def test_a_plt_stub(record):
-    samples = record.until(1500, f"{QUICK} -- frames plt").select(through="pthread_testcancel@plt")
+    # An emulated arm64 takes only one interrupt in 200 there.
+    recording = record.until(10_000 if ON_ARM64 else 1500, f"{QUICK} -- frames plt")
+    samples = recording.select(through="pthread_testcancel@plt")
     chain = ["pthread_testcancel@plt", "run_plt", *MAIN]
     assert_chains(samples, minimum=10, user=chain)
 

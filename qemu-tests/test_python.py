@@ -42,7 +42,7 @@ READING = [
 @pytest.fixture(params=PYTHONS)
 def python(request):
     program = provide_python() if request.param == "stable" else request.param
-    return program or pytest.skip("this host has no mirror of Debian")
+    return program or pytest.skip("Debian stable's Python needs x86-64 and a mirror of Debian")
 
 
 def assert_agrees(recording, count):

@@ -179,7 +179,8 @@ def hands_over():
 
     thread = threading.Thread(target=take)
     thread.start()
-    while not open(f"/proc/self/task/{thread.native_id}/syscall").read().startswith("0 "):
+    call = f"/proc/self/task/{thread.native_id}/syscall"
+    while open(call).read().split()[1:4:2] != [hex(reader), "0x1"]:
         time.sleep(0.01)
     os.write(writer, b"x")
     thread.join()
