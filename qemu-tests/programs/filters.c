@@ -24,8 +24,10 @@ INLINE void load_and_run(const char *name)
 	static char packet[64];
 	long end;
 
-	for (int i = 0; i < LENGTH; i++)
-		code[i] = (struct bpf_insn){ .code = BPF_ALU64 | BPF_MOV, .imm = i };
+	/* An emulator would drop cheaper work, and leave all the time to the kernel's loop. */
+	code[0] = (struct bpf_insn){ .code = BPF_ALU64 | BPF_MOV };
+	for (int i = 1; i < LENGTH; i++)
+		code[i] = (struct bpf_insn){ .code = BPF_ALU64 | BPF_DIV, .imm = i };
 	code[LENGTH - 1] = (struct bpf_insn){ .code = BPF_JMP | BPF_EXIT };
 
 	load.prog_type = BPF_PROG_TYPE_SOCKET_FILTER;
