@@ -193,7 +193,7 @@ TEST_CASE("chains cross from C to Go and back")
                         "runtime.asmcgocall.abi0", "main.main", "runtime.goexit.abi0"}));
 }
 
-TEST_CASE("a chain through V8's code is true, or has its one doubtful caller flagged")
+TEST_CASE("a chain through V8's code is true, or flagged, and most are not flagged")
 {
     const std::string tier = GENERATE("--no-opt", "--always-sparkplug", "--allow-natives-syntax");
     INFO(tier);
@@ -209,8 +209,7 @@ TEST_CASE("a chain through V8's code is true, or has its one doubtful caller fla
     CHECK(list_of(steps.silently_wrong) == "");
     CHECK(steps.total == 20'000);
     CHECK(steps.flagged_further == 0);
-    // A link register can always be stale, so there every step in generated code is flagged.
-    CHECK(steps.flagged < (CCT_HAS_LINK ? steps.total : steps.total * 0.6));
+    CHECK(steps.flagged < steps.total * 0.6);
 }
 
 TEST_CASE("chains cross V8's built-ins and JIT code")
