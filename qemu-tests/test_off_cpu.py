@@ -232,9 +232,9 @@ def test_our_pauses_are_not_the_programs_waits(guest, record):
     assert recording.summary["counters"]["pauses"] > 0 and thread["paused"] > 0
     assert sum(wait.period for wait in waits_of(recording)) == thread["total"] - thread["running"]
     # A preemption just before the work is marked as ours, or just after, is a true wait. So is
-    # one in a hook, which is a part of the program's own call.
+    # one in the hook on mappings, which is a part of the program's own call.
     marking = re.compile(r"cct_run_\w+|cct_own_work_\w+|cct_slots_\w+")
     for sample in recording.samples:
         if ours := [frame.symbol for frame in sample.kernel if frame.file == "[cctrace]"]:
             assert sample.fields["state"] == "runnable", ours
-            assert ours[-1].startswith("on_") or all(map(marking.fullmatch, ours)), ours
+            assert ours[-1] == "on_mapping" or all(map(marking.fullmatch, ours)), ours
