@@ -17,6 +17,8 @@
  *   CCT_ENTRY_RULE		initializes the rule at a function's first instruction
  *   cct_needs_no_frame()	whether that rule fits some generated code, by CCT_STUB_WORDS of it
  *   cct_may_end_call()		whether the word of code before an address can end in a call
+ *   cct_overwrites_link()	whether an instruction replaces CCT_LINK without a look at it
+ *   cct_next_without_link()	the address of the next one, if this one leaves CCT_LINK alone
  *   struct cct_user_regs	@reg by number, and @after_syscall
  *   cct_signal_frame_offset()	from sp in the signal trampoline to a saved register
  *   cct_strip_signature()	the address in a return address that may be signed

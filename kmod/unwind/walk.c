@@ -13,6 +13,7 @@
 #define MET_INTERPRETER		((enum cctrace_ending)(CCT_GO_ON + 1))
 
 #define MAX_SEARCHED_WORDS	64
+#define MAX_READ_INSTRUCTIONS	64
 
 static const struct cctrace_rule frame_pointer_rule = {
 	.kind = CCTRACE_RULE_FRAME_POINTER,
@@ -239,6 +240,7 @@ static bool may_be_return_address(struct cct_user_walk *walk, __u64 word)
 	struct cct_place place;
 	__u64 code;
 
+	word = cct_strip_signature(word);
 	if (!cct_is_user_address(word))
 		return false;
 	walk->code->find(walk->code, word - 1, &place);
@@ -247,23 +249,38 @@ static bool may_be_return_address(struct cct_user_walk *walk, __u64 word)
 		cct_may_end_call(code));
 }
 
+/* Code that is about to overwrite the link register does not keep its return address there. */
+static bool is_link_stale(struct cct_user_walk *walk, __u64 ip)
+{
+	unsigned int left = MAX_READ_INSTRUCTIONS;
+	__u64 code;
+
+	for (; ip && left--; ip = cct_next_without_link(code, ip)) {
+		if (cct_read_word(walk->stack, ip, &code) != CCT_GO_ON)
+			break;
+		if (cct_overwrites_link(code))
+			return true;
+	}
+	return false;
+}
+
 /* Whether the innermost function's return address can be only where its rule looks for it. */
 static bool has_one_way_back(struct cct_user_walk *walk, const struct cct_user_regs *regs,
 			     bool frameless)
 {
-	__u64 at = regs->reg[CCT_SP], end = frameless ? at : regs->reg[CCT_FP], top, word;
+	__u64 at = regs->reg[CCT_SP], end = frameless ? at : regs->reg[CCT_FP], top = 0, word;
 	unsigned int reg;
 
-	/* Nothing shows whether a link register is stale, not even a frame that has saved the same. */
-	if (CCT_HAS_LINK || end - at > MAX_SEARCHED_WORDS * sizeof(word) ||
-	    !read_caller(walk, regs->reg, &top))
+	if (end - at > MAX_SEARCHED_WORDS * sizeof(word) ||
+	    (CCT_HAS_LINK && !is_link_stale(walk, regs->reg[CCT_IP])) ||
+	    (frameless && !read_caller(walk, regs->reg, &top)))
 		return false;
 	for (; at < end; at += sizeof(word))
 		if (cct_read_word(walk->stack, at, &word) != CCT_GO_ON ||
 		    may_be_return_address(walk, word))
 			return false;
-	for (reg = 0; reg < CCT_NR_REGS; reg++)
-		if (reg != CCT_IP && regs->reg[reg] != top &&
+	for (reg = 0; reg < CCT_IP; reg++)
+		if (reg != CCT_LINK && regs->reg[reg] != top &&
 		    may_be_return_address(walk, regs->reg[reg]))
 			return false;
 	return true;

@@ -32,18 +32,6 @@ static u32 instruction_at(unsigned long pc)
 	return probe ? (__force u32)probe->opcode : insn;
 }
 
-/* ldp x29, x30, [sp, ...] */
-static bool loads_record(u32 insn)
-{
-	return (insn & 0xfe407fff) == 0xa8407bfd;
-}
-
-/* add x29, sp, #N, of which mov is one. */
-static bool points_at_record(u32 insn)
-{
-	return (insn & 0xff8003ff) == 0x910003fd;
-}
-
 /* ldr x30, or mov x30. */
 static bool sets_link(u32 insn)
 {
@@ -61,12 +49,6 @@ static long branch_offset(u32 insn)
 	if (aarch64_insn_is_tbz(insn) || aarch64_insn_is_tbnz(insn))
 		return sign_extend64(insn >> 5, 13) * CCT_INSN_SIZE;
 	return 0;
-}
-
-/* br, eret, a return through another register, and brk, which may be a BUG(). */
-static bool is_dead_end(u32 insn)
-{
-	return !insn || (insn & 0xfe000000) == 0xd6000000 || aarch64_insn_is_brk(insn);
 }
 
 /*
@@ -99,18 +81,18 @@ static enum cct_frame_state follow(struct search *search, unsigned long pc)
 
 		search->link_changed |= sets_link(insn);
 		if (cct_insn_returns(insn) || cct_insn_jumps_on(insn) ||
-		    cct_insn_stores_record(insn) || points_at_record(insn))
+		    cct_insn_stores_record(insn) || cct_insn_points_at_record(insn))
 			return search->link_changed ? CCT_FRAME_UNKNOWN : CCT_FRAME_LINK;
 		/* ftrace's call comes before the prologue, and puts the link register back. */
 		if (cct_insn_calls(insn))
 			return instruction_at(pc - CCT_INSN_SIZE) == MOV_X9_LR ? CCT_FRAME_LINK :
 										 CCT_FRAME_RECORD;
-		if (loads_record(insn))
+		if (cct_insn_loads_record(insn))
 			return CCT_FRAME_RECORD;
-		if (is_dead_end(insn))
+		if (cct_insn_is_dead_end(insn))
 			break;
-		if (aarch64_insn_is_b(insn)) {
-			add_target(search, pc + sign_extend64(insn, 25) * CCT_INSN_SIZE);
+		if (cct_insn_jumps(insn)) {
+			add_target(search, pc + cct_insn_jump_offset(insn));
 			break;
 		}
 		if (branch_offset(insn))

@@ -38,4 +38,44 @@ static inline bool cct_insn_stores_record(__u32 insn)
 	return (insn & 0xff407fff) == 0xa9007bfd;
 }
 
+/* ldp x29, x30, [sp, ...] */
+static inline bool cct_insn_loads_record(__u32 insn)
+{
+	return (insn & 0xfe407fff) == 0xa8407bfd;
+}
+
+/* add x29, sp, #N, of which mov is one. */
+static inline bool cct_insn_points_at_record(__u32 insn)
+{
+	return (insn & 0xff8003ff) == 0x910003fd;
+}
+
+/* What jumps to a register or returns, brk, and zero, which is no instruction. */
+static inline bool cct_insn_is_dead_end(__u32 insn)
+{
+	return !insn || (insn & 0xfe000000) == 0xd6000000 || (insn & 0xffe0001f) == 0xd4200000;
+}
+
+/* b */
+static inline bool cct_insn_jumps(__u32 insn)
+{
+	return (insn & 0xfc000000) == 0x14000000;
+}
+
+static inline long cct_insn_jump_offset(__u32 insn)
+{
+	return (__s32)(insn << 6) >> 4;
+}
+
+/* It errs towards yes: some of these bits can be part of a number. */
+static inline bool cct_insn_may_name_link(__u32 insn)
+{
+	const bool is_pair = (insn & 0x3a000000) == 0x28000000;
+	const bool is_on_registers = (insn & 0x0e000000) == 0x0a000000;
+	const bool is_branch = (insn & 0x1c000000) == 0x14000000;
+
+	return (insn & 31) == 30 || (!is_branch && (insn >> 5 & 31) == 30) ||
+	       (is_pair && (insn >> 10 & 31) == 30) || (is_on_registers && (insn >> 16 & 31) == 30);
+}
+
 #endif /* CCTRACE_ARCH_ARM64_INSN_H */

@@ -47,6 +47,23 @@ static inline bool cct_may_end_call(__u64 code)
 	return cct_insn_calls(code >> 32);
 }
 
+/* Of these two, @code starts with an instruction. */
+static inline bool cct_overwrites_link(__u64 code)
+{
+	return cct_insn_calls(code) || cct_insn_loads_record(code);
+}
+
+/* Where it goes on if no condition holds; 0 if it may need the link register, or leads nowhere. */
+static inline __u64 cct_next_without_link(__u64 code, __u64 ip)
+{
+	if (cct_insn_jumps(code))
+		return ip + cct_insn_jump_offset(code);
+	if (cct_insn_is_dead_end(code) || cct_insn_may_name_link(code) ||
+	    cct_insn_points_at_record(code))
+		return 0;
+	return ip + CCT_INSN_SIZE;
+}
+
 struct cct_user_regs {
 	__u64 reg[CCT_NR_REGS];
 	/* pc is just past the instruction that made the system call. */

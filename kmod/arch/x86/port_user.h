@@ -57,6 +57,10 @@ static inline bool cct_may_end_call(__u64 code)
 	return (code >> 24 & 0xff) == 0xe8;
 }
 
+/* There is no link register. */
+#define cct_overwrites_link(code)		false
+#define cct_next_without_link(code, ip)		0
+
 struct cct_user_regs {
 	__u64 reg[CCT_NR_REGS];
 	/* ip is just past the instruction that made the system call. */
