@@ -150,6 +150,11 @@ static noinline void check_user_chain(struct cct_sampler *sampler, const struct 
 	struct cct_user_chain reference = { .frames = chain->frames + chain->nr_frames };
 
 	cct_walk_afresh(sampler->walker, map, regs, &reference);
+	/* Another CPU can take a page of the stack away between the two walks. */
+	if (reference.ending == CCTRACE_ENDING_UNREADABLE_PAGE &&
+	    reference.nr_frames <= chain->nr_frames &&
+	    !memcmp(reference.frames, chain->frames, reference.nr_frames * sizeof(u64)))
+		return;
 	cct_count(sampler->core, USER_CHECKED);
 	if (reference.ending != chain->ending || reference.nr_frames != chain->nr_frames ||
 	    memcmp(reference.frames, chain->frames, chain->nr_frames * sizeof(u64)))
