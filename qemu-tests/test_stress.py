@@ -19,6 +19,7 @@ from harness import (
     needs_nmis,
     workload_chain,
 )
+from vmlib import Hardware
 
 LEAK_CHECK = "kmemleak=on"
 pytestmark = [pytest.mark.stress, pytest.mark.own_guest(kernel_arguments=LEAK_CHECK)]
@@ -81,18 +82,21 @@ def assert_right_or_named(samples, minimum, whole):
 
 
 # The int3 fix-up cannot run if its own path is being patched, as lockdep's tracepoints are.
-@pytest.mark.own_guest(kernel_arguments=LEAK_CHECK, in_turn=True)
+# By the host's clock, an emulated debug kernel would not finish one tick's events before the next.
+@pytest.mark.own_guest(
+    kernel_arguments=LEAK_CHECK, icount=not Hardware().kvm, icount_cpus=2, memory_mib=4096
+)
 @needs_nmis
 def test_every_tracepoint_with_the_timer_and_nmis(guest, record, test_module, slow):
     # The kernel waits for a grace period for each event that it lets go of.
     guest.run("echo 1 >/sys/kernel/rcu_expedited")
     guest.run(f"echo {20 if slow else 1} >/sys/module/cctrace_test/parameters/nmi")
-    load = "-F 20 --buffer-size 16M" if slow else "-F 100 --buffer-size 64M"
-    recording = start(record, f"{QUICK} -e '*:*' -e cpu-clock,cycles {load} --wakers -a")
-    guest.run(CANARY, timeout=TIMEOUT)
-    samples = canaries(stop(recording))
-    assert len(samples) + recording.summary["lost"] >= 100
-    assert_right_or_named(samples, minimum=100, whole=100)
+    # Lockdep's events outrun an emulated client, so the rings have to hold most of the run.
+    load = f"-e '*:*' -e cpu-clock,cycles -F {20 if slow else 100} --buffer-size 256M"
+    command = CANARY if slow else f"sh -c '{CANARY}; sleep 1'"
+    recording = record(f"{QUICK} {load} --wakers -a -- {command}", timeout=TIMEOUT)
+    assert_balanced(recording)
+    assert_right_or_named(canaries(recording), minimum=100, whole=100)
     events = recording.read("report", "--by", "event", "--limit", "0")
     assert len(set(re.findall(r"  (\w+:\w+)$", events, re.MULTILINE))) > 50
     assert "cycles" in events
@@ -110,6 +114,7 @@ def test_stress_ng(guest, record, test_module, loads):
     assert_chains(canaries(stop(recording)), minimum=1000, user=SYSCALLS)
     counters = recording.summary["counters"]
     assert counters["checked"] > 1000 and counters["check_mismatches"] == 0
+    assert counters["user_checked"] > 1000 and counters["user_mismatches"] == 0
 
 
 def test_memory_pressure(guest, record, swap):
