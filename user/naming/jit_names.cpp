@@ -12,8 +12,9 @@ void JitNames::name(FileId file, std::span<const LocationId> locations)
     look_up(file, locations);
 }
 
-void JitNames::refresh(bool last)
+void JitNames::refresh(Occasion occasion)
 {
+    const bool last = occasion == Occasion::last;
     for (auto& [file, process] : processes_) {
         if (last)
             look_up_all(file);

@@ -11,7 +11,7 @@ public:
     explicit JitNames(Naming& naming) : naming_(naming) {}
 
     void name(FileId file, std::span<const LocationId> locations) override;
-    void refresh(bool last) override;
+    void refresh(Occasion occasion) override;
     void leave(FileId file) override;
     void forget(FileId file, LocationId location) override;
 

@@ -41,6 +41,9 @@ struct Naming {
 /// The names in a worker's answer. It has another user's rights, so it is not trusted.
 Naming::Names names_in(std::string_view bytes, std::span<const LocationId> locations);
 
+/// Why names are wanted: half a second has passed, a segment ends, or the recording does.
+enum class Occasion { routine, segment, last };
+
 /// Names one kind of code while a recording goes on. It reads no DWARF, and never blocks.
 class NameSource {
 public:
@@ -48,8 +51,8 @@ public:
 
     /// Names new locations of one file, and may add to what is known of that file.
     virtual void name(FileId file, std::span<const LocationId> locations) = 0;
-    /// Called twice a second, for names that are put off or come later than their code.
-    virtual void refresh(bool /*last*/) {}
+    /// For names that are put off, or come later than their code.
+    virtual void refresh(Occasion) {}
     /// The module is about to let go of the file.
     virtual void leave(FileId) {}
     virtual void forget(FileId, LocationId) {}

@@ -14,7 +14,7 @@ Namer::Namer(const Device& device, Spawner& spawner, TableServer& tables, bool s
     : tables_(tables), wants_lines_(source_lines), pool_(device, spawner, 0),
       naming_{device, pool_, findings_},
       thread_("cctrace-names", 0, pool_,
-              {.work = [this] { refresh(false); }, .interval = refresh_interval})
+              {.work = [this] { refresh(Occasion::routine); }, .interval = refresh_interval})
 {
 }
 
@@ -26,14 +26,14 @@ void Namer::queue(SeenCode code)
 
 void Namer::catch_up()
 {
-    thread_.post([this] { refresh(false); });
+    thread_.post([this] { refresh(Occasion::segment); });
 }
 
 void Namer::finish_names()
 {
     thread_.post([this] {
         pool_.stop_waiting_for_stalls();
-        refresh(true);
+        refresh(Occasion::last);
     });
 }
 
@@ -144,13 +144,13 @@ void Namer::release(cctrace_file_release idle)
     pool_.forget(idle.id, [=, this] { naming_.device.release(idle); });
 }
 
-void Namer::refresh(bool last)
+void Namer::refresh(Occasion occasion)
 {
-    if (std::exchange(is_finished_, is_finished_ || last))
+    if (std::exchange(is_finished_, is_finished_ || occasion == Occasion::last))
         return;
     for (const auto& [kind, source] : sources_) {
         if (source)
-            source->refresh(last);
+            source->refresh(occasion);
     }
 }
 

@@ -31,7 +31,7 @@ private:
     void note_rules(FileId file, std::vector<LocationId> locations);
     void release(cctrace_file_release idle);
     void forget(const Forgotten& forgotten);
-    void refresh(bool last);
+    void refresh(Occasion occasion);
     NameSource* source_for(FileId file);
 
     TableServer& tables_;

@@ -73,9 +73,14 @@ public:
             std::ranges::copy(locations, std::back_inserter(gathered_[id]));
     }
 
-    void refresh(bool last) override
+    void refresh(Occasion occasion) override
     {
-        is_finished_ = last;
+        // New places soon become rare, and are then gathered for longer.
+        constexpr std::uint64_t early_rounds = 20, later_stride = 4;
+        if (occasion == Occasion::routine && ++rounds_ > early_rounds &&
+            rounds_ % later_stride != 0)
+            return;
+        is_finished_ = occasion == Occasion::last;
         while (!gathered_.empty())
             leave(gathered_.begin()->first);
     }
@@ -118,6 +123,7 @@ private:
 
     Naming& naming_;
     std::map<FileId, std::vector<LocationId>> gathered_;
+    std::uint64_t rounds_ = 0;
     bool is_finished_ = false;
 };
 

@@ -14,10 +14,19 @@ namespace {
 
 /// A segment does not wait longer for a file that is slow to read, and goes without its names.
 constexpr int naming_ms = 2000;
-/// After each time, the module has to describe all interpreted code again.
-constexpr Nanoseconds forgetting_interval = 2'000'000'000;
 /// A segment that is held in memory ends at this size.
 constexpr std::uint64_t largest_in_memory = 16 << 20;
+
+/// Forgetting visits all that is known, and the module then describes interpreted code again.
+/// So it is done at every third cut, within limits, unless segments are ending for their size.
+Nanoseconds forgetting_interval(const SegmentPlan& plan, bool is_full)
+{
+    constexpr Nanoseconds shortest = 2'000'000'000, longest = 30'000'000'000;
+    if (is_full || !plan.length)
+        return shortest;
+    const Nanoseconds length = std::min<Nanoseconds>(plan.length->count(), longest);
+    return std::clamp(length * 5 / 2, shortest, longest);
+}
 
 Header in_new_series(Header header)
 {
@@ -120,6 +129,7 @@ Nanoseconds SegmentedOutput::attend(Pipeline& pipeline, const Progress& progress
 
 void SegmentedOutput::cut(Pipeline& pipeline, const Progress& progress)
 {
+    const Nanoseconds interval = forgetting_interval(plan_, full_ == segments_);
     if (!pipeline.call([&](Transcriber&) { begin_ = segmenter_.cut(progress); }))
         return;
     command([this] { session_.control.checkpoint(begin_); });
@@ -132,7 +142,7 @@ void SegmentedOutput::cut(Pipeline& pipeline, const Progress& progress)
         }))
         return;
     hand_over({closed.begin, closed.end});
-    if (begin_ - forgot_ >= forgetting_interval)
+    if (begin_ - forgot_ >= interval)
         forget(pipeline);
 }
 

@@ -61,7 +61,7 @@ void FrameInterner::let_go(Keeper& keeper)
 {
     // Each location takes some hundred bytes, and naming it again takes time.
     constexpr std::size_t most_locations = 1 << 16;
-    const std::uint32_t oldest = locations_.size() > most_locations ? 0 : 16;
+    const std::uint32_t oldest = locations_.size() > most_locations ? 0 : 10;
     cache_.clear();
     ++generation_;
     interpreted_.forget_stale();
