@@ -26,6 +26,8 @@ pytestmark = [pytest.mark.stress, pytest.mark.own_guest(kernel_arguments=LEAK_CH
 
 TIMEOUT = 1500
 SYSCALLS = workload_chain("syscalls")
+# Readers share two emulated CPUs with the load, and a file that they are slow to read has stalled.
+PATIENT = "--max-pause 5s"
 CANARY = "workload syscalls 100"
 EVENTS = f"{MARKS},cpu-clock,sched:sched_process_exit,kmem:mm_page_alloc --wakers -a"
 EVERYTHING = f"{EVENTS} -F 200"
@@ -57,7 +59,7 @@ def stress_ng(guest, options):
 
 def start(record, options):
     """After a signal `record` has five seconds, and an emulated guest may need minutes."""
-    return record.start(f"{options} -- head -c1", TIMEOUT)
+    return record.start(f"{PATIENT} {options} -- head -c1", TIMEOUT)
 
 
 def stop(recording):
@@ -196,7 +198,7 @@ def test_sessions_short_of_everything_while_a_cpu_comes_and_goes(guest, record, 
 def test_loading_and_unloading(guest, record):
     stress_ng(guest, "--fork 1 --mmap 1 --mmap-bytes 1M")
     for _ in range(10):
-        recording = record(f"{EVERYTHING} -- {CANARY}", timeout=TIMEOUT)
+        recording = record(f"{PATIENT} {EVERYTHING} -- {CANARY}", timeout=TIMEOUT)
         guest.unload_module()
         guest.load_module()
         assert_chains(canaries(recording), minimum=100, user=SYSCALLS)
