@@ -75,10 +75,10 @@ public:
 
     void refresh(Occasion occasion) override
     {
-        // New places soon become rare, and are then gathered for longer.
-        constexpr std::uint64_t early_rounds = 20, later_stride = 4;
-        if (occasion == Occasion::routine && ++rounds_ > early_rounds &&
-            rounds_ % later_stride != 0)
+        // After a first segment new places are few, so they are gathered for longer.
+        constexpr std::uint64_t stride = 4;
+        is_in_segments_ |= occasion == Occasion::segment;
+        if (occasion == Occasion::routine && is_in_segments_ && ++rounds_ % stride != 0)
             return;
         is_finished_ = occasion == Occasion::last;
         while (!gathered_.empty())
@@ -124,6 +124,7 @@ private:
     Naming& naming_;
     std::map<FileId, std::vector<LocationId>> gathered_;
     std::uint64_t rounds_ = 0;
+    bool is_in_segments_ = false;
     bool is_finished_ = false;
 };
 

@@ -182,7 +182,7 @@ Advice advise(Ending ending, const Site& site, const Header& header)
                 "Raise --buffer-size, and stop recordings with Ctrl-C or SIGTERM."};
     case Ending::FILE_STALLED:
         return {"Reading this file took more than four times --max-pause: its file system had "
-                "stopped answering, or is very slow.",
+                "stopped answering or is very slow, or no CPU was free to read it.",
                 "Check the mount and its server. Run the program from a local disk, or raise "
                 "--max-pause."};
     case Ending::FILE_UNREADABLE:
