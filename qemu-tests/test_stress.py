@@ -27,7 +27,7 @@ pytestmark = [pytest.mark.stress, pytest.mark.own_guest(kernel_arguments=LEAK_CH
 TIMEOUT = 1500
 SYSCALLS = workload_chain("syscalls")
 # Readers share two emulated CPUs with the load, and a file that they are slow to read has stalled.
-PATIENT = "--max-pause 5s"
+PATIENT = "--max-pause 4s"
 CANARY = "workload syscalls 100"
 EVENTS = f"{MARKS},cpu-clock,sched:sched_process_exit,kmem:mm_page_alloc --wakers -a"
 EVERYTHING = f"{EVENTS} -F 200"
