@@ -19,6 +19,7 @@ MARKERS = [
     "kernels(*names): makes sense on these kernels only",
     "not_on(*names): makes no sense on these kernels, or would take too long",
     "own_guest(module=True, writable_root=False, **hardware): gets a guest that is thrown away",
+    "icount_if_slow: an emulated debug kernel, in a guest of its own, counts time in instructions",
 ]
 TEST_MODULE = "qemu-tests/module"
 RANDOM_LAYOUTS = "/proc/sys/kernel/randomize_va_space"
@@ -134,11 +135,14 @@ def tidy_up(guest, reuse):
 
 
 @pytest.fixture
-def guest(request, kernel, scratch, shared_guest):
+def guest(request, kernel, scratch, shared_guest, slow):
     """A guest with the module loaded. Commands start in `scratch`, which is also $SCRATCH."""
     own = request.node.get_closest_marker("own_guest")
     stress = bool(request.node.get_closest_marker("stress"))
-    guest = boot_own(kernel, scratch, races=stress, **own.kwargs) if own else shared_guest.get()
+    hardware = {"races": stress}
+    if slow and request.node.get_closest_marker("icount_if_slow"):
+        hardware |= {"icount": True, "icount_cpus": 2}
+    guest = boot_own(kernel, scratch, **hardware, **own.kwargs) if own else shared_guest.get()
     request.addfinalizer(lambda: tidy_up(guest, not own and FAILED not in request.node.stash))
     if own and not stress:
         fix_layouts(guest)

@@ -29,10 +29,11 @@ SYSCALLS = workload_chain("syscalls")
 # Readers share two emulated CPUs with the load, and a file that they are slow to read has stalled.
 PATIENT = "--max-pause 4s"
 CANARY = "workload syscalls 100"
-EVENTS = f"{MARKS},cpu-clock,sched:sched_process_exit,kmem:mm_page_alloc --wakers -a"
-EVERYTHING = f"{EVENTS} -F 200"
+EVENTS = f"{MARKS},cpu-clock,sched:sched_process_exit,kmem:mm_page_alloc --wakers"
+EVERYTHING = f"{EVENTS} -a -F 200"
 LOADS = ["fork", "exec", "mmap", "mremap", "sigpipe", "signal", "pthread", "vfork", "clone"]
 CPU_1 = "/sys/devices/system/cpu/cpu1/online"
+LOAD = "/sys/fs/cgroup/load"
 DEBUGFS = "/sys/kernel/debug"
 
 
@@ -51,10 +52,10 @@ def no_leak(guest, kernel):
         assert leaks.stdout == ""
 
 
-def stress_ng(guest, options):
+def stress_ng(guest, options, first="true"):
     """Runs until the test ends. The exec load refuses to run as root."""
     unprivileged = "setpriv --reuid 65534 --regid 65534 --clear-groups"
-    return guest.start(f"cd /tmp; exec {unprivileged} stress-ng --timeout 0 {options}")
+    return guest.start(f"{first}; cd /tmp; exec {unprivileged} stress-ng --timeout 0 {options}")
 
 
 def start(record, options):
@@ -161,6 +162,8 @@ def test_the_client_is_stopped_and_killed_at_random(guest, record):
     assert loop.status is None and "round 2." in loop.stdout
 
 
+# By the host's clock, its clients can take longer than any --max-pause to answer.
+@pytest.mark.icount_if_slow
 def test_sessions_short_of_everything_while_a_cpu_comes_and_goes(guest, record, slow):
     def after_a_canary(options):
         recording = start(record, options)
@@ -170,14 +173,18 @@ def test_sessions_short_of_everything_while_a_cpu_comes_and_goes(guest, record, 
     # Room for the canary's tables, which come first, and for no others.
     room = stop(after_a_canary(f"{MARKS} -a")).summary["counters"]["table_bytes"]
     few_tables = after_a_canary(f"{MARKS} -a --table-memory {room}")
-    events = f"{EVENTS} -F 40" if slow else EVERYTHING
+    # Five clients that record each other would leave an emulated KASAN no time for the load.
+    guest.run(f"mkdir {LOAD}")
+    join = f"echo $$ >{LOAD}/cgroup.procs"
+    events = f"{EVENTS} -F 40 --cgroup {LOAD}" if slow else EVERYTHING
     shortages = ["", "--buffer-size 4K", "--table-memory 20K", "--max-requests 1", "--no-wait"]
     recordings = [start(record, f"{events} {option}") for option in shortages]
     plain, small_ring, no_tables, one_request, no_wait = recordings
 
-    stress_ng(guest, "--fork 1 --signal 1")
+    stress_ng(guest, "--fork 1 --signal 1", first=join)
     guest.run(
-        f"for n in {{1..10}}; do echo $((n % 2 == 0)) >{CPU_1}; taskset 1 {CANARY}; done",
+        f"{join}; for n in {{1..10}}; do echo $((n % 2 == 0)) >{CPU_1};"
+        f" taskset 1 {CANARY}; done",
         timeout=TIMEOUT,
     )
     for recording in (*recordings, few_tables):
