@@ -32,6 +32,13 @@ def test_remembered_chains_notice_every_change(record, check):
     assert_like_a_plain_walk(recording, 500 if check else 0)
 
 
+def test_a_walk_does_not_need_the_page_of_the_stack_pointer(record, timer_rate):
+    events = f"{MARKS},cpu-clock {timer_rate}"
+    recording = record.until(900, f"{events} --check-unwinder -- depths hollow 99000")
+    assert_chains(recording.in_phase, minimum=200, user=["hollow", *MAIN])
+    assert_like_a_plain_walk(recording, 200)
+
+
 @pytest.mark.not_on("debug")
 def test_remembered_chains_in_a_program_that_loads_libraries(record):
     imports = "/usr/bin/python3 -c 'import ctypes, _ctypes, json, ssl, sqlite3;"

@@ -144,17 +144,12 @@ static bool regs_are_torn(const struct cct_kernel_walk *kernel, const struct pt_
 
 /* Compares a complete chain with what a walk finds that uses no cache. */
 static noinline void check_user_chain(struct cct_sampler *sampler, const struct cct_map *map,
-				      const struct cct_user_regs *regs,
+				      const struct cct_user_regs *regs, bool from_user,
 				      const struct cct_user_chain *chain)
 {
 	struct cct_user_chain reference = { .frames = chain->frames + chain->nr_frames };
 
-	cct_walk_afresh(sampler->walker, map, regs, &reference);
-	/* Another CPU can take a page of the stack away between the two walks. */
-	if (reference.ending == CCTRACE_ENDING_UNREADABLE_PAGE &&
-	    reference.nr_frames <= chain->nr_frames &&
-	    !memcmp(reference.frames, chain->frames, reference.nr_frames * sizeof(u64)))
-		return;
+	cct_walk_afresh(sampler->walker, map, regs, from_user, &reference);
 	cct_count(sampler->core, USER_CHECKED);
 	if (reference.ending != chain->ending || reference.nr_frames != chain->nr_frames ||
 	    memcmp(reference.frames, chain->frames, chain->nr_frames * sizeof(u64)))
@@ -208,7 +203,7 @@ static u64 user_half(struct cct_sampler *sampler, const struct cct_trigger *trig
 
 	if (unlikely(cct_has_flag(sampler->core, CCTRACE_F_CHECK)) &&
 	    chain->ending == CCTRACE_ENDING_COMPLETE)
-		check_user_chain(sampler, map, &deferral.regs, chain);
+		check_user_chain(sampler, map, &deferral.regs, !kernel, chain);
 	if (likely(chain->ending == CCTRACE_ENDING_COMPLETE) || !should_defer(sampler, chain))
 		return 0;
 

@@ -42,13 +42,15 @@ static u64 unprobe(struct cct_code *code, u64 sp)
 /*
  * In the middle of a context switch or of text_poke(), the CPU does not see
  * current's memory. Only cct_read_own_memory() can tell; but with interrupts
- * off, one answer holds for the whole walk.
+ * off, one answer holds for the whole walk. The page at sp can be absent though
+ * no frame needs it: a function does not have to touch all of its room.
  */
 static bool can_read_stack(const struct cct_user_regs *regs)
 {
 	u8 byte;
 
-	return cct_read_own_memory(&byte, regs->reg[CCT_SP], sizeof(byte));
+	return cct_read_own_memory(&byte, regs->reg[CCT_SP], sizeof(byte)) ||
+	       cct_read_own_memory(&byte, regs->reg[CCT_IP], sizeof(byte));
 }
 
 static __always_inline void walk(struct cct_walker *walker, const struct cct_map *map,
@@ -81,9 +83,9 @@ void cct_walk_nofault(struct cct_walker *walker, const struct cct_map *map,
 }
 
 void cct_walk_afresh(struct cct_walker *walker, const struct cct_map *map,
-		     const struct cct_user_regs *regs, struct cct_user_chain *chain)
+		     const struct cct_user_regs *regs, bool from_user, struct cct_user_chain *chain)
 {
-	walk(walker, map, NULL, NULL, regs, false, chain);
+	walk(walker, map, NULL, NULL, regs, from_user, chain);
 }
 
 /* Copies up to the first page that is absent. */

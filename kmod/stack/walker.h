@@ -104,7 +104,7 @@ void cct_walk_nofault(struct cct_walker *walker, const struct cct_map *map,
 		      const struct cct_user_regs *regs, bool from_user, struct cct_user_chain *chain);
 /* Likewise, but it trusts nothing that earlier walks have learnt. */
 void cct_walk_afresh(struct cct_walker *walker, const struct cct_map *map,
-		     const struct cct_user_regs *regs, struct cct_user_chain *chain);
+		     const struct cct_user_regs *regs, bool from_user, struct cct_user_chain *chain);
 /* Likewise. @copy has room for CCT_SHORT_COPY, and the words of a handler's @interpreted. */
 bool cct_copy_stack_nofault(struct cct_stack_copy *copy, const struct cct_map *map,
 			    const struct cct_user_regs *regs,

@@ -93,4 +93,19 @@ static FRAME void changes(void)
 	}
 }
 
-MODES({ "deep", deep }, { "changes", changes })
+/* It calls nothing, so the page that its stack pointer is in stays absent. */
+static FRAME void hollow(void)
+{
+	char room[count];
+
+	__asm__ volatile("" : : "r"(room));
+	begin_phase();
+	for (int i = 0; i < 100; i++)
+		mark();
+	while (!has_input())
+		for (volatile long i = 0; i < 10000000; i++)
+			;
+	end_phase();
+}
+
+MODES({ "deep", deep }, { "changes", changes }, { "hollow", hollow })
