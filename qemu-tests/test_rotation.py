@@ -6,6 +6,7 @@ import signal
 
 import pytest
 from harness import MAIN, MARKS, PHASE, assert_chains, waits, workload_chain
+from harness.faults import Faults
 
 GETPPID = "syscalls:sys_enter_getppid"
 SYSCALLS = workload_chain("syscalls")
@@ -126,6 +127,18 @@ def test_a_full_disk_ends_the_recording_and_keeps_the_files(guest, scratch):
     report = guest.run("cctrace report --json -i /tmp/small; umount /tmp/small").stdout
     assert result.status == 1 and "No space left" in result.stderr
     assert json.loads(report)["summary"]["samples"] > 0
+
+
+@pytest.mark.kernels("debug")
+@pytest.mark.own_guest
+def test_cuts_and_the_stop_do_without_their_acknowledgments(guest, kernel, record):
+    faults = Faults(guest, kernel, "run_slow")
+    script = "head -c1; workload syscalls 100"
+    recording = record.start(f"{MARKS} --max-pause 4s --rotate 1s -- sh -c '{script}'")
+    faults.fail(100)
+    recording.until_file(len(recording.parts()) + 4)
+    recording.job.write(b"x")
+    assert_chains(recording.wait().in_phase, minimum=100, user=SYSCALLS)
 
 
 def test_a_change_of_the_clock_changes_nothing(guest, record):

@@ -19,7 +19,7 @@ from harness import (
     needs_nmis,
     workload_chain,
 )
-from vmlib import Hardware
+from harness.faults import DEBUGFS, MOUNT_DEBUGFS, Faults
 
 LEAK_CHECK = "kmemleak=on"
 pytestmark = [pytest.mark.stress, pytest.mark.own_guest(kernel_arguments=LEAK_CHECK)]
@@ -34,12 +34,11 @@ EVERYTHING = f"{EVENTS} -a -F 200"
 LOADS = ["fork", "exec", "mmap", "mremap", "sigpipe", "signal", "pthread", "vfork", "clone"]
 CPU_1 = "/sys/devices/system/cpu/cpu1/online"
 LOAD = "/sys/fs/cgroup/load"
-DEBUGFS = "/sys/kernel/debug"
 
 
 @pytest.fixture(autouse=True)
 def no_leak(guest, kernel):
-    guest.run(f"mountpoint -q {DEBUGFS} || mount -t debugfs none {DEBUGFS}")
+    guest.run(MOUNT_DEBUGFS)
     yield
     guest.kill_processes()
     guest.unload_module()
@@ -86,9 +85,8 @@ def assert_right_or_named(samples, minimum, whole):
 
 # The int3 fix-up cannot run if its own path is being patched, as lockdep's tracepoints are.
 # By the host's clock, an emulated debug kernel would not finish one tick's events before the next.
-@pytest.mark.own_guest(
-    kernel_arguments=LEAK_CHECK, icount=not Hardware().kvm, icount_cpus=2, memory_mib=4096
-)
+@pytest.mark.own_guest(kernel_arguments=LEAK_CHECK, in_turn=True, memory_mib=4096)
+@pytest.mark.icount_if_slow
 @needs_nmis
 def test_every_tracepoint_with_the_timer_and_nmis(guest, record, test_module, slow):
     # The kernel waits for a grace period for each event that it lets go of.
@@ -212,31 +210,7 @@ def test_loading_and_unloading(guest, record):
 
 
 def test_failing_allocations(guest, kernel, record):
-    if not kernel.has("FAULT_INJECTION_STACKTRACE_FILTER"):
-        pytest.skip("this kernel cannot inject faults")
-    size, address = guest.run("awk '/^cctrace / { print $2, $6 }' /proc/modules").stdout.split()
-    rpc = guest.run("grep -m1 -A1 ' p9_client_rpc$' /proc/kallsyms", timeout=TIMEOUT).stdout
-    rpc_start, rpc_end = (f"0x{line.split()[0]}" for line in rpc.splitlines())
-
-    def inject(name, value):
-        guest.run(f"echo {value} | tee {DEBUGFS}/{{failslab,fail_page_alloc}}/{name}")
-
-    def fail(percent):
-        inject("probability", percent)
-
-    # Only allocations that have the module on their stack. But not those of 9p, the guest's root:
-    # once its requests fail, other programs may no longer start.
-    for name, value in {
-        "require-start": address,
-        "require-end": hex(int(address, 16) + int(size)),
-        "reject-start": rpc_start,
-        "reject-end": rpc_end,
-        "ignore-gfp-wait": 0,
-        "verbose": 0,
-        "times": -1,
-    }.items():
-        inject(name, value)
-
+    fail = Faults(guest, kernel).fail
     recording = start(record, f"{MARKS} --wakers -a")
     fail(20)
     guest.run(f"for n in {{1..20}}; do {CANARY}; done", timeout=TIMEOUT)

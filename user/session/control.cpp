@@ -44,7 +44,7 @@ Attributes ask(Netlink& netlink, cctrace_command command, const Attributes& requ
         }
     });
     if (error != 0)
-        throw ModuleError(error, "the kernel has no memory for the module's answer");
+        throw LostAnswer();
     return reply;
 }
 
@@ -163,6 +163,14 @@ SessionStatus Control::status()
 Attributes Control::ask_status()
 {
     return ask(netlink_, CCTRACE_CMD_STATUS, Attributes().u32(CCTRACE_ATTR_FD, device_));
+}
+
+void Control::tell(cctrace_command command, Attributes request)
+{
+    try {
+        call(command, std::move(request));
+    } catch (const LostAnswer&) {
+    }
 }
 
 Attributes Control::call(cctrace_command command, Attributes request)

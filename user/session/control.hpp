@@ -87,18 +87,20 @@ public:
 
     // These block, and need other threads to drain the rings and serve tables meanwhile.
     void start() { call(CCTRACE_CMD_START); }
-    void stop() { call(CCTRACE_CMD_STOP); }
+    void stop() { tell(CCTRACE_CMD_STOP); }
     void snapshot() { call(CCTRACE_CMD_SNAPSHOT); }
     void checkpoint(std::uint64_t time)
     {
-        call(CCTRACE_CMD_CHECKPOINT, Attributes().u64(CCTRACE_ATTR_NOW_NS, time));
+        tell(CCTRACE_CMD_CHECKPOINT, Attributes().u64(CCTRACE_ATTR_NOW_NS, time));
     }
-    void forget() { call(CCTRACE_CMD_FORGET); }
+    void forget() { tell(CCTRACE_CMD_FORGET); }
 
     SessionStatus status();
 
 private:
     Attributes call(cctrace_command command, Attributes request = {});
+    /// For a command that a running session cannot refuse, so that its answer may be lost.
+    void tell(cctrace_command command, Attributes request = {});
     Attributes ask_status();
 
     Netlink netlink_;

@@ -11,6 +11,7 @@ namespace cctrace {
 namespace {
 
 struct Answer {
+    std::uint32_t sequence = 0;
     std::vector<Attributes> replies;
     int error = 0;
     std::string reason;
@@ -21,6 +22,13 @@ void check(int result)
 {
     if (result < 0)
         throw ModuleError(EIO, fmt::format("cannot talk to the module: {}", nl_geterror(result)));
+}
+
+/// A reply stays in the socket if its acknowledgment was lost.
+int on_any(nl_msg* message, void* answer)
+{
+    const bool is_ours = nlmsg_hdr(message)->nlmsg_seq == static_cast<Answer*>(answer)->sequence;
+    return is_ours ? NL_OK : NL_SKIP;
 }
 
 int on_reply(nl_msg* message, void* answer)
@@ -117,12 +125,14 @@ std::vector<Attributes> Netlink::exchange(cctrace_command command, int flags,
         check(nla_put(message.get(), type, static_cast<int>(data.size()), data.data()));
 
     Answer answer;
+    nl_cb_set(handlers.get(), NL_CB_SEQ_CHECK, NL_CB_CUSTOM, on_any, &answer);
     nl_cb_set(handlers.get(), NL_CB_VALID, NL_CB_CUSTOM, on_reply, &answer);
     nl_cb_set(handlers.get(), NL_CB_ACK, NL_CB_CUSTOM, on_end, &answer);
     nl_cb_set(handlers.get(), NL_CB_FINISH, NL_CB_CUSTOM, on_end, &answer);
     nl_cb_err(handlers.get(), NL_CB_CUSTOM, on_error, &answer);
 
     check(nl_send_auto(socket_.get(), message.get()));
+    answer.sequence = nlmsg_hdr(message.get())->nlmsg_seq;
     while (!answer.done) {
         // The module answers before the request's system call returns.
         if (!is_readable(nl_socket_get_fd(socket_.get())))
@@ -130,6 +140,8 @@ std::vector<Attributes> Netlink::exchange(cctrace_command command, int flags,
         const int result = nl_recvmsgs(socket_.get(), handlers.get());
         if (answer.error != 0)
             throw ModuleError(answer.error, words_for(answer));
+        if (result == -NLE_NOMEM)
+            throw LostAnswer();
         check(result);
     }
     return std::move(answer.replies);

@@ -27,6 +27,11 @@ private:
     int number_;
 };
 
+/// The command has run, but the kernel could not say how it went.
+struct LostAnswer : ModuleError {
+    LostAnswer() : ModuleError(ENOMEM, "the kernel has no memory for the module's answer") {}
+};
+
 /// The attributes of one message. What is absent reads as zero or empty.
 class Attributes {
 public:
