@@ -20,6 +20,7 @@ from harness import (
     assert_chains,
     cancellable,
     describe,
+    matches,
     needs_nmis,
     only_on,
     system_call,
@@ -317,11 +318,13 @@ def test_a_tracepoint_in_nested_nmis(nmis, guest, record, hits, entry_text):
     assert_checked(recording, 50)
 
 
+SPINNING = range(6, 11)  # The offsets of test_spin_astray's loop
+
+
 def guesses_from_sound_registers(sample):
     """Outside test_spin_astray's loop, a frame pointer leads on, but skips the caller."""
-    loop = range(6, 11)
     return sample.kernel_ending == "complete" and any(
-        frame.symbol == "test_spin_astray" and frame.offset not in loop and caller.guessed
+        frame.symbol == "test_spin_astray" and frame.offset not in SPINNING and caller.guessed
         for frame, caller in zip(sample.kernel, sample.kernel[1:])
     )
 
@@ -341,6 +344,22 @@ def test_an_nmi_between_two_stacks(test_module, guest, record, register):
         if guesses := list(filter(guesses_from_sound_registers, samples)):
             kernel = [*spinning, *IN_WRITE[1:]]
             assert_chains(guesses, minimum=1, kernel=kernel, user=[*cancellable("write"), ...])
+
+
+@pytest.mark.quick
+@pytest.mark.kernels("debug")
+def test_an_nmi_in_entry_code_keeps_the_frame_that_was_interrupted(test_module, guest, record):
+    guest.run("echo 1 >/sys/module/cctrace_test/parameters/nmi")
+    enter = "sh -c 'echo 1 >/sys/module/cctrace_test/parameters/enter_slowly'"
+    samples = record(f"{QUICK} -e cycles -F 4000 -- {enter}").select(through="test_spin_astray")
+    spinning = [sample for sample in samples if sample.kernel[0].offset in SPINNING]
+    kernel = ["test_spin_astray", "test_interrupt_astray", *IN_WRITE[1:]]
+    assert len(spinning) >= 10
+    # Neither function has a frame, so the step from each is a guess.
+    for sample in spinning:
+        assert matches(sample.kernel_names, kernel), describe([sample])
+        assert sample.kernel_ending == "complete"
+        assert [at for at, frame in enumerate(sample.kernel) if frame.guessed] == [1, 2]
 
 
 @pytest.mark.quick

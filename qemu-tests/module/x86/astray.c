@@ -35,16 +35,24 @@ static void note_frame(struct irq_work *work)
 	interrupt_frame = (unsigned long)__builtin_frame_address(0);
 }
 
-/* Puts the frame pointer right, or the kernel's own unwinder might come upon it, and warn. */
-static FRAME void fire_once(struct irq_work *work)
+static struct pt_regs *interrupted_regs(void)
 {
 	struct pt_regs *regs = NULL;
 	struct unwind_state state;
 
-	test_fire(1);
 	unwind_start(&state, current, NULL, NULL);
 	while (!regs && unwind_next_frame(&state))
 		regs = unwind_get_entry_regs(&state, &(bool){ false });
+	return regs;
+}
+
+/* Puts the frame pointer right, or the kernel's own unwinder might come upon it, and warn. */
+static FRAME void fire_once(struct irq_work *work)
+{
+	struct pt_regs *regs;
+
+	test_fire(1);
+	regs = interrupted_regs();
 	if (regs)
 		regs->bp = regs->di;
 }
@@ -84,3 +92,23 @@ static int mislead(const char *text, const struct kernel_param *parameter)
 	return 0;
 }
 module_param_call(mislead, mislead, NULL, NULL, 0200);
+
+/* Entry code points the frame pointer one byte into the registers that it has saved. */
+static FRAME void spin_like_entry_code(struct irq_work *work)
+{
+	test_spin_astray(0, (void *)interrupted_regs() + 1 - __builtin_frame_address(0), SPINS);
+	barrier();
+}
+
+static int enter_slowly(const char *text, const struct kernel_param *parameter)
+{
+	int round;
+
+	for (round = 0; round < ROUNDS; round++) {
+		preempt_disable();
+		interrupt_with((unsigned long)__builtin_frame_address(0), spin_like_entry_code);
+		preempt_enable();
+	}
+	return 0;
+}
+module_param_call(enter_slowly, enter_slowly, NULL, NULL, 0200);
