@@ -228,6 +228,7 @@ static bool is_frameless(struct cct_user_walk *walk, const struct cct_cursor *cu
 	for (i = 0; i <= CCT_STUB_WORDS; i++)
 		if (cct_read_word(walk->stack, first + i * sizeof(__u64), &code[i]) != CCT_GO_ON)
 			break;
+	walk->unread_code |= !i;
 	if (!cct_needs_no_frame((const __u8 *)code + (ip - first)) ||
 	    !read_caller(walk, cursor->reg, &caller) || !cct_is_user_address(caller))
 		return false;
@@ -453,6 +454,13 @@ static void start_cursor(struct cct_cursor *cursor, struct cct_stack *stack,
 	cursor->needed_lost_reg = false;
 }
 
+/* These can come of following the frame pointer of code that has no frame. */
+static bool may_be_astray(enum cctrace_ending ending)
+{
+	return ending == CCTRACE_ENDING_BAD_FRAME || ending == CCTRACE_ENDING_NULL_RETURN ||
+	       ending == CCTRACE_ENDING_NO_UNWIND_DATA;
+}
+
 /*
  * Each new start tracks at least twice as many frames as the one before, so all
  * of them together take fewer than 3 * @walk->max_frames steps.
@@ -469,10 +477,13 @@ static __always_inline enum cctrace_ending walk_all(struct cct_user_walk *walk,
 		walk->nr_frames = 0;
 		walk->known = NULL;
 		walk->unmapped = false;
+		walk->unread_code = false;
 		if (weave && weave->next)
 			weave->next = weave->from->words;
 		start_cursor(&cursor, walk->stack, regs, thorough);
 		ending = walk_from(walk, &cursor, thorough, weave);
+		if (unlikely(walk->unread_code) && may_be_astray(ending))
+			return CCTRACE_ENDING_UNREADABLE_PAGE;
 		if (!cursor.needed_lost_reg || walk->nr_frames <= thorough)
 			return ending;
 		thorough = 2 * walk->nr_frames;

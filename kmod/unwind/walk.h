@@ -64,6 +64,7 @@ struct cct_code {
  * @known: all frames but the first come from here, or it is NULL. If they have
  *	been sent, they are left out of @frames and @nr_frames.
  * @unmapped: the walk stopped at an address that @code does not know
+ * @unread_code: it took generated code to have a frame, but could not read that code
  * @interpreted: what @code->interpret gave, or NULL if the walk met no interpreter
  */
 struct cct_user_walk {
@@ -77,6 +78,7 @@ struct cct_user_walk {
 	__u32 nr_frames;
 	struct cct_known_chain *known;
 	bool unmapped;
+	bool unread_code;
 	const struct cct_interpreted *interpreted;
 };
 

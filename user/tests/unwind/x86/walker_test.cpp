@@ -252,6 +252,20 @@ TEST_CASE("the frame pointer is followed only in JIT code or on request, and fla
     check_walk(task, {in(2) | exact}, CCTRACE_ENDING_NO_UNWIND_DATA);
 }
 
+TEST_CASE("a frame pointer is not blamed while the interrupted JIT code cannot be read")
+{
+    auto task = task_with({leaf, root}, {FakeTask::jit + 5, 0, 0, in(1), 0, 0x5ec2e7});
+    const std::uint64_t useless = GENERATE(as<std::uint64_t>(), 0, 3, stack + 32);
+    task.regs.reg[CCT_FP] = useless;
+    check_walk(task, {in(0) | exact, FakeTask::jit + 5},
+               useless == 0 ? CCTRACE_ENDING_NO_UNWIND_DATA : CCTRACE_ENDING_BAD_FRAME);
+
+    task.regs.reg[CCT_IP] = FakeTask::jit;
+    check_walk(task, {FakeTask::jit | exact}, CCTRACE_ENDING_UNREADABLE_PAGE);
+    task.regs.reg[CCT_FP] = stack + 16;
+    check_walk(task, {FakeTask::jit | exact, in(1) | guessed}, CCTRACE_ENDING_COMPLETE);
+}
+
 TEST_CASE("an interpreter's frames go inside the native frame that holds their anchor")
 {
     constexpr __u64 f = CCTRACE_FRAME_INTERPRETED | 1;
