@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """What the module checks as it loads, and builds that differ from the usual one."""
 
+import re
 import subprocess
 
 import pytest
@@ -41,7 +42,12 @@ def test_walks_are_deferred_without_the_kernels_function(without_task_work_add, 
 
 @pytest.mark.kernels("newest")
 def test_the_newest_kernel_comes_with_its_perf(guest, kernel):
-    assert kernel.release.startswith(guest.run("perf version").stdout.split()[2])
+    # Debian keeps one perf, and publishes it before the signed kernel from the same source.
+    perf, linux = (
+        [int(number) for number in re.findall(r"\d+", text)[:3]]
+        for text in (guest.run("perf version").stdout, kernel.release)
+    )
+    assert perf >= linux
     line = "perf record -q -g -e syscalls:sys_enter_getppid -o /tmp/perf workload syscalls 5"
     script = guest.run(f"{line} && perf script -i /tmp/perf -F event").stdout
     assert script.count("sys_enter_getppid") == 5
