@@ -114,6 +114,15 @@ def test_a_greenlet_ends_at_its_entry(record):
     assert_chains(samples, minimum=1, user=[libc("getppid"), ..., entry])
 
 
+def test_go_assembly_that_makes_room_for_a_call_to_c(record):
+    recording = record(f"{QUICK} -e syscalls:sys_enter_rt_sigaction -- gopher")
+    names = ["callCgoSigaction", "sigaction", "setsig", "initsig"]
+    names += ["mstartm0", "mstart1", "mstart0", "mstart"]
+    callers = [re.compile(rf"runtime\.{name}(\.abi0)?") for name in names]
+    chain = [..., "x_cgo_sigaction", *callers]
+    assert_chains(recording.select(through="runtime.setsig"), minimum=20, user=chain)
+
+
 def test_go_says_when_a_goroutine_is_out_of_reach(record, timer_rate):
     recording = record.until(2000, f"{QUICK} {timer_rate} -- gopher grow")
     growing = recording.select(through="runtime.copystack")

@@ -4,6 +4,7 @@
 // x29 in the word below that. No other register outlasts a call.
 #include "arch/arm64/known_code.hpp"
 
+#include <algorithm>
 #include <string>
 
 namespace cctrace::arm64 {
@@ -92,7 +93,10 @@ private:
             code_.rules.fill({run.start, fp_set_at_.value_or(run.start)},
                              with_interruption(frame_rule(sp, 0, size, false)));
         }
-        code_.rules.fill(run, with_interruption(frame_rule(sp, 0, size, fp_set_at_.has_value())));
+        // Assembly that calls C first moves sp below its frame, and the size counts that too.
+        const auto below = static_cast<std::int16_t>(std::clamp(size - size_, 0, INT16_MAX));
+        code_.rules.fill(
+            run, with_interruption(frame_rule(sp, below, size - below, fp_set_at_.has_value())));
     }
 
     /// Just after `sub x29, sp, #8`. `address` is where the frame first has a size; it may lie
