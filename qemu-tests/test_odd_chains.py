@@ -123,6 +123,11 @@ def test_go_assembly_that_makes_room_for_a_call_to_c(record):
     assert_chains(recording.select(through="runtime.setsig"), minimum=20, user=chain)
 
 
+def test_the_main_function_of_a_cgo_program_is_no_root(record):
+    recording = record(f"{QUICK} -e uprobe:$(which gopher):main -- gopher")
+    assert_chains(recording.samples, minimum=1, user=MAIN)
+
+
 def test_go_says_when_a_goroutine_is_out_of_reach(record, timer_rate):
     recording = record.until(2000, f"{QUICK} {timer_rate} -- gopher grow")
     growing = recording.select(through="runtime.copystack")

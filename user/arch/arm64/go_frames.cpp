@@ -39,9 +39,10 @@ public:
     void fill()
     {
         // The runtime stops at a signal handler only because it cannot read the kernel's frame.
-        if ((function_.outermost && name_ != "runtime.sigtramp") || name_ == "_rt0_arm64_linux" ||
-            name_ == "main")
+        if ((function_.outermost && name_ != "runtime.sigtramp") || name_ == "_rt0_arm64_linux")
             return code_.rules.set(function_.code, Rule::of_kind(CCTRACE_RULE_ROOT, origin));
+        if (name_ == "main")
+            return fill_main();
         if (const char* why = leaves_for_good())
             return code_.rules.set(function_.code, Rule::of_kind(CCTRACE_RULE_STACK_SWITCH, why));
 
@@ -119,6 +120,16 @@ private:
             if (const auto instruction = instruction_at(code_, address))
                 visit(Range{address, address + instruction_size}, *instruction);
         }
+    }
+
+    /// main() has no frame, so its caller is known only until it calls the runtime.
+    void fill_main()
+    {
+        code_.rules.set(function_.code, Rule::of_kind(CCTRACE_RULE_ROOT, origin));
+        for_each_instruction([&](Range bytes, const Instruction& instruction) {
+            if (instruction.flow == Flow::call)
+                code_.rules.set({function_.code.start, bytes.start + 1}, call_rule(origin));
+        });
     }
 
     /// Assembly that C calls, such as crosscall2(), lays its frame out for itself.
