@@ -86,9 +86,13 @@ template <bool Remembered, bool Cold>
     std::array<__u64, max_frames> frames;
     cct_stack stack{0, CCT_USER_END, 0, nullptr};
     own_code.tag += Cold;
-    cct_user_walk walk{&stack,  &own_code,     &cache,     Remembered ? &memory : nullptr,
-                       false,   frames.data(), max_frames, 0,
-                       nullptr, false,         nullptr};
+    cct_user_walk walk{};
+    walk.stack = &stack;
+    walk.code = &own_code;
+    walk.cache = &cache;
+    walk.memory = Remembered ? &memory : nullptr;
+    walk.frames = frames.data();
+    walk.max_frames = max_frames;
     return cct_walk_user(&walk, &regs) == CCTRACE_ENDING_COMPLETE ? walk.nr_frames : 0;
 }
 
