@@ -47,6 +47,26 @@ void cct_stepper_start(struct unwind_state *state, unsigned long *probe_frame)
 	state->ip = probe_frame[1];
 }
 
+bool cct_stepper_start_at_entry(struct unwind_state *state, struct pt_regs *regs)
+{
+	struct stack_info stack;
+
+	if (cct_find_stack((unsigned long *)regs, current, &stack) ||
+	    !on_stack(&stack, regs, sizeof(*regs)))
+		return false;
+
+	*state = (struct unwind_state) {
+		.stack_info = stack,
+		.stack_mask = BIT(stack.type),
+		.task = current,
+		.got_irq = true,
+		.orig_sp = (unsigned long *)regs,
+		.ip = READ_ONCE_NOCHECK(regs->ip),
+		.regs = regs,
+	};
+	return true;
+}
+
 /* Patching the image's text never changes a frame. A module's text can go away. */
 static struct cct_frame_state frame_state(struct cct_step_cache *cache,
 					  const struct cct_interrupted *code)

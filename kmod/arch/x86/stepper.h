@@ -30,6 +30,9 @@ void cct_stepper_init(void);
 /* Puts @state at the caller of the function whose frame address is given. */
 void cct_stepper_start(struct unwind_state *state, unsigned long *probe_frame);
 
+/* Puts @state at the code that @regs were saved for, if they are on a stack. Only fp.c has it. */
+bool cct_stepper_start_at_entry(struct unwind_state *state, struct pt_regs *regs);
+
 /* Steps for as long as it can, and stores each frame that it arrives at. */
 u64 *cct_stepper_run(struct unwind_state *state, struct cct_step_cache *cache,
 		     u64 *out, const u64 *end);

@@ -197,30 +197,6 @@ static unsigned long *first_frame(const struct pt_regs *regs)
 	return of_bp.type == STACK_TYPE_TASK ? (unsigned long *)regs->bp : NULL;
 }
 
-#ifdef CONFIG_UNWINDER_FRAME_POINTER
-/* An odd bp points at the registers of an earlier interrupt. unwind_start() would skip them. */
-static enum cctrace_ending from_entry_regs(struct cct_kernel_walk *walk, struct unwind_state *state,
-					   struct pt_regs *regs, u64 flags)
-{
-	struct stack_info stack;
-
-	if (cct_find_stack((unsigned long *)regs, current, &stack) ||
-	    !on_stack(&stack, regs, sizeof(*regs)))
-		return CCTRACE_ENDING_NO_UNWIND_DATA;
-
-	*state = (struct unwind_state) {
-		.stack_info = stack,
-		.stack_mask = BIT(stack.type),
-		.task = current,
-		.got_irq = true,
-		.orig_sp = (unsigned long *)regs,
-		.ip = READ_ONCE_NOCHECK(regs->ip),
-		.regs = regs,
-	};
-	return follow(walk, state, flags);
-}
-#endif
-
 static enum cctrace_ending from_regs(struct cct_kernel_walk *walk, struct unwind_state *state)
 {
 	struct pt_regs regs = *walk->regs;
@@ -240,10 +216,12 @@ static enum cctrace_ending from_regs(struct cct_kernel_walk *walk, struct unwind
 	if (ending != CCTRACE_ENDING_NONE)
 		return ending;
 
-#ifdef CONFIG_UNWINDER_FRAME_POINTER
-	if (regs.bp % 2)
-		return from_entry_regs(walk, state, (struct pt_regs *)(regs.bp - 1), flags);
-#endif
+	/* An odd bp points at the registers of an earlier interrupt. unwind_start() would skip them. */
+	if (FRAME_POINTERS && regs.bp % 2) {
+		if (!cct_stepper_start_at_entry(state, (struct pt_regs *)(regs.bp - 1)))
+			return CCTRACE_ENDING_NO_UNWIND_DATA;
+		return follow(walk, state, flags);
+	}
 	if (!FRAME_POINTERS)
 		skip_retpoline(&regs.ip, &regs.sp);
 	/* This starts at the caller. */
