@@ -16,6 +16,8 @@ class Faults:
             pytest.skip("this kernel cannot inject faults")
         self._guest = guest
         guest.run(MOUNT_DEBUGFS)
+        lines = guest.run("cat /proc/kallsyms", timeout=1500).stdout.splitlines()
+        self._symbols = [(int(words[0], 16), words[2]) for words in map(str.split, lines)]
         required = self._function(function) if function else self._module()
         # 9p is the guest's root: once its requests fail, other programs may no longer start.
         rejected = self._function("p9_client_rpc")
@@ -43,7 +45,5 @@ class Faults:
 
     def _function(self, name: str) -> range:
         """A module's symbols are not listed in the order of their addresses."""
-        lines = self._guest.run("cat /proc/kallsyms", timeout=1500).stdout.splitlines()
-        symbols = [(int(words[0], 16), words[2]) for words in map(str.split, lines)]
-        (start,) = (address for address, symbol in symbols if symbol == name)
-        return range(start, min(address for address, _ in symbols if address > start))
+        (start,) = (address for address, symbol in self._symbols if symbol == name)
+        return range(start, min(address for address, _ in self._symbols if address > start))
