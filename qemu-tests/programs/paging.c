@@ -9,10 +9,10 @@
 #include <sys/mman.h>
 
 #define DEPTH		300
-#define STACK_BYTES	(128 * PAGE)
-/* Below the thread's descriptor, and above its innermost frames. */
-#define OUTER_START	(104 * PAGE)
-#define OUTER_BYTES	(16 * PAGE)
+#define STACK_BYTES	(480 * KIB)
+/* Whole pages of any size, below the thread's descriptor and above its innermost frames. */
+#define OUTER_START	(384 * KIB)
+#define OUTER_BYTES	(64 * KIB)
 
 static long count;
 static void (*at_bottom)(char *stack);

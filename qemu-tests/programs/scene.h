@@ -26,7 +26,7 @@
 #define NO_TAIL_CALL() __asm__ volatile("")
 
 #define MILLISECOND	1000000L
-#define PAGE		4096
+#define KIB		1024L
 
 #include "machine.h"
 

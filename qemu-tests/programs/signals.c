@@ -5,7 +5,7 @@
 #include <signal.h>
 #include <sys/mman.h>
 
-#define STACK_BYTES	(64 * PAGE)
+#define STACK_BYTES	(256 * KIB)
 
 static long count;
 

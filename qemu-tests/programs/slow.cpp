@@ -141,7 +141,7 @@ FRAME void queries()
 
 FRAME void reads_disk()
 {
-    alignas(PAGE) static char block[2 * PAGE];
+    alignas(4 * KIB) static char block[8 * KIB];
     const int disk = open("/dev/nullb0", O_RDONLY | O_DIRECT);
     for (int round = 0; round < 2; ++round) {
         if (system_call(SYS_read, disk, reinterpret_cast<long>(block), sizeof block) < 0)

@@ -3,6 +3,7 @@
 
 #define ELF_MACHINE	183
 #define PIECE_MACHINE	CCTRACE_MACHINE_ARM64
+#define PAGE		((long)getpagesize())
 #define USER_END	(1L << 48)
 
 /* A thread begins with a null frame pointer, and start_thread() needs its own. */

@@ -3,6 +3,7 @@
 
 #define ELF_MACHINE	62
 #define PIECE_MACHINE	CCTRACE_MACHINE_X86_64
+#define PAGE		4096
 #define USER_END	((1L << 47) - PAGE)
 
 /* A thread begins with a null frame pointer only in some releases of glibc. */
