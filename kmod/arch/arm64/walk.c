@@ -182,6 +182,26 @@ static bool regs_are_real(const struct pt_regs *regs)
 	return regs->sp == (unsigned long)(regs + 1);
 }
 
+/*
+ * A tracepoint gives the record of its probe function, whose return address is pc. Under -Os it
+ * can be that of a helper which has returned, and the probe function's is the next one in use.
+ */
+static bool record_has_gone(const struct pt_regs *regs)
+{
+	const struct record *record = (const struct record *)regs->regs[CCT_FP];
+
+	return cct_strip_signature(READ_ONCE_NOCHECK(record->lr)) != regs->pc;
+}
+
+static noinline unsigned long live_record_above(unsigned long address)
+{
+	const struct record *record = __builtin_frame_address(0);
+
+	while ((unsigned long)record <= address && record->fp > (unsigned long)record)
+		record = (const struct record *)record->fp;
+	return (unsigned long)record;
+}
+
 /* Adds the frames that come before the first record. */
 static enum cctrace_ending start(struct cursor *cursor)
 {
@@ -206,9 +226,11 @@ static enum cctrace_ending start(struct cursor *cursor)
 		cursor->flags = CCTRACE_FRAME_GUESSED;
 		return ending;
 	}
-	/* The record is that of the probe function, and its return address is pc. */
-	if (!regs_are_real(regs))
+	if (!regs_are_real(regs)) {
+		if (is_on_stack(cursor, cursor->fp, sizeof(struct record)) && record_has_gone(regs))
+			cursor->fp = live_record_above(cursor->fp);
 		return GO_ON;
+	}
 	walk->interrupted = !walk->kprobe;
 	return add_interrupted(cursor, regs);
 }
@@ -239,11 +261,13 @@ static bool compare_frame(void *data, unsigned long address)
 	return !at->differs;
 }
 
-static noinline bool kernel_agrees(const struct cct_kernel_walk *walk, bool starts_at_pc)
+static noinline bool kernel_agrees(const struct cct_kernel_walk *walk, bool starts_at_pc,
+				   unsigned long first_record)
 {
 	struct comparison at = { walk->frames, walk->frames + walk->nr_frames, !starts_at_pc };
+	struct pt_regs regs = { .regs[CCT_FP] = first_record, .pc = walk->regs ? walk->regs->pc : 0 };
 
-	static_call(cct_arch_stack_walk)(compare_frame, &at, walk->task, walk->regs);
+	static_call(cct_arch_stack_walk)(compare_frame, &at, walk->task, walk->regs ? &regs : NULL);
 	return !at.differs && at.frame + at.past_link >= at.end;
 }
 
@@ -251,6 +275,7 @@ enum cctrace_ending cct_walk_kernel(struct cct_kernel_walk *walk)
 {
 	struct cursor cursor = { .walk = walk };
 	enum cctrace_ending ending;
+	unsigned long first_record;
 	bool starts_at_pc;
 
 	walk->nr_frames = 0;
@@ -261,9 +286,10 @@ enum cctrace_ending cct_walk_kernel(struct cct_kernel_walk *walk)
 	enter_first_stack(&cursor);
 	ending = start(&cursor);
 	starts_at_pc = walk->nr_frames;
+	first_record = cursor.fp;
 	if (ending == GO_ON)
 		ending = follow(&cursor);
-	if (unlikely(walk->reference) && !kernel_agrees(walk, starts_at_pc))
+	if (unlikely(walk->reference) && !kernel_agrees(walk, starts_at_pc, first_record))
 		return CCTRACE_ENDING_NONE;
 	return ending;
 }
