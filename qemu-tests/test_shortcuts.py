@@ -52,7 +52,7 @@ def test_remembered_chains_in_a_program_that_loads_libraries(record):
 @pytest.mark.smoke
 def test_system_calls_have_the_fields_that_the_kernel_gives_them(record):
     both = "-e syscalls:sys_enter_mmap,syscalls:sys_exit_mmap,raw_syscalls:sys_enter"
-    recording = record(f"{QUICK} {both},raw_syscalls:sys_exit -- true")
+    recording = record(f"{QUICK} {both},raw_syscalls:sys_exit -- env true")
 
     def of(event):
         mmap = f"NR {NUMBERS['mmap']} "

@@ -182,8 +182,9 @@ def test_a_contended_lock(kernel, record, test_module):
 
 
 @pytest.mark.smoke
-@pytest.mark.not_on("debug")
-def test_block_requests_have_the_chain_of_their_submitter(guest, record):
+def test_block_requests_have_the_chain_of_their_submitter(guest, kernel, record):
+    if not kernel.has("BLK_DEV_NULL_BLK"):
+        pytest.skip("this kernel has no null_blk")
     guest.run("modprobe null_blk nr_devices=1 irqmode=2 completion_nsec=20000000")
     guest.run("echo mq-deadline >/sys/block/nullb0/queue/scheduler")
     recording = record(f"{QUICK} --slow block -- slow reads_disk")
