@@ -235,8 +235,9 @@ def test_a_drop_reason_has_its_name(guest, record):
     assert table(recording, "--by", "field:reason")["NO_SOCKET"] == 1
 
 
-@pytest.mark.not_on("debug")
-def test_a_modules_frames_get_lines(test_module, guest, record):
+def test_a_modules_frames_get_lines(test_module, guest, kernel, record):
+    if not kernel.has("DEBUG_INFO"):
+        pytest.skip("this kernel builds its modules without DWARF")
     fire = "sh -c 'echo 1 >/sys/module/cctrace_test/parameters/in_task'"
     later = record(f"{QUICK} -e cctrace_test:known_chain -- {fire}")
     assert "chain.c:" not in later.read("script", "--lines")

@@ -81,5 +81,6 @@ def test_each_ring_is_on_the_node_of_its_cpu(guest, kernel, record):
         pytest.skip("this kernel has no NUMA")
     recording = record.start(f"{QUICK} -a")
     maps = guest.run(f"grep /dev/cctrace /proc/{recording.job.pid}/numa_maps").stdout
-    assert sorted(re.findall(r"N\d+=\d+", maps)) == ["N0=1025", "N1=1025"]
+    pages = 1 + (4 << 20) // kernel.page_size
+    assert sorted(re.findall(r"N\d+=\d+", maps)) == [f"N0={pages}", f"N1={pages}"]
     recording.stop()

@@ -145,7 +145,9 @@ def test_times_add_up_while_threads_migrate(record):
 
 @pytest.mark.quick
 @pytest.mark.parametrize("ring", ["16M", "4K"])
-def test_every_wait_of_a_ping_pong_is_recorded_or_lost(guest, record, ring):
+def test_every_wait_of_a_ping_pong_is_recorded_or_lost(guest, kernel, record, ring):
+    if ring == "4K" and kernel.page_size == 64 << 10:
+        pytest.skip("a ring is at least a page, and this work does not fill one of 64 KiB")
     job = waits.start(guest, "ping-pong 2000")
     before = waits.switches(guest, job)
     recording = record.start(f"{OFF_CPU} -e page-faults --buffer-size {ring} -p {job.pid}")

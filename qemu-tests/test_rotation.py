@@ -122,7 +122,7 @@ def test_a_killed_client_leaves_all_but_its_last_moments(guest, record):
 
 
 def test_a_full_disk_ends_the_recording_and_keeps_the_files(guest, scratch):
-    guest.run("mount --mkdir -t tmpfs -o size=24k tmpfs /tmp/small")
+    guest.run("mount --mkdir -t tmpfs -o nr_blocks=6 tmpfs /tmp/small")
     result = guest.run("cctrace record -a -F 50 --rotate 200ms -o /tmp/small/x", check=False)
     report = guest.run("cctrace report --json -i /tmp/small; umount /tmp/small").stdout
     assert result.status == 1 and "No space left" in result.stderr
