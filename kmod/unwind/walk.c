@@ -102,7 +102,9 @@ static noinline bool learn(struct cct_user_walk *walk, __u64 key,
 {
 	const struct cctrace_rule *rule;
 
-	look_up(walk, key, site);
+	/* No entry holds a leaf that returns through the link register, so walks ask again. */
+	if (!CCT_HAS_LINK || site->key != key || !site->frame)
+		look_up(walk, key, site);
 	rule = site->rule;
 	if (!rule || rule->flags || rule->cfa_offset != (__s16)(rule->cfa_offset / 8) * 8 ||
 	    (rule->kind != CCTRACE_RULE_PLAIN && rule->kind != CCTRACE_RULE_ROOT))
